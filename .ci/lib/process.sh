@@ -32,17 +32,20 @@ free_port() { "${python:?}" "${ci:?}/lib/free_port.py"; }
 
 new_password() { od -An -N16 -tx1 /dev/urandom | tr -d ' \n'; }
 
-# prepare NAME COMMAND…: runs a set-up step to its end, in the service's folder and with its log.
-prepare() {
-  env -C "$scratch/$1" HOME="$scratch/$1" "${@:2}" >>"$scratch/$1.log" 2>&1 </dev/null ||
-    fail "could not set up $1: see its log below"
+# become NAME [VARIABLE=VALUE…] COMMAND…: replaces this shell with COMMAND, in the service's folder and
+# with its log. The caller's environment stays out: it holds settings and secrets not meant for a service.
+become() {
+  exec env -i -C "$scratch/$1" HOME="$scratch/$1" PATH=/usr/bin:/bin LANG=C.UTF-8 "${@:2}" \
+    >>"$scratch/$1.log" 2>&1 </dev/null
 }
 
-# spawn NAME COMMAND…: starts a service in its folder, as the leader of a new process group.
+# prepare NAME COMMAND…: runs a set-up step to its end.
+prepare() { (become "$@") || fail "could not set up $1: see its log below"; }
+
+# spawn NAME COMMAND…: starts a service, as the leader of a new process group.
 # The parent-death signal stops it even if this script is killed outright.
 spawn() {
-  setsid setpriv --pdeathsig TERM env -C "$scratch/$1" HOME="$scratch/$1" "${@:2}" \
-    >>"$scratch/$1.log" 2>&1 </dev/null &
+  become "$1" setsid setpriv --pdeathsig TERM env "${@:2}" &
   service_pids[$1]=$!
 }
 

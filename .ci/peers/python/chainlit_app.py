@@ -1,0 +1,57 @@
+"""A chat product on Chainlit, without a login.
+
+Connect with Socket.IO at /ws/socket.io, with the auth object {sessionId, clientType: "webapp"}.
+Emit `connection_successful`; Chainlit answers with a `task_end` that ends no turn. Then emit
+`client_message` {message: {id: a version 4 UUID, name, type: "user_message", output: TEXT}}.
+A turn runs from `task_start` to `task_end`. An answer is a `new_message` of type
+`assistant_message`, with its text in `output`. There is no greeting.
+
+    any text   "echo N: TEXT", where N counts this session's messages from 1
+    recall     "you said: A, B", with this session's earlier messages
+    stream     "one two three", as `stream_start`, `stream_token` events, and the whole text at the end
+    actions    "Pick one", and an `action` event each for the labels "Yes" and "No"
+    two        the two messages "first" and "second"
+    fail       the handler raises, and Chainlit sends "planted failure" with `isError`
+    silence    a turn without an answer
+"""
+
+import asyncio
+
+import chainlit as cl
+
+histories: dict[str, list[str]] = {}
+
+
+@cl.on_message
+async def answer(message: cl.Message) -> None:
+    history = histories.setdefault(cl.context.session.id, [])
+    history.append(message.content)
+    match message.content:
+        case "recall":
+            await say(f"you said: {', '.join(history[:-1])}")
+        case "stream":
+            reply = cl.Message("")
+            for token in ("one", " two", " three"):
+                await reply.stream_token(token)
+                await asyncio.sleep(0.1)
+            await say(reply)
+        case "actions":
+            actions = [
+                cl.Action(name="pick", label=label, payload={"value": label.lower()})
+                for label in ("Yes", "No")
+            ]
+            await say(cl.Message("Pick one", actions=actions))
+        case "two":
+            await say("first")
+            await say("second")
+        case "fail":
+            raise RuntimeError("planted failure")
+        case "silence":
+            pass
+        case text:
+            await say(f"echo {len(history)}: {text}")
+
+
+async def say(reply: str | cl.Message) -> None:
+    message = cl.Message(reply) if isinstance(reply, str) else reply
+    await message.send()  # type: ignore[no-untyped-call]
