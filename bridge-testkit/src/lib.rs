@@ -1,1 +1,4 @@
 //! Test support for Bridge.
+
+#[cfg(feature = "demo")]
+pub mod demo;

@@ -1,0 +1,40 @@
+//! Everything that a running helpdesk holds.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use super::accounts::Accounts;
+use super::articles::Articles;
+use super::assistant::Threads;
+use super::defect::Defects;
+use super::tickets::Tickets;
+
+/// Shared between the routes and the handle.
+pub(super) struct Desk {
+    pub admin_token: String,
+    data: Mutex<Data>,
+}
+
+pub(super) struct Data {
+    pub defects: Defects,
+    pub accounts: Accounts,
+    pub articles: Articles,
+    pub tickets: Tickets,
+    pub threads: Threads,
+}
+
+impl Desk {
+    pub(super) fn new(admin_token: String, defects: Defects) -> Self {
+        let data = Data {
+            defects,
+            accounts: Accounts::default(),
+            articles: Articles::stocked(),
+            tickets: Tickets::default(),
+            threads: Threads::default(),
+        };
+        Self { admin_token, data: Mutex::new(data) }
+    }
+
+    pub(super) fn data(&self) -> MutexGuard<'_, Data> {
+        self.data.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

@@ -1,0 +1,4 @@
+//! The testkit's integration tests.
+
+#[cfg(feature = "demo")]
+mod demo;
