@@ -1,1 +1,12 @@
-//! Adapters for Bridge.
+//! Products, conversation protocols, agents and stores for Bridge, one feature each.
+
+use bridge_core::Registry;
+
+/// Everything that this build has, under the names that project files use.
+pub fn registry() -> Registry {
+    let registry = Registry::new();
+    // Products
+    // Agents
+    // Evaluators
+    std::convert::identity(registry)
+}

@@ -1,0 +1,121 @@
+//! Giving one lease back, for a run and for the sweep alike.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::time::{Instant, sleep, timeout_at};
+
+use super::{Ending, Lease, Lessor, Marker, Return, Revocation};
+use crate::Clock;
+use crate::capability::Site;
+use crate::clock::later;
+use crate::store::Ledger;
+use crate::sync::catch_panic;
+
+/// How long after its first revocation an unanswered request might still land.
+const GRACE: Duration = Duration::from_secs(15 * 60);
+/// The longest that one attempt may take.
+const ATTEMPT: Duration = Duration::from_secs(8);
+const FIRST_PAUSE: Duration = Duration::from_millis(100);
+const LONGEST_PAUSE: Duration = Duration::from_secs(4);
+
+/// A lease, and all that is known about it in this process.
+#[derive(Clone)]
+pub(super) struct Holding {
+    pub(super) marker: Marker,
+    pub(super) lease: Lease,
+    lessor: Arc<dyn Lessor>,
+    pub(super) request: Request,
+}
+
+/// What became of the request for a lease that is not confirmed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Request {
+    /// It was not sent, or was turned down.
+    WithoutEffect,
+    /// It ended in a fault, and may have acted.
+    Failed,
+    /// It may still be on its way.
+    Unanswered,
+}
+
+impl Holding {
+    pub(super) fn new(marker: Marker, lessor: Arc<dyn Lessor>, request: Request) -> Self {
+        Self { lease: marker.lease(), marker, lessor, request }
+    }
+
+    /// Gives the lease back, retrying until `deadline`, and brings the ledger up to date.
+    pub(super) async fn give_back(
+        mut self,
+        site: &Site,
+        ledger: &dyn Ledger,
+        clock: Clock,
+        deadline: Instant,
+    ) -> Return {
+        let ending = self.end(site, deadline).await;
+        let now = clock.now();
+        let marker = &mut self.marker;
+        let stays = match &ending {
+            Ok(Ending::GivenBack) if !marker.confirmed => {
+                marker.problem = None;
+                now < *marker.grace_until.get_or_insert_with(|| later(now, GRACE))
+            }
+            Ok(_) => false,
+            Err(problem) => {
+                marker.problem = Some(site.scope().scrub(problem));
+                true
+            }
+        };
+        // If this write fails the marker stays as it was, and a sweep revokes once more.
+        let write = async {
+            if stays { ledger.update(marker).await } else { ledger.clear(&marker.key).await }
+        };
+        if !matches!(catch_panic(write).await, Ok(Ok(()))) {
+            tracing::warn!(lease = marker.key, "the ledger could not be updated");
+        }
+        let problem = marker.problem.clone().filter(|_| ending.is_err());
+        Return { problem, ..Return::new(marker, ending.unwrap_or(Ending::Held), now) }
+    }
+
+    async fn end(&self, site: &Site, deadline: Instant) -> Result<Ending, String> {
+        let (Marker { confirmed, revocation, .. }, Lease { key, id, secret, .. }) =
+            (&self.marker, &self.lease);
+        let lost = match revocation {
+            _ if !confirmed && self.request == Request::WithoutEffect => {
+                return Ok(Ending::NeverIssued);
+            }
+            Revocation::Expiry { .. } => return Ok(Ending::LeftToExpire),
+            Revocation::ById if id.is_null() => "its id",
+            Revocation::BySecret { lifetime } if secret.is_none() => match lifetime {
+                Some(_) => return Ok(Ending::LeftToExpire),
+                None => "the credential itself",
+            },
+            _ => return self.revoke(site, deadline).await.map(|()| Ending::GivenBack),
+        };
+        if !confirmed && self.request == Request::Failed {
+            return Ok(Ending::Unconfirmed);
+        }
+        Err(format!(
+            "revoking it takes {lost}, which is not known; remove it in the product, \
+             then run `bridge leases --forget {key}`"
+        ))
+    }
+
+    async fn revoke(&self, site: &Site, deadline: Instant) -> Result<(), String> {
+        let mut pause = FIRST_PAUSE;
+        loop {
+            let attempt = catch_panic(async { self.lessor.give_back(site, &self.lease).await });
+            let problem = match timeout_at(Instant::now() + ATTEMPT, attempt).await {
+                Ok(Ok(Ok(()))) => return Ok(()),
+                Ok(Ok(Err(fault))) => fault.to_string(),
+                Ok(Err(panic)) => format!("its lessor {panic}"),
+                Err(_) => format!("there was no answer within {} s", ATTEMPT.as_secs()),
+            };
+            if Instant::now() + pause >= deadline {
+                return Err(problem);
+            }
+            sleep(pause).await;
+            pause = LONGEST_PAUSE.min(pause * 2);
+        }
+    }
+}

@@ -1,0 +1,183 @@
+//! One thing that happened in an episode.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::agent::Claim;
+use crate::capability::{Args, Artifact, Reply, ToolResult};
+use crate::{Blame, Scrubber};
+
+/// One thing that happened, with its author and time.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Step {
+    /// The turn it belongs to, from 1. A greeting is turn 0.
+    pub turn: u32,
+    /// When it happened.
+    pub at: Timestamp,
+    /// Who did it.
+    pub author: Author,
+    /// What was done.
+    #[serde(flatten)]
+    pub deed: Deed,
+}
+
+impl Step {
+    /// A step. Its author follows from the deed.
+    pub fn new(turn: u32, at: Timestamp, deed: Deed) -> Self {
+        Self { turn, at, author: deed.author(), deed }
+    }
+}
+
+/// Who a step comes from.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Author {
+    /// The actor, as its agent plays it.
+    Actor,
+    /// The product.
+    Product,
+    /// The driver.
+    Bridge,
+}
+
+/// What a step did. An actor's deed is recorded before it is dispatched.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Deed {
+    /// The actor said something.
+    Said {
+        /// What was sent.
+        text: String,
+        /// What the agent meant, where a habit changed it. When a habit makes several messages of
+        /// one, the first has the whole and the others have an empty text here.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        meant: Option<String>,
+        /// The specialist that it went to.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        to: Option<String>,
+    },
+    /// The product said something.
+    Replied {
+        /// What it said and showed.
+        #[serde(flatten)]
+        reply: Reply,
+        /// Milliseconds since the actor's message.
+        after_ms: u64,
+    },
+    /// The actor called a tool.
+    Called {
+        /// The tool.
+        tool: String,
+        /// What was sent.
+        args: Args,
+        /// What the agent meant, where a habit changed it.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        meant: Option<Args>,
+    },
+    /// The product answered a call.
+    Returned {
+        /// The tool.
+        tool: String,
+        /// Its result.
+        result: ToolResult,
+        /// Milliseconds since the call.
+        after_ms: u64,
+    },
+    /// The actor handed in an artifact.
+    Submitted {
+        /// The artifact.
+        artifact: Artifact,
+    },
+    /// The product took the artifact.
+    Published {
+        /// Where it landed.
+        reference: String,
+    },
+    /// An action was refused, and never reached the product.
+    Refused {
+        /// The name it would have been granted under.
+        action: String,
+        /// Why.
+        reason: String,
+    },
+    /// The actor complained.
+    Finding {
+        /// The complaint.
+        text: String,
+    },
+    /// The actor wrote a report.
+    Report {
+        /// The report.
+        text: String,
+    },
+    /// The actor kept a note for its later runs.
+    Note {
+        /// The note.
+        text: String,
+    },
+    /// The agent thought aloud.
+    Thought {
+        /// The thought.
+        text: String,
+    },
+    /// The actor ended the episode.
+    Finished {
+        /// How it says it went.
+        claim: Claim,
+        /// Why.
+        reason: String,
+    },
+    /// The product had been quiet for a while, and the watchdog looked again.
+    Watchdog {
+        /// For how many milliseconds.
+        quiet_ms: u64,
+    },
+    /// Something broke, and the episode ended.
+    Broke {
+        /// Whose fault it was.
+        blame: Blame,
+        /// The request and the cause.
+        message: String,
+    },
+}
+
+impl Deed {
+    fn author(&self) -> Author {
+        match self {
+            Self::Replied { .. } | Self::Returned { .. } | Self::Published { .. } => {
+                Author::Product
+            }
+            Self::Refused { .. } | Self::Watchdog { .. } | Self::Broke { .. } => Author::Bridge,
+            _ => Author::Actor,
+        }
+    }
+
+    pub(crate) fn scrub(&mut self, scrubber: &Scrubber) {
+        let clean = |text: &mut String| scrubber.string(text);
+        match self {
+            Self::Said { text, meant, to } => {
+                [text].into_iter().chain(meant).chain(to).for_each(clean);
+            }
+            Self::Replied { reply, .. } => reply.scrub(scrubber),
+            Self::Called { args, meant, .. } => {
+                [args].into_iter().chain(meant).for_each(|args| scrubber.fields(args));
+            }
+            Self::Returned { result, .. } => scrubber.value(&mut result.body),
+            Self::Submitted { artifact: Artifact { title: first, body: second } }
+            | Self::Refused { action: first, reason: second } => {
+                [first, second].into_iter().for_each(clean);
+            }
+            Self::Published { reference: text }
+            | Self::Finding { text }
+            | Self::Report { text }
+            | Self::Note { text }
+            | Self::Thought { text }
+            | Self::Finished { reason: text, .. }
+            | Self::Broke { message: text, .. } => clean(text),
+            Self::Watchdog { .. } => {}
+        }
+    }
+}

@@ -1,0 +1,179 @@
+//! The integrations, agents and evaluators that a project file can name.
+
+use std::cell::RefCell;
+use std::fmt;
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+
+use crate::agent::Agent;
+use crate::evaluate::Evaluator;
+use crate::file::Section;
+use crate::{Integration, Refusals, suggest};
+
+type Build = dyn Fn(&Setup) -> Result<Integration, Refusals> + Send + Sync;
+type ReadManifest = dyn Fn(&Section, &Setup) -> Result<Integration, Refusals> + Send + Sync;
+type Providers<T> =
+    IndexMap<String, Arc<dyn Fn(&Section) -> Result<Arc<T>, Refusals> + Send + Sync>>;
+
+/// Integrations by name and version, and agents and evaluators by provider.
+///
+/// A project says `integration = "gitea"` for the version registered last, or `"gitea@1.0.0"`.
+#[derive(Clone, Default)]
+#[must_use]
+pub struct Registry {
+    integrations: Vec<Entry>,
+    manifests: Option<Arc<ReadManifest>>,
+    agents: Providers<dyn Agent>,
+    evaluators: Providers<dyn Evaluator>,
+}
+
+#[derive(Clone)]
+struct Entry {
+    name: String,
+    version: String,
+    example: String,
+    build: Arc<Build>,
+}
+
+/// The parts of a project file that configure its integration.
+#[derive(Debug)]
+pub struct Setup {
+    project: Section,
+    claimed: RefCell<Vec<String>>,
+}
+
+impl Setup {
+    /// The setup that a project file gives.
+    pub fn new(project: Section) -> Self {
+        Self { project, claimed: RefCell::default() }
+    }
+
+    /// A top-level table of the project file, such as `settings`. A table that neither Bridge nor
+    /// the integration asks for is refused as unknown.
+    pub fn section(&self, name: &str) -> Section {
+        self.claimed.borrow_mut().push(name.to_owned());
+        self.project.at(name)
+    }
+
+    pub(crate) fn unclaimed(self) -> Section {
+        self.project.without(self.claimed.into_inner())
+    }
+}
+
+impl Registry {
+    /// An empty registry.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds an integration that takes no settings.
+    pub fn with_integration(self, integration: Integration) -> Self {
+        let (name, version) = (integration.name().to_owned(), integration.version().to_owned());
+        self.with_configurable(&name, &version, "", move |_| Ok(integration.clone()))
+    }
+
+    /// Adds an integration that is built from a project's settings, without network I/O.
+    ///
+    /// `example` is the TOML that a project would add for it. Listings show it, and use it to
+    /// learn what the integration can do.
+    pub fn with_configurable(
+        mut self,
+        name: &str,
+        version: &str,
+        example: &str,
+        build: impl Fn(&Setup) -> Result<Integration, Refusals> + Send + Sync + 'static,
+    ) -> Self {
+        let [name, version, example] = [name, version, example].map(str::to_owned);
+        self.integrations.push(Entry { name, version, example, build: Arc::new(build) });
+        self
+    }
+
+    /// Sets how a manifest is read, for projects whose `integration` is the path of one.
+    pub fn with_manifests(
+        mut self,
+        read: impl Fn(&Section, &Setup) -> Result<Integration, Refusals> + Send + Sync + 'static,
+    ) -> Self {
+        self.manifests = Some(Arc::new(read));
+        self
+    }
+
+    /// Adds a provider for `[agents.NAME]` tables. `build` gets the table less its `provider`.
+    pub fn with_agent<A: Agent>(
+        mut self,
+        provider: &str,
+        build: impl Fn(&Section) -> Result<A, Refusals> + Send + Sync + 'static,
+    ) -> Self {
+        self.agents.insert(provider.to_owned(), Arc::new(move |table| Ok(Arc::new(build(table)?))));
+        self
+    }
+
+    /// Adds a provider for `[evaluators.NAME]` tables. `build` gets the table less its `provider`.
+    pub fn with_evaluator<E: Evaluator>(
+        mut self,
+        provider: &str,
+        build: impl Fn(&Section) -> Result<E, Refusals> + Send + Sync + 'static,
+    ) -> Self {
+        let provider = provider.to_owned();
+        self.evaluators.insert(provider, Arc::new(move |table| Ok(Arc::new(build(table)?))));
+        self
+    }
+
+    /// Every integration, built from its example settings, with those settings.
+    pub fn integrations(&self) -> impl Iterator<Item = Result<(Integration, &str), Refusals>> {
+        self.integrations.iter().map(|entry| {
+            let example = Section::parse(format!("the example of {}", entry.name), &entry.example)?;
+            Ok(((entry.build)(&Setup::new(example))?, entry.example.as_str()))
+        })
+    }
+
+    /// The integration that a project's `integration` key names.
+    pub(crate) fn integration(
+        &self,
+        key: &Section,
+        setup: &Setup,
+    ) -> Result<Integration, Refusals> {
+        let wanted: String = key.read()?;
+        let full = |entry: &Entry| format!("{}@{}", entry.name, entry.version);
+        let mut latest_first = self.integrations.iter().rev();
+        if let Some(entry) = latest_first.find(|one| one.name == wanted || full(one) == wanted) {
+            return (entry.build)(setup);
+        }
+        let path = key.resolve(&wanted);
+        let problem = match &self.manifests {
+            Some(read) if path.is_file() => return read(&Section::load(path)?, setup),
+            None if path.is_file() => "this program was built without manifests".to_owned(),
+            _ if wanted.ends_with(".toml") => format!("there is no file {}", path.display()),
+            _ if wanted.contains('@') => suggest(&wanted, self.integrations.iter().map(full)),
+            _ => suggest(&wanted, self.integrations.iter().map(|entry| &entry.name)),
+        };
+        Err(key.refuse(format!("unknown integration `{wanted}`; {problem}")).into())
+    }
+
+    pub(crate) fn agent(&self, table: &Section) -> Result<Arc<dyn Agent>, Refusals> {
+        provide(&self.agents, table)
+    }
+
+    pub(crate) fn evaluator(&self, table: &Section) -> Result<Arc<dyn Evaluator>, Refusals> {
+        provide(&self.evaluators, table)
+    }
+}
+
+fn provide<T: ?Sized>(providers: &Providers<T>, table: &Section) -> Result<Arc<T>, Refusals> {
+    let key = table.at("provider");
+    let problem = match key.optional::<String>()? {
+        Some(name) => match providers.get(&name) {
+            Some(build) => return build(&table.without(["provider"])),
+            None => format!("unknown provider `{name}`; {}", suggest(&name, providers.keys())),
+        },
+        None => format!("a provider is needed; {}", suggest("", providers.keys())),
+    };
+    Err(key.refuse(problem).into())
+}
+
+impl fmt::Debug for Registry {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let integrations: Vec<_> = self.integrations.iter().map(|entry| &entry.name).collect();
+        f.debug_struct("Registry").field("integrations", &integrations).finish_non_exhaustive()
+    }
+}

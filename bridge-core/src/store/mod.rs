@@ -1,0 +1,191 @@
+//! Where records, leases and small documents are kept.
+//!
+//! A [`Store`] is four traits: the [`RunRecorder`] that a run appends to, the [`History`] that
+//! reads it back, the [`Ledger`] of leases, and [`Documents`]. `bridge-testkit` has a conformance
+//! suite for them.
+//!
+//! Each value of a store is an **owner**: it owns the runs it opens and the markers it writes. It is
+//! alive until it is dropped or its process dies, and other owners must be able to tell, by a held
+//! file lock or a heartbeat and never by a process id.
+//!
+//! Calls come from any tokio runtime, and a future may be dropped at any await. A write then either
+//! happens whole or not at all, and does not overtake a later write.
+
+mod memory;
+mod query;
+
+use async_trait::async_trait;
+use serde_json::Value;
+
+pub use memory::MemoryStore;
+pub use query::Query;
+
+use crate::lease::Marker;
+use crate::record::{Entry, Handle, Opening, Summary};
+
+/// The append side of the history.
+#[async_trait]
+pub trait RunRecorder: Send + Sync + 'static {
+    /// Creates a record whose entry 0 is this opening.
+    ///
+    /// # Errors
+    /// [`StoreError::Taken`] if the handle exists. The driver then tries another.
+    async fn open(&self, opening: &Opening) -> Result<(), StoreError>;
+
+    /// Appends entries, all or none, and returns the sequence number of the first.
+    ///
+    /// When it returns, the entries survive the death of the process. If one of them is
+    /// [`Entry::Closed`], they also survive a power cut.
+    ///
+    /// # Errors
+    /// [`StoreError::Unknown`] for a run that was never opened, and [`StoreError::Closed`] for
+    /// anything but an [annotation](Entry::is_annotation) after the closing entry.
+    async fn append(&self, run: Handle, entries: &[Entry]) -> Result<u64, StoreError>;
+}
+
+/// The read side of the history.
+#[async_trait]
+pub trait History: Send + Sync + 'static {
+    /// A run's entries in order, so that an entry's index is its sequence number.
+    ///
+    /// # Errors
+    /// [`StoreError::Unknown`] if there is no such run.
+    async fn entries(&self, run: Handle) -> Result<Vec<Entry>, StoreError>;
+
+    /// A run's summary.
+    ///
+    /// # Errors
+    /// [`StoreError::Unknown`] if there is no such run.
+    async fn summary(&self, run: Handle) -> Result<Summary, StoreError>;
+
+    /// One page of the summaries that [match](Query::matches), the last opened first.
+    ///
+    /// # Errors
+    /// [`StoreError::Unknown`] if [`Query::before`] names no run.
+    async fn summaries(&self, query: &Query) -> Result<Vec<Summary>, StoreError>;
+
+    /// Deletes runs for good. Those that do not exist are skipped.
+    async fn remove(&self, runs: &[Handle]) -> Result<(), StoreError>;
+}
+
+/// What is held now, and by whom.
+#[async_trait]
+pub trait Ledger: Send + Sync + 'static {
+    /// Adds a marker. When it returns, the marker survives a power cut.
+    async fn mark(&self, marker: &Marker) -> Result<(), StoreError>;
+
+    /// Replaces the marker of the same key and keeps its owner. If it is gone, it stays gone.
+    async fn update(&self, marker: &Marker) -> Result<(), StoreError>;
+
+    /// Removes a marker, if it is there.
+    async fn clear(&self, key: &str) -> Result<(), StoreError>;
+
+    /// Every marker, oldest first, with [`Marker::orphaned`] set if its owner is dead.
+    ///
+    /// Learn who is dead *before* reading: what an owner wrote just before it died must be seen.
+    async fn markers(&self) -> Result<Vec<Marker>, StoreError>;
+
+    /// The runs that are still open although their owner is dead.
+    async fn orphans(&self) -> Result<Vec<Handle>, StoreError>;
+}
+
+/// Small JSON documents on named shelves: the accounts made, actors' notes, the state of findings.
+#[async_trait]
+pub trait Documents: Send + Sync + 'static {
+    /// One document.
+    async fn get(&self, shelf: &str, key: &str) -> Result<Option<Value>, StoreError>;
+
+    /// A shelf's documents, in the byte order of their keys.
+    async fn list(&self, shelf: &str) -> Result<Vec<(String, Value)>, StoreError>;
+
+    /// Sets a document, or deletes it. The change survives the death of the process.
+    async fn put(&self, shelf: &str, key: &str, value: Option<&Value>) -> Result<(), StoreError>;
+
+    /// Sets a document only if it still is what [`get`](Self::get) gave, and says whether it did.
+    async fn swap(
+        &self,
+        shelf: &str,
+        key: &str,
+        old: Option<&Value>,
+        new: &Value,
+    ) -> Result<bool, StoreError>;
+}
+
+/// All that a [`Bridge`](crate::Bridge) keeps. Implemented for whatever has the four parts.
+pub trait Store: RunRecorder + History + Ledger + Documents {}
+
+impl<T: RunRecorder + History + Ledger + Documents + ?Sized> Store for T {}
+
+/// Changes a document without losing what another process writes at the same time.
+pub(crate) async fn amend<T>(
+    store: &dyn Store,
+    shelf: &str,
+    key: &str,
+    change: impl Fn(&mut T),
+) -> Result<T, StoreError>
+where
+    T: Default + serde::Serialize + serde::de::DeserializeOwned,
+{
+    loop {
+        let old = store.get(shelf, key).await?;
+        let mut document = old.as_ref().map(T::deserialize).transpose()?.unwrap_or_default();
+        change(&mut document);
+        let new = serde_json::to_value(&document)?;
+        if store.swap(shelf, key, old.as_ref(), &new).await? {
+            return Ok(document);
+        }
+    }
+}
+
+/// Why a store could not do what was asked.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum StoreError {
+    /// A run already has this handle.
+    #[error("the handle {0} is taken")]
+    Taken(Handle),
+    /// No run has this handle.
+    #[error("there is no run {0} in this store")]
+    Unknown(Handle),
+    /// The record is closed.
+    #[error("the record of {0} is closed")]
+    Closed(Handle),
+    /// A later release wrote it.
+    #[error("it is stored in format {found}, and this release reads up to {known}; upgrade Bridge")]
+    Newer {
+        /// The format that was found.
+        found: u32,
+        /// The newest that this release reads.
+        known: u32,
+    },
+    /// Anything else: the store, the cause and the next step.
+    #[error("{0}")]
+    Failed(String),
+}
+
+impl StoreError {
+    /// A failure with this message.
+    pub fn failed(message: impl ToString) -> Self {
+        Self::Failed(message.to_string())
+    }
+}
+
+impl From<serde_json::Error> for StoreError {
+    fn from(error: serde_json::Error) -> Self {
+        Self::Failed(format!("stored data is damaged: {}", crate::excerpt(&error.to_string())))
+    }
+}
+
+/// Checks that entries may be appended to a record that is, or is not, closed.
+///
+/// # Errors
+/// [`StoreError::Closed`] if anything but an annotation would follow the closing entry.
+pub fn check_append(run: Handle, mut closed: bool, entries: &[Entry]) -> Result<(), StoreError> {
+    for entry in entries {
+        if closed && !entry.is_annotation() {
+            return Err(StoreError::Closed(run));
+        }
+        closed |= matches!(entry, Entry::Closed(_));
+    }
+    Ok(())
+}

@@ -1,0 +1,75 @@
+//! Comparing text as a reader would.
+
+use unicode_normalization::UnicodeNormalization as _;
+use unicode_normalization::char::is_combining_mark;
+
+/// Text with its letter case, Unicode form and runs of white space evened out.
+pub(crate) fn fold(text: &str) -> String {
+    let cased = if text.is_ascii() {
+        text.to_ascii_lowercase()
+    } else {
+        // Through upper case, so that `ß` meets `ss` and a final sigma meets the other.
+        let letters = text.nfkc().flat_map(char::to_lowercase).flat_map(char::to_uppercase);
+        letters.flat_map(char::to_lowercase).nfkc().collect()
+    };
+    cased.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// Whether `text` has `phrase` on word boundaries. Both must be [folded](fold).
+pub(crate) fn has_phrase(text: &str, phrase: &str) -> bool {
+    let (Some(first), Some(last)) = (phrase.chars().next(), phrase.chars().next_back()) else {
+        return false;
+    };
+    let mut from = 0;
+    while let Some(offset) = text[from..].find(phrase) {
+        let start = from + offset;
+        let (before, after) = (&text[..start], &text[start + phrase.len()..]);
+        if !runs_on(first, before.chars().rev()) && !runs_on(last, after.chars()) {
+            return true;
+        }
+        from = start + first.len_utf8();
+    }
+    false
+}
+
+/// Whether the word or number that has `edge` at its end goes on into `beyond`.
+fn runs_on(edge: char, mut beyond: impl Iterator<Item = char>) -> bool {
+    match beyond.next() {
+        Some('.' | ',') if edge.is_numeric() => beyond.next().is_some_and(char::is_numeric),
+        Some(next) => in_word(edge) && in_word(next),
+        None => false,
+    }
+}
+
+fn in_word(c: char) -> bool {
+    (c.is_alphanumeric() || is_combining_mark(c)) && !written_without_spaces(c)
+}
+
+/// Scripts in which spaces do not mark the edges of a word: Thai, Lao, Burmese, Khmer, Japanese,
+/// Chinese, and Korean with its attached particles.
+pub(crate) fn written_without_spaces(c: char) -> bool {
+    matches!(c,
+        '\u{0E00}'..='\u{0EFF}' | '\u{1000}'..='\u{109F}' | '\u{1780}'..='\u{17FF}'
+        | '\u{3040}'..='\u{30FF}' | '\u{3400}'..='\u{9FFF}' | '\u{AC00}'..='\u{D7AF}'
+        | '\u{F900}'..='\u{FAFF}' | '\u{20000}'..='\u{3FFFF}')
+}
+
+/// A name of at most `most` of `a-z`, `0-9` and `-`, or `fallback` if the text has none of them.
+pub(crate) fn slug(text: &str, most: usize, fallback: &str) -> String {
+    let plain: String = text.nfkd().filter(|c| !is_combining_mark(*c)).collect();
+    let words = plain.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+    let mut slug = words.collect::<Vec<_>>().join("-").to_ascii_lowercase();
+    slug.truncate(most);
+    match slug.trim_end_matches('-') {
+        "" => fallback.to_owned(),
+        slug => slug.to_owned(),
+    }
+}
+
+/// "1 turn", "2 turns".
+pub(crate) fn counted(count: impl Into<u64>, noun: &str) -> String {
+    match count.into() {
+        1 => format!("1 {noun}"),
+        count => format!("{count} {noun}s"),
+    }
+}
