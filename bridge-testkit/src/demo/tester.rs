@@ -22,7 +22,7 @@ pub(super) fn next_move(briefing: &str, moves: usize, heard: &str) -> Move {
         _ if answered => {
             Move::Finish { outcome: "succeeded", reason: "I got an answer to my question." }
         }
-        ..ATTEMPTS => Move::Say(format!("Let me try again. {errand}")),
+        1..ATTEMPTS => Move::Say(format!("Let me try again. {errand}")),
         _ => Move::Finish {
             outcome: "gave_up",
             reason: "I asked twice and got no answer that I could use.",
