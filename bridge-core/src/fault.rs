@@ -53,6 +53,11 @@ impl Fault {
         self
     }
 
+    pub(crate) fn scrubbed(mut self, scrubber: &crate::Scrubber) -> Self {
+        scrubber.string(&mut self.message);
+        self
+    }
+
     /// Whose fault it is.
     pub fn blame(&self) -> Blame {
         self.blame

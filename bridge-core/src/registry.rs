@@ -133,7 +133,10 @@ impl Registry {
         key: &Section,
         setup: &Setup,
     ) -> Result<Integration, Refusals> {
-        let wanted: String = key.read()?;
+        let Some(wanted) = key.optional::<String>()? else {
+            let known = suggest("", self.integrations.iter().map(|entry| &entry.name));
+            return Err(key.refuse(format!("name one, or give a manifest's path; {known}")).into());
+        };
         let full = |entry: &Entry| format!("{}@{}", entry.name, entry.version);
         let mut latest_first = self.integrations.iter().rev();
         if let Some(entry) = latest_first.find(|one| one.name == wanted || full(one) == wanted) {

@@ -73,3 +73,22 @@ pub(crate) fn counted(count: impl Into<u64>, noun: &str) -> String {
         count => format!("{count} {noun}s"),
     }
 }
+
+/// Text that is safe on a terminal: control characters, and those that reorder text, are written
+/// as escapes. Line breaks and tabs stay.
+///
+/// ```
+/// assert_eq!(bridge_core::printable("\x1b[2Jhi"), r"\u{1b}[2Jhi");
+/// ```
+pub fn printable(text: &str) -> std::borrow::Cow<'_, str> {
+    let unsafe_char = |c: char| {
+        (c.is_control() && !matches!(c, '\n' | '\t'))
+            || matches!(c, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}' | '\u{FFFE}' | '\u{FFFF}')
+    };
+    if !text.contains(unsafe_char) {
+        return text.into();
+    }
+    let shown =
+        |c: char| if unsafe_char(c) { c.escape_unicode().to_string() } else { c.to_string() };
+    text.replace("\r\n", "\n").chars().map(shown).collect::<String>().into()
+}

@@ -76,7 +76,17 @@ impl Action {
     }
 
     pub(crate) fn reaches_product(&self) -> bool {
-        matches!(self, Self::Say { .. } | Self::Call { .. } | Self::Artifact(_))
+        self.needs().is_some()
+    }
+
+    /// The name that must be granted for it.
+    pub(crate) fn needs(&self) -> Option<&str> {
+        match self {
+            Self::Say { .. } => Some(crate::SAY),
+            Self::Call { tool, .. } => Some(tool),
+            Self::Artifact(_) => Some(crate::PUBLISH),
+            _ => None,
+        }
     }
 }
 

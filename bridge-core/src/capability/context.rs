@@ -54,6 +54,13 @@ impl Site {
         &self.scope
     }
 
+    /// Gives back what its scope holds, and drops the scope's state. It may be called again.
+    pub(crate) async fn give_back(&self) -> Vec<crate::lease::Return> {
+        let returns = self.scope.holdings().give_back(self).await;
+        self.scope.clear();
+        returns
+    }
+
     /// The same product as an actor reaches it, without the project's secrets.
     pub fn visit(&self, who: Identity, credential: Option<Secret>) -> Visit {
         let (address, scope) = (Arc::clone(&self.address), self.scope.clone());

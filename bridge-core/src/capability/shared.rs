@@ -29,7 +29,11 @@ macro_rules! forward {
     };
 }
 
-forward!(Target { => async fn health(site: &Site) -> Health; });
+forward!(Target {
+    fn check_address(address: &str) -> Result<(), String>;
+    =>
+    async fn health(site: &Site) -> Health;
+});
 forward!(Actors {
     fn roles() -> Vec<String>;
     =>

@@ -13,6 +13,14 @@ pub trait Target: Send + Sync + 'static {
     /// A [`Fault::product`] (or no answer in time) means that it is down: the run is `unfair`.
     /// A [`Fault::ours`] means that we could not tell: the run is `errored`.
     async fn health(&self, site: &Site) -> Result<Health, Fault>;
+
+    /// Checks the form of a project's address when a job is defined, without any I/O.
+    ///
+    /// # Errors
+    /// What is wrong with it, without quoting it.
+    fn check_address(&self, _address: &str) -> Result<(), String> {
+        Ok(())
+    }
 }
 
 /// The product's state at the start of a run.

@@ -6,7 +6,9 @@
 pub mod duration;
 mod section;
 mod source;
+mod table;
 mod text;
 
 pub use section::Section;
+pub(crate) use table::read_table;
 pub use text::read_text;

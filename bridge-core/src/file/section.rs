@@ -156,6 +156,22 @@ impl Section {
         None
     }
 
+    /// Refuses a file whose `format` is newer than `known`, before its other keys confuse anyone.
+    ///
+    /// # Errors
+    /// If it is newer, or is not a whole number.
+    pub fn check_format(&self, known: u32) -> Result<(), Refusals> {
+        let key = self.at("format");
+        match key.optional::<u32>()? {
+            Some(found) if found > known => Err(key
+                .refuse(format!(
+                    "it is {found}, and this release reads up to {known}; upgrade Bridge"
+                ))
+                .into()),
+            _ => Ok(()),
+        }
+    }
+
     /// A refusal that points here, or at the nearest enclosing part that exists.
     pub fn refuse(&self, message: impl fmt::Display) -> Refusal {
         self.refusal(&[], self.nearest().0.span().start, &message.to_string())

@@ -11,11 +11,28 @@ const MOST_BYTES: u64 = 64 << 20;
 /// # Errors
 /// If the file cannot be read, is too large, or is in another encoding.
 pub fn read_text(path: &Path) -> io::Result<String> {
-    let text = decode(read_bytes(path)?)?;
-    Ok(if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text })
+    decode(read_bytes(path)?).map(unix_lines)
 }
 
-pub(crate) fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {
+/// As [`read_text`], but what is not Unicode is read as Windows-1252, which spreadsheets save.
+pub(super) fn read_legacy_text(path: &Path) -> io::Result<String> {
+    const FROM_0X80: &str = "€\u{81}‚ƒ„…†‡ˆ‰Š‹Œ\u{8d}Ž\u{8f}\u{90}‘’“”•–—˜™š›œ\u{9d}žŸ";
+    let bytes = read_bytes(path)?;
+    let special = |byte: u8| FROM_0X80.chars().nth(byte.checked_sub(0x80)?.into());
+    match decode(bytes.clone()) {
+        Err(_) if !bytes.contains(&0) => {
+            Ok(bytes.into_iter().map(|byte| special(byte).unwrap_or(byte.into())).collect())
+        }
+        unicode => unicode,
+    }
+    .map(unix_lines)
+}
+
+fn unix_lines(text: String) -> String {
+    if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text }
+}
+
+fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     std::fs::File::open(path)?.take(MOST_BYTES + 1).read_to_end(&mut bytes)?;
     if bytes.len() as u64 > MOST_BYTES {

@@ -8,6 +8,7 @@ mod give_back;
 mod holdings;
 mod keeper;
 mod marker;
+mod sweep;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -19,6 +20,7 @@ use serde_json::Value;
 pub(crate) use holdings::Holdings;
 pub(crate) use keeper::Keeper;
 pub use marker::{Ending, Marker, Place, Return};
+pub use sweep::Swept;
 
 use crate::capability::{Credentials, Identity, Site};
 use crate::file::duration;

@@ -8,6 +8,7 @@ mod entry;
 mod handle;
 mod outcome;
 mod step;
+mod story;
 mod summary;
 mod whole;
 

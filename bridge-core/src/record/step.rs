@@ -52,12 +52,15 @@ pub enum Deed {
         /// What was sent.
         text: String,
         /// What the agent meant, where a habit changed it. When a habit makes several messages of
-        /// one, the first has the whole and the others have an empty text here.
+        /// one, the first has the whole. The others, and those that a habit adds, have "" here.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         meant: Option<String>,
         /// The specialist that it went to.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         to: Option<String>,
+        /// Whether a habit sent it to another specialist than the agent meant.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        astray: bool,
     },
     /// The product said something.
     Replied {
@@ -158,7 +161,7 @@ impl Deed {
     pub(crate) fn scrub(&mut self, scrubber: &Scrubber) {
         let clean = |text: &mut String| scrubber.string(text);
         match self {
-            Self::Said { text, meant, to } => {
+            Self::Said { text, meant, to, .. } => {
                 [text].into_iter().chain(meant).chain(to).for_each(clean);
             }
             Self::Replied { reply, .. } => reply.scrub(scrubber),

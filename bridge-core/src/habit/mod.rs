@@ -1,0 +1,116 @@
+//! How real people type and behave, as seeded code that works on any agent.
+//!
+//! A model that is told to be sloppy stays polite and complete. So habits act on what an agent has
+//! decided, after the gate and before the product, and the record keeps both versions.
+
+mod fragments;
+mod manner;
+mod persona;
+mod typos;
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+pub(crate) use manner::{Manner, Message};
+pub use persona::Persona;
+
+use crate::file::duration;
+
+/// An actor's habits. The default is to have none.
+///
+/// ```
+/// let hasty = bridge_core::Habits::default().typos(0.1).fragments(0.3).patience(4);
+/// ```
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[must_use]
+pub struct Habits {
+    #[serde(skip_serializing_if = "is_zero")]
+    typos: f64,
+    #[serde(skip_serializing_if = "is_zero")]
+    fragments: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) patience: Option<u32>,
+    #[serde(skip_serializing_if = "is_zero")]
+    wrong_specialist: f64,
+    #[serde(skip_serializing_if = "is_zero")]
+    changes_mind: f64,
+    #[serde(skip_serializing_if = "is_zero")]
+    withholds: f64,
+    #[serde(with = "duration::optional", skip_serializing_if = "Option::is_none")]
+    pause: Option<Duration>,
+}
+
+fn is_zero(share: &f64) -> bool {
+    *share == 0.0
+}
+
+impl Habits {
+    /// The share of words that get a typo.
+    pub fn typos(self, share: f64) -> Self {
+        Self { typos: share, ..self }
+    }
+
+    /// The share of messages that are cut down to keywords, or split into several.
+    pub fn fragments(self, share: f64) -> Self {
+        Self { fragments: share, ..self }
+    }
+
+    /// The most moves before the actor gives up quietly.
+    pub fn patience(self, moves: u32) -> Self {
+        Self { patience: Some(moves), ..self }
+    }
+
+    /// The share of messages that go to another specialist than the one meant.
+    pub fn wrong_specialist(self, share: f64) -> Self {
+        Self { wrong_specialist: share, ..self }
+    }
+
+    /// The share of runs in which the actor asks for one thing first, and takes it back.
+    pub fn changes_mind(self, share: f64) -> Self {
+        Self { changes_mind: share, ..self }
+    }
+
+    /// The share of a job's [facts](Fact) that the actor gives only when asked.
+    pub fn withholds(self, share: f64) -> Self {
+        Self { withholds: share, ..self }
+    }
+
+    /// The mean pause between moves. Each is between half and one and a half times this.
+    pub fn pause(self, mean: Duration) -> Self {
+        Self { pause: Some(mean), ..self }
+    }
+
+    /// The keys whose values make no sense, and why.
+    pub(crate) fn problems(&self) -> impl Iterator<Item = (&'static str, String)> {
+        let shares = [
+            ("typos", self.typos),
+            ("fragments", self.fragments),
+            ("wrong_specialist", self.wrong_specialist),
+            ("changes_mind", self.changes_mind),
+            ("withholds", self.withholds),
+        ];
+        let unfit = shares.into_iter().filter(|(_, share)| !(0.0..=1.0).contains(share));
+        let unfit = unfit.map(|(key, share)| (key, format!("is a share from 0 to 1, not {share}")));
+        unfit.chain((self.patience == Some(0)).then(|| ("patience", "must be above zero".into())))
+    }
+}
+
+/// Something that the actor knows, and says with its first message unless it holds it back.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Fact {
+    pub(crate) text: String,
+    pub(crate) asked: Vec<String>,
+}
+
+impl Fact {
+    /// A fact. When it is held back, it is said once a reply has one of the `asked` phrases.
+    pub fn new(
+        text: impl Into<String>,
+        asked: impl IntoIterator<Item = impl Into<String>>,
+    ) -> Self {
+        Self { text: text.into(), asked: asked.into_iter().map(Into::into).collect() }
+    }
+}

@@ -1,0 +1,49 @@
+//! What an actor keeps from run to run.
+
+use crate::bridge::Services;
+use crate::store::{StoreError, amend};
+use crate::{Bridge, Project};
+
+const SHELF: &str = "notes";
+/// Notes go into every briefing, so only the latest are kept.
+const MOST_KEPT: usize = 20;
+
+impl Services {
+    pub(crate) async fn notes(
+        &self,
+        project: &Project,
+        actor: &str,
+    ) -> Result<Vec<String>, StoreError> {
+        let kept = self.store.get(SHELF, &key(project, actor)).await?;
+        Ok(kept.map(serde_json::from_value).transpose()?.unwrap_or_default())
+    }
+
+    /// Keeps a note that has been scrubbed.
+    pub(crate) async fn note(
+        &self,
+        project: &Project,
+        actor: &str,
+        note: &str,
+    ) -> Result<(), StoreError> {
+        let add = |notes: &mut Vec<String>| {
+            notes.retain(|old| old != note);
+            notes.push(note.to_owned());
+            notes.drain(..notes.len().saturating_sub(MOST_KEPT));
+        };
+        amend(&*self.store, SHELF, &key(project, actor), add).await.map(drop)
+    }
+}
+
+impl Bridge {
+    /// The notes that an actor has kept, oldest first: the latest 20.
+    ///
+    /// # Errors
+    /// If the store fails.
+    pub async fn notes(&self, project: &Project, actor: &str) -> Result<Vec<String>, StoreError> {
+        self.services.notes(project, actor).await
+    }
+}
+
+fn key(project: &Project, actor: &str) -> String {
+    format!("{:?} {actor:?}", project.name())
+}

@@ -1,0 +1,167 @@
+//! A job that has been checked against its project, and so can run.
+
+mod briefing;
+mod define;
+mod fill;
+mod grant;
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
+
+pub(crate) use briefing::Brief;
+pub(crate) use fill::Filling;
+pub(crate) use grant::Grant;
+pub use grant::{PUBLISH, SAY};
+
+use crate::agent::Agent;
+use crate::project::Source;
+use crate::{Actor, Job, Project, Refusal, Refusals, Scrubber, Secret, suggest};
+
+/// A job that its project has accepted. Only a plan can run. Cheap to clone.
+#[derive(Clone)]
+pub struct Plan(Arc<Parts>);
+
+struct Parts {
+    project: Project,
+    job: Job,
+    agent: Arc<dyn Agent>,
+    actors: Vec<Actor>,
+    /// The grant, unless only the product knows its tools.
+    grant: Option<Arc<Grant>>,
+    leader: Option<Plan>,
+    secrets: Arc<BTreeMap<String, Secret>>,
+    scrubber: Scrubber,
+    /// Whether the job is the project's own of that name.
+    listed: bool,
+}
+
+impl Project {
+    /// Checks a job against this project, without any I/O.
+    ///
+    /// # Errors
+    /// Every reason why it cannot run.
+    pub fn define(&self, job: Job) -> Result<Plan, Refusals> {
+        define::define(self, job, false, &mut Vec::new())
+    }
+
+    /// Defines one of the project's own jobs.
+    ///
+    /// # Errors
+    /// If there is no such job, or as [`define`](Self::define).
+    pub fn plan(&self, job: &str) -> Result<Plan, Refusals> {
+        let unknown = || {
+            let hint = suggest(job, self.jobs().map(Job::name));
+            Refusal::new(format!("unknown job `{}`; {hint}", crate::excerpt(job)))
+        };
+        define::define(self, self.job(job).ok_or_else(unknown)?.clone(), true, &mut Vec::new())
+    }
+
+    /// Defines the named jobs in the project's order, or all of them if none is named.
+    ///
+    /// # Errors
+    /// The refusals of all of them together.
+    pub fn plans(
+        &self,
+        jobs: impl IntoIterator<Item = impl AsRef<str>>,
+    ) -> Result<Vec<Plan>, Refusals> {
+        let named: Vec<String> = jobs.into_iter().map(|name| name.as_ref().to_owned()).collect();
+        let mut refusals = Refusals::default();
+        let chosen = |name: &&str| named.is_empty() || named.iter().any(|named| named == name);
+        let unknown = named.iter().map(String::as_str).filter(|name| self.job(name).is_none());
+        let names = unknown.chain(self.jobs().map(Job::name).filter(chosen));
+        let plans = names.filter_map(|name| refusals.keep(self.plan(name))).collect();
+        refusals.extend(define::project_problems(self));
+        if named.is_empty() {
+            self.actors()
+                .for_each(|(name, one)| refusals.extend(define::actor_problems(self, name, one)));
+        }
+        refusals.or(plans)
+    }
+
+    /// Checks that the project can reach its product as an administrator, whatever its jobs are.
+    ///
+    /// # Errors
+    /// If the address is unfit, or a secret of the integration is not set.
+    pub fn check_access(&self) -> Result<(), Refusals> {
+        let mut refusals = define::project_problems(self);
+        refusals.extend(define::missing_secrets(self));
+        refusals.or(())
+    }
+}
+
+impl Plan {
+    /// Its job.
+    pub fn job(&self) -> &Job {
+        &self.0.job
+    }
+
+    /// Its project.
+    pub fn project(&self) -> &Project {
+        &self.0.project
+    }
+
+    /// Whether another process can make the same plan from the project's file and the job's name.
+    pub fn is_portable(&self) -> bool {
+        self.0.listed && self.project().file().is_some()
+    }
+
+    /// Whether a [shift](crate::Shift) would run it: it has a schedule, or follows one that has.
+    pub fn is_on_roster(&self) -> bool {
+        self.job().schedule.is_some() || self.leader().is_some_and(Self::is_on_roster)
+    }
+
+    /// Whether both are one definition, or the same job of one project.
+    pub(crate) fn is_same_job(&self, other: &Self) -> bool {
+        let names =
+            |plan: &'_ Self| (plan.project().name().to_owned(), plan.job().name().to_owned());
+        Arc::ptr_eq(&self.0, &other.0)
+            || (self.0.listed && other.0.listed && names(self) == names(other))
+    }
+
+    /// Whether it stands for exactly one run.
+    pub(crate) fn is_single(&self) -> bool {
+        self.job().actors.len() == 1 && self.job().data.is_none() && self.leader().is_none()
+    }
+
+    pub(crate) fn first_row(&self) -> Option<&crate::project::Row> {
+        match &self.job().data.as_ref()?.source {
+            Source::Rows(rows) => rows.first(),
+            Source::Oracle(_) => None,
+        }
+    }
+
+    pub(crate) fn agent(&self) -> &Arc<dyn Agent> {
+        &self.0.agent
+    }
+
+    /// The job's actor of this index, with its name.
+    pub(crate) fn actor(&self, index: usize) -> (&str, &Actor) {
+        (&self.job().actors[index], &self.0.actors[index])
+    }
+
+    pub(crate) fn grant(&self) -> Option<&Arc<Grant>> {
+        self.0.grant.as_ref()
+    }
+
+    pub(crate) fn leader(&self) -> Option<&Self> {
+        self.0.leader.as_ref()
+    }
+
+    pub(crate) fn secrets(&self) -> Arc<BTreeMap<String, Secret>> {
+        Arc::clone(&self.0.secrets)
+    }
+
+    pub(crate) fn scrubber(&self) -> &Scrubber {
+        &self.0.scrubber
+    }
+}
+
+impl fmt::Debug for Plan {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Plan")
+            .field("project", &self.project().name())
+            .field("job", &self.job().name())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,1 @@
+//! Reading many runs: findings, rates, replays and retention.

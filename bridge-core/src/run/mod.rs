@@ -1,0 +1,153 @@
+//! The one driver.
+//!
+//! ```text
+//! prepare:  health ─ identity ─ disclosure ─ ask the oracle, seal ─ mark, issue
+//! episode:  observe ─ agent proposes ─ gate ─ record intent ─ dispatch ─ record result ─▶ again
+//! decide:   ask the oracle ─ outcome ─ finding
+//! finish:   give back ─ close
+//! ```
+
+mod accepted;
+mod conduct;
+mod decide;
+mod dispatch;
+mod episode;
+mod gate;
+mod meter;
+mod order;
+mod prepare;
+mod sighting;
+mod trail;
+mod vet;
+mod watch;
+
+use std::sync::Arc;
+
+pub use accepted::{Accepted, Running};
+pub(crate) use gate::Gate;
+pub(crate) use meter::{Meter, Meters};
+pub use order::Order;
+
+use crate::agent::Usage;
+use crate::bridge::Services;
+use crate::capability::Site;
+use crate::record::{Closing, Entry, Preparation};
+use crate::sync::catch_panic;
+use crate::{Handle, Outcome, Summary};
+use trail::Trail;
+use watch::Watch;
+
+const DOWN: &str = "the product was down";
+
+/// All of a run that must outlive a dropped future, so that another thread can finish it.
+struct Run {
+    services: Arc<Services>,
+    order: Order,
+    site: Site,
+    watch: Watch,
+    trail: Trail,
+    prepared: Preparation,
+    progress: Progress,
+    closing: Option<Closing>,
+}
+
+#[derive(Default)]
+struct Progress {
+    preparation_recorded: bool,
+    turns: u32,
+    latencies_ms: Vec<u64>,
+    usage: Usage,
+}
+
+/// Why a run ends without a decision on its checks.
+#[derive(Debug, Clone)]
+pub(crate) struct Stop {
+    outcome: Outcome,
+    reason: String,
+}
+
+impl Stop {
+    pub(crate) fn errored(reason: impl Into<String>) -> Self {
+        Self { outcome: Outcome::Errored, reason: reason.into() }
+    }
+
+    pub(crate) fn unfair(reason: impl Into<String>) -> Self {
+        Self { outcome: Outcome::Unfair, reason: reason.into() }
+    }
+
+    pub(crate) fn down(detail: &impl std::fmt::Display) -> Self {
+        Self::unfair(format!("{DOWN}: {detail}"))
+    }
+
+    /// Whether a run's reason is that of [`down`](Self::down).
+    pub(crate) fn says_down(reason: &str) -> bool {
+        reason.starts_with(DOWN)
+    }
+}
+
+impl Run {
+    fn new(services: &Arc<Services>, order: Order) -> Self {
+        let (handle, plan) = (Handle::random(), &order.plan);
+        let site = services.site(handle, plan.project(), plan.secrets(), plan.scrubber().clone());
+        let opening = order.opening(handle, services.clock.now());
+        let mut prepared = Preparation { errand: opening.errand.clone(), ..Preparation::default() };
+        prepared.who.actor.clone_from(&opening.actor);
+        Self {
+            services: Arc::clone(services),
+            watch: Watch::new(Arc::clone(services), handle, &order),
+            trail: Trail::new(Arc::clone(services), site.scope().clone(), opening),
+            order,
+            site,
+            prepared,
+            progress: Progress::default(),
+            closing: None,
+        }
+    }
+
+    /// Everything up to the decision.
+    async fn work(&mut self) {
+        self.watch.start();
+        let services = Arc::clone(&self.services);
+        let worked = tokio::select! {
+            biased;
+            worked = catch_panic(self.prepare_play_decide()) => worked,
+            never = services.living.listen(&*services.store) => match never {},
+        };
+        let panicked = |panic| Stop::errored(format!("{}: it {panic}", self.watch.doing()));
+        self.closing =
+            Some(worked.map_err(panicked).flatten().unwrap_or_else(|stop| {
+                Closing::new(stop.outcome, stop.reason, services.clock.now())
+            }));
+    }
+
+    async fn prepare_play_decide(&mut self) -> Result<Closing, Stop> {
+        let stage = Box::pin(self.prepare()).await?;
+        let played = self.play(stage).await;
+        Box::pin(self.decide(played)).await
+    }
+
+    fn record_preparation(&mut self) {
+        if !std::mem::replace(&mut self.progress.preparation_recorded, true) {
+            self.trail.push(Entry::Prepared(self.prepared.clone().into()));
+        }
+    }
+
+    /// Gives back and closes. It may be dropped at any await, and called again on another runtime.
+    async fn finish(&mut self) -> Summary {
+        self.record_preparation();
+        for ended in self.site.give_back().await {
+            self.trail.push(Entry::Lease(ended));
+        }
+        let now = self.services.clock.now();
+        let dropped = || Closing::new(Outcome::Interrupted, "its caller dropped it", now);
+        let closing = Closing {
+            at: now,
+            turns: self.progress.turns,
+            latencies_ms: self.progress.latencies_ms.clone(),
+            usage: self.progress.usage,
+            session: self.site.scope().session(),
+            ..self.closing.clone().unwrap_or_else(dropped)
+        };
+        self.trail.close(closing).await
+    }
+}
