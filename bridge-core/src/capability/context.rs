@@ -56,6 +56,7 @@ impl Site {
 
     /// Gives back what its scope holds, and drops the scope's state. It may be called again.
     pub(crate) async fn give_back(&self) -> Vec<crate::lease::Return> {
+        self.scope.take_leave().await;
         let returns = self.scope.holdings().give_back(self).await;
         self.scope.clear();
         returns

@@ -3,15 +3,20 @@
 use std::any::Any;
 use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
+use std::time::Duration;
 
+use futures::future::{BoxFuture, join_all};
 use serde_json::Value;
 
 use super::Identity;
 use crate::lease::{Holdings, Lease, Lessor, Place};
 use crate::record::Handle;
 use crate::store::MemoryStore;
-use crate::sync::lock;
+use crate::sync::{catch_panic, lock};
 use crate::{Clock, Fault, Scrubber, Secret};
+
+/// How long farewells may keep leases from going back.
+const FAREWELLS: Duration = Duration::from_secs(1);
 
 /// One run's handle, state, secrets and leases. Cheap to clone.
 #[derive(Clone)]
@@ -21,6 +26,7 @@ struct Inner {
     holdings: Holdings,
     scrubber: Mutex<Scrubber>,
     state: Mutex<Vec<Arc<dyn Any + Send + Sync>>>,
+    farewells: Mutex<Vec<BoxFuture<'static, ()>>>,
     session: Mutex<Option<String>>,
     traceparent: OnceLock<String>,
 }
@@ -31,6 +37,7 @@ impl Scope {
             holdings,
             scrubber: Mutex::new(scrubber),
             state: Mutex::default(),
+            farewells: Mutex::default(),
             session: Mutex::default(),
             traceparent: OnceLock::new(),
         }))
@@ -64,6 +71,13 @@ impl Scope {
             state.push(value.clone());
             value
         })
+    }
+
+    /// Awaits `farewell` when the run ends, while its credential still works, for at most a second.
+    ///
+    /// It is a courtesy, such as closing a session. What *must* go back is a [lease](Self::lease).
+    pub fn at_end(&self, farewell: impl Future<Output = ()> + Send + 'static) {
+        lock(&self.0.farewells).push(Box::pin(farewell));
     }
 
     /// Keeps a secret that turned up during the run, such as a session cookie, out of the record.
@@ -110,6 +124,14 @@ impl Scope {
 
     pub(crate) fn session(&self) -> Option<String> {
         lock(&self.0.session).clone()
+    }
+
+    pub(crate) async fn take_leave(&self) {
+        let farewells = std::mem::take(&mut *lock(&self.0.farewells));
+        if !farewells.is_empty() {
+            let all = join_all(farewells.into_iter().map(catch_panic));
+            _ = tokio::time::timeout(FAREWELLS, all).await;
+        }
     }
 
     /// Drops the state, which may hold a `Visit` and through it this scope.

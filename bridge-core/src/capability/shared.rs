@@ -53,6 +53,7 @@ forward!(Tools {
     fn validate(tool: &Signature, args: &Args) -> Result<(), String>;
     =>
     async fn list(visit: &Visit) -> Vec<Signature>;
+    async fn survey(site: &Site, visit: &Visit) -> Vec<Signature>;
     async fn call(visit: &Visit, tool: &str, args: &Args) -> ToolResult;
 });
 forward!(Conversation {

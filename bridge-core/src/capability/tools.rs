@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Args, Signature, Visit};
+use super::{Args, Signature, Site, Visit};
 use crate::Fault;
 
 /// What an actor may do, as tools that an agent is handed.
@@ -17,10 +17,17 @@ pub trait Tools: Send + Sync + 'static {
 
     /// The tools as the product lists them now. Only a [`Catalog::Live`] needs to implement it.
     ///
-    /// It is called before a credential is issued (the visit has none), and again under the
-    /// credential. The second answer can only narrow the grant.
+    /// Under the run's credential, the answer can only narrow the grant.
     async fn list(&self, _visit: &Visit) -> Result<Vec<Signature>, Fault> {
         Ok(self.catalog().fixed().unwrap_or_default().to_vec())
+    }
+
+    /// The list against which a grant is resolved, before any credential is issued.
+    ///
+    /// The visit has the actor's static credential or none, so a product that shows its tools to
+    /// no stranger can be asked through `site`.
+    async fn survey(&self, _site: &Site, visit: &Visit) -> Result<Vec<Signature>, Fault> {
+        self.list(visit).await
     }
 
     /// Checks a call's arguments before it is dispatched, and a script's when it is defined.

@@ -125,8 +125,9 @@ impl Run {
         let (None, Some(tools)) = (plan.grant(), plan.project().integration().tools()) else {
             return Ok(plan.grant().cloned().unwrap_or_default());
         };
-        let visit = self.site.visit(who.clone(), None);
-        let listed = self.watch.ask("listing the product's tools", tools.list(&visit)).await?;
+        let visit = self.site.visit(who.clone(), plan.standing_credential(self.order.actor));
+        let listing = tools.survey(&self.site, &visit);
+        let listed = self.watch.ask("listing the product's tools", listing).await?;
         plan.live_grant(self.order.actor, &listed).map(Arc::new).map_err(Stop::errored)
     }
 

@@ -3,7 +3,7 @@
 use crate::agent::Disclosure;
 use crate::capability::{Identity, Signature};
 use crate::plan::Grant;
-use crate::{Bridge, Fault, Plan, Probe, Refusals};
+use crate::{Bridge, Fault, Plan, Probe, Refusals, Secret};
 
 impl Plan {
     /// Refuses what the agent brings beyond the actor's written permit.
@@ -18,6 +18,12 @@ impl Plan {
         Err(format!(
             "the agent brings `{beyond}`, which is not in the permit of the actor `{name}`"
         ))
+    }
+
+    /// The actor's static credential, where that is what a run would use.
+    pub(super) fn standing_credential(&self, actor: usize) -> Option<Secret> {
+        let issues = self.project().integration().credentials().is_some();
+        self.actor(actor).1.credential.as_ref().filter(|_| !issues)?.get().ok().cloned()
     }
 
     /// The grant over the tools that the product lists.
@@ -54,7 +60,8 @@ async fn vet(probe: &Probe, plan: &Plan, actor: usize) -> Result<(), Fault> {
     if let (None, Some(tools)) = (plan.grant(), plan.project().integration().tools()) {
         let (name, written) = plan.actor(actor);
         let who = Identity::new(plan.project().name(), name, written.role.as_deref());
-        let listed = probe.ask(tools.list(&probe.site().visit(who, None))).await?;
+        let visit = probe.site().visit(who, plan.standing_credential(actor));
+        let listed = probe.ask(tools.survey(probe.site(), &visit)).await?;
         plan.live_grant(actor, &listed).map_err(Fault::ours)?;
     }
     Ok(())
