@@ -1,5 +1,8 @@
 //! Products, conversation protocols, agents and stores for Bridge, one feature each.
 
+#[cfg(feature = "mcp")]
+mod os;
+
 use bridge_core::Registry;
 
 /// Everything that this build has, under the names that project files use.
