@@ -118,7 +118,7 @@ impl Test<'_> {
 }
 
 /// The things that `contains` and `lacks` look for.
-pub(super) fn sought(value: &Value) -> Vec<&Value> {
+pub(crate) fn sought(value: &Value) -> Vec<&Value> {
     match value {
         Value::Array(items) => items.iter().flat_map(sought).collect(),
         Value::Null => Vec::new(),
@@ -129,7 +129,7 @@ pub(super) fn sought(value: &Value) -> Vec<&Value> {
 }
 
 /// Those of `sought` that the subject has: text anywhere in it, a table as part of one of its own.
-pub(super) fn present<'a>(sought: &[&'a Value], subject: &Value) -> Vec<&'a Value> {
+pub(crate) fn present<'a>(sought: &[&'a Value], subject: &Value) -> Vec<&'a Value> {
     let folded: Vec<String> = texts(subject).iter().map(|text| fold(text)).collect();
     let has = |one: &&Value| match one {
         Value::Object(_) => has_table(subject, one),

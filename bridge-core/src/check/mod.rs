@@ -27,6 +27,7 @@ use serde_json::Value;
 pub use build::{Selection, all_replies, any_reply, last_reply, oracle, result};
 pub(crate) use judge::{Evidence, narrow};
 pub use matcher::Matcher;
+pub(crate) use matcher::{present, sought};
 pub use path::Path;
 
 use crate::capability::Args;

@@ -102,6 +102,17 @@ impl Project {
         Ok(project)
     }
 
+    /// Reads only what it takes to reach the product, so that a mistake in a job never stands in
+    /// the way of a sweep.
+    ///
+    /// # Errors
+    /// Whatever is wrong with the integration, the address and the secrets.
+    pub fn load_access(file: impl AsRef<Path>, registry: &Registry) -> Result<Self, Refusals> {
+        let file = Section::load(file)?.without(["actors", "agents", "evaluators", "jobs"]);
+        let project = Self::read(&file, registry)?;
+        project.check_access().map(|()| project)
+    }
+
     /// Reads a project from a file that is already parsed.
     ///
     /// # Errors
@@ -166,7 +177,8 @@ impl Reader<'_> {
         read: impl Fn(&Section, &mut Refusals) -> Option<T>,
     ) -> IndexMap<String, T> {
         let (section, mut all) = (self.file.at(table), IndexMap::new());
-        for name in section.keys() {
+        let is_hidden = !self.file.keys().iter().any(|key| key == table);
+        for name in section.keys().into_iter().filter(|_| !is_hidden) {
             match read(&section.at(&name), &mut self.refusals) {
                 Some(one) => drop(all.insert(name, one)),
                 None => self.unreadable.push(format!("{table}.{name}")),

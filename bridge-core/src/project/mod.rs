@@ -60,7 +60,7 @@ struct Parts {
     jobs: IndexMap<String, Job>,
     budget: Budget,
     origin: Origin,
-    /// The file, for as long as the project is exactly what that file says.
+    /// The file, for as long as the project is what that file says, but for its address and secrets.
     file: Option<PathBuf>,
     /// Tables that were refused while loading, so that what names them is not refused as well.
     unreadable: Vec<String>,
@@ -110,12 +110,12 @@ impl Project {
 
     /// Points it at another address.
     pub fn with_address(self, address: &str) -> Self {
-        self.change(|parts| parts.address = tidy(address))
+        self.adjust(|parts| parts.address = tidy(address))
     }
 
     /// Supplies one of the integration's secrets.
     pub fn with_secret(self, name: impl Into<String>, secret: impl Into<SecretRef>) -> Self {
-        self.change(|parts| drop(parts.secrets.insert(name.into(), secret.into())))
+        self.adjust(|parts| drop(parts.secrets.insert(name.into(), secret.into())))
     }
 
     /// Adds an actor, or replaces the one of that name.
@@ -164,6 +164,11 @@ impl Project {
         &self.0.address
     }
 
+    /// One of the integration's secrets, if it is set.
+    pub fn secret(&self, name: &str) -> Option<&Secret> {
+        self.0.secrets.get(name)?.get().ok()
+    }
+
     /// Its actors by name, in order.
     pub fn actors(&self) -> impl Iterator<Item = (&str, &Actor)> {
         self.0.actors.iter().map(|(name, actor)| (name.as_str(), actor))
@@ -185,7 +190,7 @@ impl Project {
     }
 
     /// The file from which another process can load the same project. `None` if it was built or
-    /// changed in code.
+    /// changed in code, in more than its address and secrets.
     pub fn file(&self) -> Option<&Path> {
         self.0.file.as_deref()
     }
@@ -246,10 +251,13 @@ impl Project {
         scrubber
     }
 
-    fn change(mut self, change: impl FnOnce(&mut Parts)) -> Self {
-        let parts = Arc::make_mut(&mut self.0);
-        parts.file = None;
-        change(parts);
+    fn change(self, change: impl FnOnce(&mut Parts)) -> Self {
+        self.adjust(|parts| parts.file = None).adjust(change)
+    }
+
+    /// A change that can be passed to another process beside the file.
+    fn adjust(mut self, adjust: impl FnOnce(&mut Parts)) -> Self {
+        adjust(Arc::make_mut(&mut self.0));
         self
     }
 }

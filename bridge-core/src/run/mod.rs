@@ -54,6 +54,8 @@ struct Run {
 #[derive(Default)]
 struct Progress {
     preparation_recorded: bool,
+    /// For each sealed check, its index among the job's own.
+    sealed_from: Vec<usize>,
     turns: u32,
     latencies_ms: Vec<u64>,
     usage: Usage,

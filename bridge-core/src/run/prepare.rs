@@ -165,7 +165,8 @@ impl Run {
         expect: Vec<Check>,
     ) -> Result<Vec<Flag>, Stop> {
         for check in given {
-            let sealed = self.sealed(who, check).await?;
+            let value = self.value_of(who, &check).await?;
+            let sealed = self.sealed(check, value)?;
             let judged = self.ask_until_it_holds(who, &sealed, sealed.check.within).await?;
             let unmet =
                 (!judged.held).then(|| format!("a `given` did not hold: {}", judged.detail));
@@ -173,8 +174,15 @@ impl Run {
             unmet.map_or(Ok(()), |reason| Err(self.unfair(reason)))?;
         }
         let mut held_already = Vec::new();
-        for check in expect {
-            let sealed = self.sealed(who, check).await?;
+        let has_company = expect.len() > 1 || self.order.plan.job().actors.len() > 1;
+        for (index, check) in expect.into_iter().enumerate() {
+            let value = self.value_of(who, &check).await?;
+            // From one actor among several, such as an editor, nothing may be hidden.
+            if check.subject == Subject::Shown && has_company && check.matcher.is_vacuous(&value) {
+                continue;
+            }
+            let sealed = self.sealed(check, value)?;
+            self.progress.sealed_from.push(index);
             if matches!(sealed.check.subject, Subject::Oracle(_)) {
                 // What the episode is to make may not be there to ask about yet.
                 let before = self.ask_until_it_holds(who, &sealed, None).await;
@@ -191,16 +199,18 @@ impl Run {
         Ok(idle_passes.then_some(Flag::DoingNothingWouldPass).into_iter().collect())
     }
 
-    async fn sealed(&mut self, who: &Identity, check: Check) -> Result<Sealed, Stop> {
-        let value = match &check.operand {
-            Operand::Value(value) => value.clone(),
+    async fn value_of(&mut self, who: &Identity, check: &Check) -> Result<Value, Stop> {
+        match &check.operand {
+            Operand::Value(value) => Ok(value.clone()),
             Operand::Oracle(question) => {
                 let answer = self.ask_oracle(who, question).await?;
-                narrow(&answer, question.path.as_deref()).map_err(|why| {
-                    self.unfair(format!("there is nothing to compare with: {why}"))
-                })?
+                narrow(&answer, question.path.as_deref())
+                    .map_err(|why| self.unfair(format!("there is nothing to compare with: {why}")))
             }
-        };
+        }
+    }
+
+    fn sealed(&mut self, check: Check, value: Value) -> Result<Sealed, Stop> {
         if check.matcher.is_vacuous(&value) {
             return Err(self.unfair(format!("the value is empty in the check that {check}")));
         }

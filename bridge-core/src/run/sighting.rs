@@ -29,7 +29,10 @@ impl Run {
         let (diagnosis, kind, title) = match cause {
             Cause::Check(index) => {
                 let untried = account.flags.contains(&Flag::EndedBeforeTrying);
-                let written = job.expectations().nth(index).map(|check| serde_json::json!(check));
+                let written = job
+                    .expectations()
+                    .nth(self.progress.sealed_from[index])
+                    .map(|check| serde_json::json!(check));
                 let diagnosis = if untried { Diagnosis::Unverified } else { Diagnosis::Defect };
                 (diagnosis, written.unwrap_or_default().to_string(), checks[index].detail.clone())
             }

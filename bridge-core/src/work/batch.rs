@@ -64,6 +64,25 @@ impl Batch {
         self
     }
 
+    /// Its plans, in the order given.
+    pub fn plans(&self) -> &[Plan] {
+        &self.plans
+    }
+
+    /// All but its plans, for another process to [make the same batch](Self::with_settings) from.
+    pub fn settings(&self) -> Value {
+        serde_json::json!([self.repeat, self.parallelism, self.seed, self.labels])
+    }
+
+    /// Takes over another batch's [settings](Self::settings).
+    ///
+    /// # Errors
+    /// If they are not what this release makes.
+    pub fn with_settings(self, settings: Value) -> Result<Self, serde_json::Error> {
+        let (repeat, parallelism, seed, labels) = serde_json::from_value(settings)?;
+        Ok(Self { repeat, seed, labels, ..self }.parallelism(parallelism))
+    }
+
     pub(super) async fn stages(&self, bridge: &Bridge) -> Vec<Stage> {
         let mut stages: Vec<Stage> = Vec::new();
         for plan in &self.plans {
