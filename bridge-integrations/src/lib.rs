@@ -2,6 +2,8 @@
 
 #[cfg(feature = "mcp")]
 mod os;
+#[cfg(feature = "sqlite")]
+pub mod sqlite;
 
 use bridge_core::Registry;
 
