@@ -103,6 +103,11 @@ impl Integration {
         Self { needs_credential: true, ..self }
     }
 
+    /// Replaces its target, as a wrapper does.
+    pub fn with_target(self, target: impl Target) -> Self {
+        Self { target: Arc::new(target), ..self }
+    }
+
     /// Declares accounts.
     pub fn with_actors(self, actors: impl Actors) -> Self {
         Self { actors: Some(Arc::new(actors)), ..self }

@@ -38,6 +38,11 @@ pub trait Tools: Send + Sync + 'static {
         tool.check(args)
     }
 
+    /// Whether a tool is known to change nothing. A live check tries credentials with such tools.
+    fn only_reads(&self, _tool: &str) -> bool {
+        false
+    }
+
     /// Calls a tool under the run's credential. Arguments stay data wherever they land.
     ///
     /// # Errors

@@ -239,6 +239,16 @@ impl Job {
         &self.errand
     }
 
+    /// The names and patterns that it grants.
+    pub fn granted(&self) -> &[String] {
+        &self.grant
+    }
+
+    /// Its `given` checks, and then its `expect` checks.
+    pub fn checks(&self) -> (&[Check], &[Check]) {
+        (&self.given, &self.expect)
+    }
+
     /// Every check that decides the outcome, leak checks last.
     pub(crate) fn expectations(&self) -> impl Iterator<Item = Check> {
         let leaks = self.must_not_see.iter().cloned().map(Question::must_not_be_shown);

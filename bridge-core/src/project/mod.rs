@@ -113,6 +113,11 @@ impl Project {
         self.adjust(|parts| parts.address = tidy(address))
     }
 
+    /// Replaces its integration, as a wrapper does.
+    pub fn with_integration(self, integration: Integration) -> Self {
+        self.change(|parts| parts.integration = integration)
+    }
+
     /// Supplies one of the integration's secrets.
     pub fn with_secret(self, name: impl Into<String>, secret: impl Into<SecretRef>) -> Self {
         self.adjust(|parts| drop(parts.secrets.insert(name.into(), secret.into())))

@@ -1,0 +1,159 @@
+//! Running jobs in a test.
+
+use std::ops::Deref;
+
+use bridge_core::lease::Return;
+use bridge_core::{
+    Actor, Bridge, Integration, Job, Order, Outcome, Plan, Project, Record, Verdict,
+};
+
+use crate::Result;
+
+/// A project and a bridge, for running jobs in a test. See the [crate's example](crate).
+///
+/// Leases go back even if the test panics or its runtime ends first.
+#[derive(Debug, Clone)]
+pub struct Bench {
+    bridge: Bridge,
+    project: Project,
+}
+
+/// What a [`Bench`] can be made of.
+pub trait IntoProject {
+    /// The project to run jobs in.
+    fn into_project(self) -> Project;
+}
+
+impl IntoProject for Project {
+    fn into_project(self) -> Project {
+        self
+    }
+}
+
+/// For an integration that needs neither an address nor a secret.
+impl IntoProject for Integration {
+    fn into_project(self) -> Project {
+        Project::new("bench", self, "bench://product")
+    }
+}
+
+impl Bench {
+    /// A bench that keeps its records in memory.
+    ///
+    /// # Errors
+    /// If the project's address or secrets are refused.
+    pub async fn new(subject: impl IntoProject) -> Result<Self> {
+        Self::on(Bridge::in_memory(), subject).await
+    }
+
+    /// A bench on your own bridge. It first sweeps up after tests that were killed.
+    ///
+    /// # Errors
+    /// If the project's address or secrets are refused, or the store fails.
+    pub async fn on(bridge: Bridge, subject: impl IntoProject) -> Result<Self> {
+        let project = subject.into_project();
+        project.check_access()?;
+        bridge.sweep(std::slice::from_ref(&project)).await?;
+        Ok(Self { bridge, project })
+    }
+
+    /// Defines a job and runs it once.
+    ///
+    /// # Errors
+    /// If the job is refused, or the store fails. A run that does not pass is not an error.
+    pub async fn run(&self, job: Job) -> Result<Ran> {
+        self.run_order(&self.define(job)?).await
+    }
+
+    /// Runs one of the project's own jobs once.
+    ///
+    /// # Errors
+    /// As for [`run`](Self::run).
+    pub async fn run_named(&self, job: &str) -> Result<Ran> {
+        self.run_order(&self.project.plan(job)?).await
+    }
+
+    /// Runs a plan, or an [`Order`] with its seed and labels.
+    ///
+    /// # Errors
+    /// If the store fails.
+    pub async fn run_order(&self, order: impl Into<Order>) -> Result<Ran> {
+        let summary = self.bridge.run(order).await?;
+        Ok(Ran(self.bridge.record(summary.handle).await?))
+    }
+
+    /// Defines a job. An actor that the project lacks is made with the job's grant as its permit,
+    /// and with the integration's first role if it has roles.
+    ///
+    /// # Errors
+    /// Every [refusal](bridge_core::Refusals) of the job.
+    pub fn define(&self, job: Job) -> Result<Plan> {
+        let roles = self.project.integration().actors().map(|actors| actors.roles());
+        let mut newcomer = Actor::new().permit(job.granted());
+        if let Some(role) = roles.unwrap_or_default().first() {
+            newcomer = newcomer.role(role);
+        }
+        let missing = job.actors().iter().filter(|name| self.project.actor(name).is_none());
+        let hire = |project: Project, name| project.with_actor(name, newcomer.clone());
+        Ok(missing.fold(self.project.clone(), hire).define(job)?)
+    }
+
+    /// Its bridge.
+    pub fn bridge(&self) -> &Bridge {
+        &self.bridge
+    }
+
+    /// Its project.
+    pub fn project(&self) -> &Project {
+        &self.project
+    }
+}
+
+/// A run that has ended. It dereferences to its [`Record`].
+///
+/// An assertion that fails prints the handle, the reason, the checks and the trail.
+#[derive(Debug, Clone)]
+#[must_use = "a run that did not pass is not an error; assert something about it"]
+pub struct Ran(Record);
+
+impl Ran {
+    /// Asserts that it is `passed` or `completed`, and that every lease went back.
+    #[track_caller]
+    pub fn assert_passed(&self) -> &Self {
+        self.require(self.verdict == Some(Verdict::Passed), "to pass");
+        self.require(!self.leases.iter().any(Return::is_held), "to give back every lease")
+    }
+
+    /// Asserts that the product fell short in a fair test. An error of our own does not count.
+    #[track_caller]
+    pub fn assert_failed(&self) -> &Self {
+        self.assert_outcome(Outcome::Failed)
+    }
+
+    /// Asserts that it has exactly this outcome.
+    #[track_caller]
+    pub fn assert_outcome(&self, outcome: Outcome) -> &Self {
+        self.require(self.outcome == Some(outcome), &format!("to end as {outcome}"))
+    }
+
+    /// Asserts that the reason for its outcome has these words in it.
+    #[track_caller]
+    pub fn assert_reason(&self, words: &str) -> &Self {
+        let has_them = self.reason.as_ref().is_some_and(|reason| reason.contains(words));
+        self.require(has_them, &format!("to have {words:?} in its reason"))
+    }
+
+    #[track_caller]
+    fn require(&self, holds: bool, expected: &str) -> &Self {
+        assert!(holds, "the run {} was expected {expected}\n\n{:#}", self.handle, self.0);
+        self
+    }
+}
+
+impl Deref for Ran {
+    type Target = Record;
+
+    fn deref(&self) -> &Record {
+        &self.0
+    }
+}

@@ -1,0 +1,1 @@
+//! Suites that check an integration or a store against its contract.
