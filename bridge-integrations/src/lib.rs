@@ -5,6 +5,11 @@ mod os;
 #[cfg(feature = "sqlite")]
 pub mod sqlite;
 
+#[cfg(feature = "client")]
+pub mod client;
+#[cfg(feature = "client")]
+pub mod request;
+
 use bridge_core::Registry;
 
 /// Everything that this build has, under the names that project files use.

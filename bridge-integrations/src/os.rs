@@ -138,7 +138,9 @@ mod system {
     /// Without `/proc` no label can be read, so only a group that is gone can be vouched for.
     #[cfg(not(target_os = "linux"))]
     pub(super) fn kill_labelled(_variable: &str, known: Option<u32>) -> io::Result<bool> {
-        match known.filter(|id| pid(*id).is_some_and(|id| process::test_kill_process_group(id).is_ok())) {
+        match known
+            .filter(|id| pid(*id).is_some_and(|id| process::test_kill_process_group(id).is_ok()))
+        {
             Some(group) => Err(io::Error::other(format!(
                 "this system cannot show whether process group {group} is still ours; \
                  if it is, end it by hand"

@@ -1,0 +1,73 @@
+//! Whose fault it is when a request gets no answer.
+
+use std::error::Error;
+use std::io;
+
+use bridge_core::{Fault, excerpt};
+use url::Url;
+
+/// `ENFILE` and `EMFILE` on every Unix, and `WSAEMFILE`. The standard library has no kind for them.
+const NO_DESCRIPTORS: &[i32] = if cfg!(windows) { &[10024] } else { &[23, 24] };
+
+/// The request got no answer.
+pub(super) fn unanswered(error: &reqwest::Error, url: &Url, proxied: bool) -> Fault {
+    let (cause, origin) = (cause(error), url.origin().ascii_serialization());
+    if !error.is_connect() {
+        return Fault::product(if error.is_timeout() {
+            "no answer came in time".to_owned()
+        } else {
+            format!("the connection was dropped before a valid answer came: {cause}")
+        });
+    }
+    let fault = if causes(error).filter_map(|one| one.downcast_ref()).any(is_exhaustion) {
+        Fault::ours(format!(
+            "this machine has no free socket: {cause}; lower the parallelism or raise `ulimit -n`"
+        ))
+    } else if let Some(tls) = causes(error).find_map(|one| one.downcast_ref::<rustls::Error>()) {
+        let hint = match tls {
+            rustls::Error::InvalidMessage(_) => "if it speaks plain HTTP, write http://",
+            _ => "if its certificate is from a private authority, set `ca` under [transport]",
+        };
+        Fault::ours(format!("no TLS connection to {origin}: {tls}; {hint}"))
+    } else if proxied {
+        Fault::ours(format!("cannot connect to {origin} through the proxy: {cause}"))
+    } else {
+        Fault::product(format!("cannot connect to {origin}: {cause}"))
+    };
+    fault.without_effect()
+}
+
+/// The answer began and did not end.
+pub(super) fn cut_short(error: &reqwest::Error) -> Fault {
+    Fault::product(if error.is_timeout() {
+        "the answer did not end in time".to_owned()
+    } else {
+        format!("the connection was dropped in the middle of the answer: {}", cause(error))
+    })
+}
+
+/// Something outgrew the limit.
+pub(super) fn too_long(what: &str, limit: usize) -> Fault {
+    Fault::product(format!(
+        "{what} did not end within {limit} bytes; if that is expected, raise `max_body_bytes` \
+         under [transport]"
+    ))
+}
+
+fn is_exhaustion(error: &io::Error) -> bool {
+    matches!(error.kind(), io::ErrorKind::AddrNotAvailable | io::ErrorKind::OutOfMemory)
+        || error.raw_os_error().is_some_and(|code| NO_DESCRIPTORS.contains(&code))
+}
+
+/// The innermost cause. The outermost quotes the URL, whose query may hold a secret.
+fn cause(error: &reqwest::Error) -> String {
+    causes(error).last().map_or_else(|| "no cause given".into(), |one| excerpt(&one.to_string()))
+}
+
+fn causes(error: &reqwest::Error) -> impl Iterator<Item = &(dyn Error + 'static)> {
+    // `io::Error::source` skips the error that it wraps.
+    std::iter::successors(error.source(), |&error| match error.downcast_ref::<io::Error>() {
+        Some(io) => io.get_ref().map(|inner| inner as _),
+        None => error.source(),
+    })
+}

@@ -1,0 +1,73 @@
+//! One set of connections for each tokio runtime, since a connection dies with its runtime.
+
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use bridge_core::Fault;
+use tokio::runtime::{Handle, Id};
+use tokio::sync::oneshot;
+use url::Url;
+
+use super::{Transport, address};
+
+const CONNECT: Duration = Duration::from_secs(15);
+/// Shorter than any common server's keep-alive. A request that crosses the server's hang-up cannot
+/// be sent again, and would look like the product's fault.
+const IDLE: Duration = Duration::from_secs(1);
+
+pub(super) struct Pool {
+    transport: Transport,
+    entries: Mutex<Vec<Entry>>,
+}
+
+struct Entry {
+    runtime: Id,
+    direct: bool,
+    client: reqwest::Client,
+    /// Closes when the runtime shuts down, after which tokio may reuse its id.
+    alive: oneshot::Sender<()>,
+}
+
+impl Pool {
+    pub(super) fn new(transport: Transport) -> Self {
+        Self { transport, entries: Mutex::default() }
+    }
+
+    pub(super) fn transport(&self) -> &Transport {
+        &self.transport
+    }
+
+    /// The current runtime's client for a URL.
+    pub(super) fn client(&self, url: &Url) -> Result<reqwest::Client, Fault> {
+        let runtime = Handle::try_current().map_err(|error| Fault::ours(error.to_string()))?;
+        let direct = !self.transport.has_proxy() && address::is_loopback(url);
+        let mut entries = self.entries.lock().unwrap_or_else(PoisonError::into_inner);
+        entries.retain(|entry| !entry.alive.is_closed());
+        if let Some(entry) =
+            entries.iter().find(|e| e.runtime == runtime.id() && e.direct == direct)
+        {
+            return Ok(entry.client.clone());
+        }
+        let client = self.build(direct)?;
+        let (alive, witness) = oneshot::channel();
+        runtime.spawn(witness);
+        entries.push(Entry { runtime: runtime.id(), direct, client: client.clone(), alive });
+        Ok(client)
+    }
+
+    fn build(&self, direct: bool) -> Result<reqwest::Client, Fault> {
+        let builder = reqwest::Client::builder()
+            .tls_backend_preconfigured(Arc::unwrap_or_clone(self.transport.tls()?))
+            .user_agent(concat!("bridge/", env!("CARGO_PKG_VERSION")))
+            .redirect(reqwest::redirect::Policy::none())
+            .retry(reqwest::retry::never())
+            .connect_timeout(CONNECT)
+            .pool_idle_timeout(IDLE);
+        let builder = match self.transport.proxy()? {
+            Some(proxy) => builder.proxy(proxy),
+            None if direct => builder.no_proxy(),
+            None => builder,
+        };
+        builder.build().map_err(|error| Fault::ours(format!("no HTTP client can be made: {error}")))
+    }
+}

@@ -1,0 +1,101 @@
+//! JSON with placeholders in its strings.
+
+use bridge_core::file::Section;
+use bridge_core::{Refusals, Value};
+
+use super::template::plain;
+use super::{Placeholders, Template, Values, literal};
+
+/// JSON with placeholders. A field or an item whose placeholder has no value is left out.
+#[derive(Debug, Clone)]
+pub struct Payload(Node);
+
+#[derive(Debug, Clone)]
+enum Node {
+    Fixed(Value),
+    Text(Template),
+    List(Vec<Node>),
+    Table(Vec<(String, Node)>),
+}
+
+impl Payload {
+    /// Reads any value of a file. One that does not exist is an empty table.
+    ///
+    /// # Errors
+    /// Every placeholder that is unknown or left open, and every literal secret.
+    pub fn read(at: &Section, known: &Placeholders) -> Result<Self, Refusals> {
+        let mut refusals = Refusals::default();
+        let node = Node::read(at, at.read()?, known, &mut refusals);
+        refusals.or(Self(node))
+    }
+
+    /// The JSON. It is null if it is one placeholder without a value.
+    pub fn fill(&self, values: &Values) -> Value {
+        self.0.fill(values).unwrap_or_default()
+    }
+
+    /// Whether it has this placeholder.
+    pub fn uses(&self, name: &str) -> bool {
+        self.0.uses(name)
+    }
+
+    /// A table as a query or a form has it: a list repeats its name.
+    pub(super) fn pairs(&self, values: &Values) -> Vec<(String, String)> {
+        let Value::Object(fields) = self.fill(values) else { return Vec::new() };
+        let pairs = fields.iter().flat_map(|(name, value)| {
+            let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+            items.iter().filter_map(plain).map(|text| (name.clone(), text.into_owned()))
+        });
+        pairs.collect()
+    }
+}
+
+impl Node {
+    fn read(at: &Section, value: Value, known: &Placeholders, refusals: &mut Refusals) -> Self {
+        match value {
+            Value::String(text) => {
+                let template = Template::parse(&text, known).map_err(|why| at.refuse(why));
+                refusals.keep(template).map_or(Self::Fixed(Value::Null), Self::Text)
+            }
+            Value::Array(items) => {
+                let read = |(index, item)| Self::read(&at.item(index), item, known, refusals);
+                Self::List(items.into_iter().enumerate().map(read).collect())
+            }
+            // This is how a TOML date reaches serde.
+            Value::Object(date) if date.contains_key("$__toml_private_datetime") => {
+                Self::Fixed(date.into_values().next().unwrap_or_default())
+            }
+            Value::Object(fields) => {
+                let read = |(key, value): (String, Value)| {
+                    let node = Self::read(&at.at(&key), value, known, refusals);
+                    if matches!(&node, Self::Text(text) if literal::is_secret_field(&key, text)) {
+                        refusals.push(at.at(&key).refuse(literal::REFUSAL));
+                    }
+                    (key, node)
+                };
+                Self::Table(fields.into_iter().map(read).collect())
+            }
+            fixed => Self::Fixed(fixed),
+        }
+    }
+
+    fn fill(&self, values: &Values) -> Option<Value> {
+        match self {
+            Self::Fixed(value) => Some(value.clone()),
+            Self::Text(template) => template.value(values),
+            Self::List(items) => Some(items.iter().filter_map(|item| item.fill(values)).collect()),
+            Self::Table(fields) => Some(
+                fields.iter().filter_map(|(key, node)| Some((key, node.fill(values)?))).collect(),
+            ),
+        }
+    }
+
+    fn uses(&self, name: &str) -> bool {
+        match self {
+            Self::Fixed(_) => false,
+            Self::Text(template) => template.names().any(|used| used == name),
+            Self::List(items) => items.iter().any(|item| item.uses(name)),
+            Self::Table(fields) => fields.iter().any(|(_, node)| node.uses(name)),
+        }
+    }
+}

@@ -1,0 +1,143 @@
+//! The request table.
+
+use bridge_core::file::Section;
+use bridge_core::{Fault, Refusals, Value};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+use super::{Headers, Payload, Placeholders, Template, UrlPath, Values};
+use crate::client::{Call, Client, Method};
+
+const METHODS: [(&str, Method); 5] = [
+    ("get", Method::GET),
+    ("post", Method::POST),
+    ("put", Method::PUT),
+    ("patch", Method::PATCH),
+    ("delete", Method::DELETE),
+];
+
+/// A request as a file writes it.
+#[derive(Debug, Clone)]
+pub struct Request {
+    method: Method,
+    path: UrlPath,
+    query: Payload,
+    body: Option<Body>,
+    headers: Headers,
+}
+
+#[derive(Debug, Clone)]
+enum Body {
+    Json(Payload),
+    Form(Payload),
+    Text(Template),
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct NoOtherKey {}
+
+impl Request {
+    /// The keys of a request. Read the rest of its table through [`Section::without`].
+    pub const KEYS: [&str; 10] =
+        ["get", "post", "put", "patch", "delete", "query", "json", "form", "body", "headers"];
+
+    /// Reads a table's [`KEYS`](Self::KEYS), and leaves its other keys to the caller.
+    ///
+    /// # Errors
+    /// Every bad value, unknown placeholder and literal secret.
+    pub fn read(table: &Section, known: &Placeholders) -> Result<Self, Refusals> {
+        table.read::<std::collections::BTreeMap<String, IgnoredAny>>()?;
+        let mut refusals = Refusals::default();
+        let target = refusals.keep(target(table, known));
+        let query = refusals.keep(fields(&table.at("query"), known));
+        let body = refusals.keep(Body::read(table, known));
+        let headers = refusals.keep(Headers::read(&table.at("headers"), known));
+        match (target, query, body, headers) {
+            (Some((method, path)), Some(query), Some(body), Some(headers)) => {
+                Ok(Self { method, path, query, body, headers })
+            }
+            _ => Err(refusals),
+        }
+    }
+
+    /// Reads a table that is a request and nothing else.
+    ///
+    /// # Errors
+    /// As [`read`](Self::read), and every other key.
+    pub fn read_whole(table: &Section, known: &Placeholders) -> Result<Self, Refusals> {
+        let mut refusals = Refusals::default();
+        let request = refusals.keep(Self::read(table, known));
+        table.without(Self::KEYS).salvage::<NoOtherKey>(&mut refusals);
+        request.filter(|_| refusals.is_empty()).ok_or(refusals)
+    }
+
+    /// Its method.
+    pub fn method(&self) -> &Method {
+        &self.method
+    }
+
+    /// Whether it has this placeholder anywhere.
+    pub fn uses(&self, name: &str) -> bool {
+        let in_body = match &self.body {
+            Some(Body::Json(payload) | Body::Form(payload)) => payload.uses(name),
+            Some(Body::Text(text)) => text.names().any(|used| used == name),
+            None => false,
+        };
+        in_body || self.path.uses(name) || self.query.uses(name) || self.headers.uses(name)
+    }
+
+    /// Fills it in. Its own headers replace `shared` ones of the same name.
+    ///
+    /// # Errors
+    /// As [`UrlPath::url`].
+    pub fn call(&self, client: &Client, shared: &Headers, values: &Values) -> Result<Call, Fault> {
+        let mut call = client.request(self.method.clone(), self.path.url(values)?);
+        for (name, value) in self.query.pairs(values) {
+            call = call.query(&name, value);
+        }
+        call = match &self.body {
+            Some(Body::Json(json)) => match json.fill(values) {
+                Value::Null => call,
+                json => call.json(&json),
+            },
+            Some(Body::Form(form)) => call.form(form.pairs(values)),
+            Some(Body::Text(text)) => {
+                call.body("text/plain; charset=utf-8", text.text(values).unwrap_or_default())
+            }
+            None => call,
+        };
+        Ok(call
+            .scope(&values.scope)
+            .headers(shared.fill(values))
+            .headers(self.headers.fill(values)))
+    }
+}
+
+impl Body {
+    fn read(table: &Section, known: &Placeholders) -> Result<Option<Self>, Refusals> {
+        let [json, form, text] = ["json", "form", "body"].map(|key| table.at(key));
+        Ok(Some(match [&json, &form, &text].map(Section::exists) {
+            [false, false, false] => return Ok(None),
+            [true, false, false] => Self::Json(Payload::read(&json, known)?),
+            [false, true, false] => Self::Form(fields(&form, known)?),
+            [false, false, true] => Self::Text(Template::read(&text, known)?),
+            _ => return Err(table.refuse("give only one of `json`, `form` and `body`").into()),
+        }))
+    }
+}
+
+fn target(table: &Section, known: &Placeholders) -> Result<(Method, UrlPath), Refusals> {
+    let mut given = METHODS.into_iter().filter(|(key, _)| table.at(key).exists());
+    match (given.next(), given.next()) {
+        (Some((key, method)), None) => Ok((method, UrlPath::read(&table.at(key), known)?)),
+        _ => Err(table
+            .refuse("give exactly one of `get`, `post`, `put`, `patch` and `delete`, with a path")
+            .into()),
+    }
+}
+
+fn fields(table: &Section, known: &Placeholders) -> Result<Payload, Refusals> {
+    table.read::<serde_json::Map<String, Value>>()?;
+    Payload::read(table, known)
+}
