@@ -7,6 +7,8 @@ pub mod sqlite;
 
 #[cfg(feature = "client")]
 pub mod client;
+#[cfg(feature = "manifest")]
+pub mod manifest;
 #[cfg(feature = "client")]
 pub mod request;
 
@@ -16,6 +18,8 @@ use bridge_core::Registry;
 pub fn registry() -> Registry {
     let registry = Registry::new();
     // Products
+    #[cfg(feature = "manifest")]
+    let registry = registry.with_manifests(manifest::read);
     // Agents
     // Evaluators
     std::convert::identity(registry)

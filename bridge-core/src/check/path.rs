@@ -28,6 +28,11 @@ pub struct Path {
 }
 
 impl Path {
+    /// `$`, the whole value.
+    pub fn root() -> Self {
+        Self { text: "$".to_owned(), parsed: JsonPath::default(), singular: true }
+    }
+
     /// What a singular path points at, if it is there; for any other path, the list of matches.
     pub fn select(&self, value: &Value) -> Option<Value> {
         let mut found = self.all(value).into_iter().cloned();

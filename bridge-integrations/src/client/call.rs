@@ -35,7 +35,7 @@ pub struct Call {
 impl Call {
     pub(super) fn new(pool: Arc<Pool>, method: Method, url: &str) -> Self {
         let url = address::parse(url).map_err(|why| format!("the address cannot be used: {why}"));
-        let (headers, limit) = (HeaderMap::new(), pool.transport().body_limit);
+        let (headers, limit) = (HeaderMap::new(), pool.transport().body_limit());
         Self { pool, method, url, headers, body: None, timeout: None, limit, follow: true }
     }
 
@@ -134,7 +134,8 @@ impl Call {
         Self { limit: bytes, ..self }
     }
 
-    /// Takes a redirect as the answer, as a login form's cookie needs.
+    /// Takes a 302 or 303 as the answer, as a login form's cookie needs. A redirect that only
+    /// says where the resource has moved is still followed.
     pub fn without_redirects(self) -> Self {
         Self { follow: false, ..self }
     }
@@ -193,15 +194,14 @@ impl Call {
                 // The first request did arrive, whatever became of this one.
                 if hop == 0 { fault } else { Fault::product(format!("after a redirect, {fault}")) }
             })?;
-            let Some(next) = redirect(&response).filter(|_| self.follow) else {
+            let handled = matches!(response.status(), StatusCode::FOUND | StatusCode::SEE_OTHER);
+            let Some(next) = redirect(&response).filter(|_| self.follow || !handled) else {
                 return Ok(response);
             };
             if next.origin() != url.origin() {
                 return Err(elsewhere(&next));
             }
-            let handled = response.status() == StatusCode::SEE_OTHER
-                || (response.status() == StatusCode::FOUND && !self.method.is_safe());
-            if handled {
+            if handled && !self.method.is_safe() {
                 (self.method, self.body) = (Method::GET, None);
                 self.headers.remove(CONTENT_TYPE);
             }

@@ -20,7 +20,7 @@ pub struct Transport {
     roots: Vec<CertificateDer<'static>>,
     proxy: Option<Url>,
     proxy_password: Option<SecretRef>,
-    pub(super) body_limit: usize,
+    body_limit: usize,
 }
 
 #[derive(Deserialize)]
@@ -90,6 +90,11 @@ impl Transport {
     /// Sets the most bytes of one body, line or event. The default is 16 MiB.
     pub fn with_body_limit(self, bytes: usize) -> Self {
         Self { body_limit: bytes, ..self }
+    }
+
+    /// The most bytes of one body, line or event.
+    pub fn body_limit(&self) -> usize {
+        self.body_limit
     }
 
     /// The same trust for a connection that is not made by the client. The system's certificates

@@ -59,7 +59,11 @@ impl Headers {
 
     /// Whether any has this placeholder.
     pub fn uses(&self, name: &str) -> bool {
-        self.0.iter().flat_map(|header| header.value.names()).any(|used| used == name)
+        self.names().any(|used| used == name)
+    }
+
+    pub(super) fn names(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().flat_map(|header| header.value.names())
     }
 
     /// The headers to send. Control characters in a value are percent-encoded.

@@ -33,7 +33,11 @@ impl UrlPath {
 
     /// Whether it has this placeholder.
     pub fn uses(&self, name: &str) -> bool {
-        self.0.names().any(|used| used == name)
+        self.names().any(|used| used == name)
+    }
+
+    pub(super) fn names(&self) -> impl Iterator<Item = &str> {
+        self.0.names()
     }
 
     /// The whole URL.

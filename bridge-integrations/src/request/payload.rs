@@ -36,7 +36,11 @@ impl Payload {
 
     /// Whether it has this placeholder.
     pub fn uses(&self, name: &str) -> bool {
-        self.0.uses(name)
+        self.names().contains(&name)
+    }
+
+    pub(super) fn names(&self) -> Vec<&str> {
+        self.0.names()
     }
 
     /// A table as a query or a form has it: a list repeats its name.
@@ -90,12 +94,12 @@ impl Node {
         }
     }
 
-    fn uses(&self, name: &str) -> bool {
+    fn names(&self) -> Vec<&str> {
         match self {
-            Self::Fixed(_) => false,
-            Self::Text(template) => template.names().any(|used| used == name),
-            Self::List(items) => items.iter().any(|item| item.uses(name)),
-            Self::Table(fields) => fields.iter().any(|(_, node)| node.uses(name)),
+            Self::Fixed(_) => Vec::new(),
+            Self::Text(template) => template.names().collect(),
+            Self::List(items) => items.iter().flat_map(Self::names).collect(),
+            Self::Table(fields) => fields.iter().flat_map(|(_, node)| node.names()).collect(),
         }
     }
 }

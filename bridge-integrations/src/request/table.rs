@@ -77,14 +77,29 @@ impl Request {
         &self.method
     }
 
+    /// Its own headers.
+    pub fn headers(&self) -> &Headers {
+        &self.headers
+    }
+
+    /// The names of its placeholders.
+    pub fn names(&self) -> Vec<&str> {
+        let in_body = match &self.body {
+            Some(Body::Json(payload) | Body::Form(payload)) => payload.names(),
+            Some(Body::Text(text)) => text.names().collect(),
+            None => Vec::new(),
+        };
+        self.path
+            .names()
+            .chain(self.query.names())
+            .chain(self.headers.names())
+            .chain(in_body)
+            .collect()
+    }
+
     /// Whether it has this placeholder anywhere.
     pub fn uses(&self, name: &str) -> bool {
-        let in_body = match &self.body {
-            Some(Body::Json(payload) | Body::Form(payload)) => payload.uses(name),
-            Some(Body::Text(text)) => text.names().any(|used| used == name),
-            None => false,
-        };
-        in_body || self.path.uses(name) || self.query.uses(name) || self.headers.uses(name)
+        self.names().contains(&name)
     }
 
     /// Fills it in. Its own headers replace `shared` ones of the same name.

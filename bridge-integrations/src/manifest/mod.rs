@@ -1,0 +1,187 @@
+//! An integration from one TOML file, on the same traits as one written in Rust.
+//!
+//! `docs/manifests.md` describes the format. Each capability has a file here, which reads its
+//! section and implements its trait.
+//!
+//! ```
+//! let shop = bridge_integrations::manifest::parse(
+//!     r#"
+//!     name = "shop"
+//!     version = "1.0.0"
+//!     target.health = { get = "/health" }
+//!
+//!     [tools.search]
+//!     about = "Search the catalogue."
+//!     params = { q = "string" }
+//!     get = "/products"
+//!     query = { q = "{{args.q}}" }
+//!     "#,
+//! )?;
+//! assert!(shop.tools().is_some() && shop.oracle().is_none());
+//! # Ok::<(), bridge_core::Refusals>(())
+//! ```
+
+mod actors;
+mod admin;
+mod credentials;
+mod declared;
+mod link;
+mod login;
+mod oracle;
+mod pages;
+mod params;
+mod publish;
+mod step;
+mod target;
+mod tools;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use bridge_core::file::Section;
+use bridge_core::{Integration, Refusals, Setup};
+use serde::Deserialize;
+
+use crate::client::{Client, Transport};
+use crate::request::{Endpoint, Headers};
+use admin::Admin;
+
+/// The newest `format` that this release reads.
+const FORMAT: u32 = 1;
+
+/// The top-level keys that [`Head`] leaves to others.
+const SECTIONS: [&str; 14] = [
+    "format",
+    "secrets",
+    "settings",
+    "transport",
+    "headers",
+    "login",
+    "target",
+    "actors",
+    "credentials",
+    "tools",
+    "conversation",
+    "specialists",
+    "oracle",
+    "publish",
+];
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Head {
+    name: String,
+    version: String,
+    #[serde(default)]
+    about: String,
+    #[serde(default)]
+    guide: String,
+}
+
+/// Reads a manifest that needs no settings from a file.
+///
+/// # Errors
+/// Every mistake in it.
+pub fn load(file: impl AsRef<Path>) -> Result<Integration, Refusals> {
+    read_alone(&Section::load(file)?)
+}
+
+/// Reads a manifest that needs no settings from text.
+///
+/// # Errors
+/// Every mistake in it.
+pub fn parse(text: &str) -> Result<Integration, Refusals> {
+    read_alone(&Section::parse("manifest", text)?)
+}
+
+fn read_alone(manifest: &Section) -> Result<Integration, Refusals> {
+    read(manifest, &Setup::new(Section::parse("project", "")?))
+}
+
+/// Reads a manifest with a project's `[settings]` and `[transport]`, without network I/O.
+///
+/// # Errors
+/// Every mistake in either.
+pub fn read(manifest: &Section, setup: &Setup) -> Result<Integration, Refusals> {
+    // Claimed before anything can fail, or the project's tables would be refused as unknown too.
+    let (given, transport) = (setup.section("settings"), setup.section("transport"));
+    manifest.check_format(FORMAT)?;
+
+    let mut refusals = Refusals::default();
+    let head: Head = manifest.without(SECTIONS).salvage(&mut refusals).unwrap_or_default();
+    let secrets = declared::secrets(&manifest.at("secrets"), &mut refusals);
+    let settings = declared::settings(&manifest.at("settings"), &given, &mut refusals);
+    let transport = Transport::read(&manifest.at("transport")).and_then(|t| t.overlay(&transport));
+    let client = Client::with_transport(refusals.keep(transport).unwrap_or_default());
+
+    step::no_keys_but(&manifest.at("headers"), &["admin", "actor"], &mut refusals);
+    let names = secrets.iter().map(|(name, _)| name.clone()).collect();
+    let admin = Admin::read(manifest, client.clone(), names, settings.clone(), &mut refusals);
+    let endpoint = Endpoint::new(client).with_settings(settings);
+    let headers = Headers::read(&manifest.at("headers").at("actor"), &endpoint.placeholders());
+    let endpoint = endpoint.with_headers(refusals.keep(headers).unwrap_or_default());
+
+    let admin = Arc::new(admin);
+    let target = target::Target::read(&manifest.at("target"), &admin, &mut refusals);
+    let mut integration = Integration::new(head.name, head.version, target)
+        .with_about(head.about)
+        .with_guide(head.guide);
+    for (name, about) in secrets {
+        integration = integration.with_secret(name, about);
+    }
+    if endpoint.headers().uses("credential") {
+        integration = integration.needing_credential();
+    }
+    integration = with_admin_side(integration, manifest, &admin, &mut refusals);
+    integration = with_actor_side(integration, manifest, &endpoint, &mut refusals);
+    refusals.or(integration)
+}
+
+/// Adds the capabilities that work under the project's secrets.
+fn with_admin_side(
+    mut integration: Integration,
+    manifest: &Section,
+    admin: &Arc<Admin>,
+    refusals: &mut Refusals,
+) -> Integration {
+    if let Some(table) = present(manifest, "actors") {
+        if let Some(actors) = actors::Actors::read(&table, admin, refusals) {
+            integration = integration.with_actors(actors);
+        }
+        if let Some(retire) = actors::Retire::read(&table, admin, refusals) {
+            integration = integration.with_retire(retire);
+        }
+    }
+    if let Some(table) = present(manifest, "credentials")
+        && let Some(credentials) = credentials::Credentials::read(&table, admin, refusals)
+    {
+        integration = integration.with_credentials(credentials);
+    }
+    if let Some(table) = present(manifest, "oracle") {
+        integration = integration.with_oracle(oracle::Oracle::read(&table, admin, refusals));
+    }
+    integration
+}
+
+/// Adds the capabilities that work under the run's credential.
+fn with_actor_side(
+    mut integration: Integration,
+    manifest: &Section,
+    endpoint: &Endpoint,
+    refusals: &mut Refusals,
+) -> Integration {
+    if let Some(table) = present(manifest, "tools") {
+        integration = integration.with_tools(tools::Tools::read(&table, endpoint, refusals));
+    }
+    //CONVERSATION
+    if let Some(table) = present(manifest, "publish")
+        && let Some(publish) = publish::Publish::read(&table, endpoint, refusals)
+    {
+        integration = integration.with_publish(publish);
+    }
+    integration
+}
+
+fn present(manifest: &Section, key: &str) -> Option<Section> {
+    Some(manifest.at(key)).filter(Section::exists)
+}

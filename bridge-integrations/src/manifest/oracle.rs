@@ -1,0 +1,100 @@
+//! `[oracle.NAME]`: what the product really holds.
+
+use std::sync::Arc;
+
+use bridge_core::capability::{self, Args, Identity, Signature, Site};
+use bridge_core::check::Path;
+use bridge_core::file::Section;
+use bridge_core::{Fault, Refusals, Value, async_trait, excerpt};
+use serde::Deserialize;
+
+use super::admin::Admin;
+use super::pages::{Pages, Place, Walk};
+use super::params::Params;
+use super::step::{Step, entries};
+use crate::client::StatusCode;
+
+pub(super) struct Oracle {
+    admin: Arc<Admin>,
+    questions: Vec<Question>,
+}
+
+struct Question {
+    signature: Signature,
+    params: Params,
+    step: Step<Keys>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Keys {
+    #[serde(default)]
+    about: String,
+    #[serde(default = "Path::root")]
+    value: Path,
+    absent: Option<Value>,
+    pages: Option<Pages>,
+}
+
+impl Oracle {
+    pub(super) fn read(table: &Section, admin: &Arc<Admin>, refusals: &mut Refusals) -> Self {
+        let entries = entries(table, refusals).into_iter();
+        let questions =
+            entries.filter_map(|(name, at)| Question::read(&name, &at, admin, refusals));
+        Self { admin: Arc::clone(admin), questions: questions.collect() }
+    }
+}
+
+impl Question {
+    fn read(name: &str, table: &Section, admin: &Admin, refusals: &mut Refusals) -> Option<Self> {
+        let params = Params::read(table, refusals);
+        let known = params.placeholders(admin.placeholders().with_actor());
+        let step = Step::<Keys>::read(&table.without(Params::KEYS), &known, refusals)?;
+        let Keys { about, value, pages, .. } = &step.keys;
+        let is_blind = |pages: &Pages| pages.counts_items() && pages.items.is_none();
+        if pages.as_ref().is_some_and(is_blind) && value.to_string().contains('?') {
+            refusals.push(table.at("pages").refuse(
+                "`value` filters, so a page without a match would look like the end; \
+                 give `items`, the JSONPath of a page's whole list",
+            ));
+        }
+        Some(Self { signature: params.signature(name, about, &step.request), params, step })
+    }
+}
+
+#[async_trait]
+impl capability::Oracle for Oracle {
+    fn questions(&self) -> Vec<Signature> {
+        self.questions.iter().map(|question| question.signature.clone()).collect()
+    }
+
+    async fn ask(
+        &self,
+        site: &Site,
+        who: &Identity,
+        question: &str,
+        args: &Args,
+    ) -> Result<Value, Fault> {
+        let unknown = || Fault::ours(format!("there is no question `{}`", excerpt(question)));
+        let found = self.questions.iter().find(|one| one.signature.name == question);
+        let Question { signature, params, step: Step { request, keys } } =
+            found.ok_or_else(unknown)?;
+        params.validate(signature, args).map_err(Fault::ours)?;
+
+        let values = self.admin.values(site)?.with_actor(who).with("args", args.clone());
+        let fetch = |place: Place| {
+            self.admin.fetch_with(site, request, &values, move |call| place.apply(call))
+        };
+        let answer = match &keys.pages {
+            None => fetch(Place::First).await?,
+            Some(pages) => match pages.walk(&keys.value, self.admin.body_limit(), fetch).await? {
+                Walk::Whole(all) => return Ok(all.into()),
+                Walk::Refused(answer) => *answer,
+            },
+        };
+        match &keys.absent {
+            Some(absent) if answer.status() == StatusCode::NOT_FOUND => Ok(absent.clone()),
+            _ => answer.success()?.select(&keys.value),
+        }
+    }
+}

@@ -1,0 +1,58 @@
+//! Reading the shapes that every section has.
+
+use std::collections::BTreeMap;
+
+use bridge_core::Refusals;
+use bridge_core::file::Section;
+use serde::Deserialize;
+use serde::de::{DeserializeOwned, IgnoredAny};
+
+use crate::request::{Placeholders, Request};
+
+/// Keys for a request that has no others.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Bare {}
+
+/// A request, and the keys beside it that say what to make of its answer.
+pub(super) struct Step<K = Bare> {
+    pub(super) request: Request,
+    pub(super) keys: K,
+}
+
+impl<K: DeserializeOwned> Step<K> {
+    pub(super) fn read(
+        table: &Section,
+        known: &Placeholders,
+        refusals: &mut Refusals,
+    ) -> Option<Self> {
+        if !table.exists() {
+            refusals
+                .push(table.refuse("it is missing; give a request such as { get = \"/path\" }"));
+            return None;
+        }
+        refusals.keep(table.read::<BTreeMap<String, IgnoredAny>>())?;
+        let request = refusals.keep(Request::read(table, known));
+        let keys = table.without(Request::KEYS).salvage(refusals);
+        Some(Self { request: request?, keys: keys? })
+    }
+
+    /// Reads it if it exists.
+    pub(super) fn optional(
+        table: &Section,
+        known: &Placeholders,
+        refusals: &mut Refusals,
+    ) -> Option<Self> {
+        table.exists().then(|| Self::read(table, known, refusals)).flatten()
+    }
+}
+
+/// The entries of a table of named things, in the file's order.
+pub(super) fn entries(table: &Section, refusals: &mut Refusals) -> Vec<(String, Section)> {
+    table.salvage::<BTreeMap<String, IgnoredAny>>(refusals);
+    table.keys().into_iter().map(|name| (name.clone(), table.at(&name))).collect()
+}
+
+pub(super) fn no_keys_but(table: &Section, keys: &[&str], refusals: &mut Refusals) {
+    table.without(keys.iter().copied()).salvage::<Bare>(refusals);
+}

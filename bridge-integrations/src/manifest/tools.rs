@@ -1,0 +1,88 @@
+//! `[tools.NAME]`: what an actor may do.
+
+use std::collections::HashMap;
+
+use bridge_core::capability::{self, Args, Catalog, Signature, ToolResult, Visit};
+use bridge_core::check::Path;
+use bridge_core::file::Section;
+use bridge_core::{Fault, Refusals, async_trait, excerpt};
+use serde::Deserialize;
+
+use super::pages::{Pages, Walk};
+use super::params::{Params, check_typed};
+use super::step::{Step, entries};
+use crate::request::{Endpoint, Request};
+
+pub(super) struct Tools {
+    endpoint: Endpoint,
+    catalog: Catalog,
+    tools: HashMap<String, Tool>,
+}
+
+struct Tool {
+    request: Request,
+    params: Params,
+    pages: Option<Pages>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Keys {
+    #[serde(default)]
+    about: String,
+    #[serde(default)]
+    typed: Vec<String>,
+    pages: Option<Pages>,
+}
+
+impl Tools {
+    pub(super) fn read(table: &Section, endpoint: &Endpoint, refusals: &mut Refusals) -> Self {
+        let (mut signatures, mut tools) = (Vec::new(), HashMap::new());
+        for (name, at) in entries(table, refusals) {
+            let params = Params::read(&at, refusals);
+            let known = params.placeholders(endpoint.placeholders());
+            let step = Step::<Keys>::read(&at.without(Params::KEYS), &known, refusals);
+            let Some(Step { request, keys }) = step else { continue };
+
+            let signature = params.signature(&name, &keys.about, &request);
+            let signature = keys.typed.into_iter().fold(signature, Signature::typed);
+            check_typed(&signature, &at.at("typed"), refusals);
+            signatures.push(signature);
+            tools.insert(name, Tool { request, params, pages: keys.pages });
+        }
+        Self { endpoint: endpoint.clone(), catalog: signatures.into_iter().collect(), tools }
+    }
+
+    fn tool(&self, name: &str) -> Result<&Tool, String> {
+        self.tools.get(name).ok_or_else(|| format!("there is no tool `{}`", excerpt(name)))
+    }
+}
+
+#[async_trait]
+impl capability::Tools for Tools {
+    fn catalog(&self) -> Catalog {
+        self.catalog.clone()
+    }
+
+    fn validate(&self, tool: &Signature, args: &Args) -> Result<(), String> {
+        self.tool(&tool.name)?.params.validate(tool, args)
+    }
+
+    async fn call(&self, visit: &Visit, tool: &str, args: &Args) -> Result<ToolResult, Fault> {
+        let tool = self.tool(tool).map_err(|why| Fault::ours(why).without_effect())?;
+        let values = self.endpoint.values(visit).with("args", args.clone());
+        let call = match self.endpoint.call(&tool.request, &values) {
+            Ok(call) => call,
+            // The actor chose a value that cannot stand in a path, and may choose another.
+            Err(fault) => return Ok(ToolResult::rejected(format!("nothing was sent: {fault}"))),
+        };
+        let Some(pages) = &tool.pages else { return call.fetch().await?.tool_result() };
+        let (items, budget) =
+            (pages.items.clone(), self.endpoint.client().transport().body_limit());
+        let items = items.unwrap_or_else(Path::root);
+        match pages.walk(&items, budget, |place| place.apply(call.clone()).fetch()).await? {
+            Walk::Whole(all) => Ok(ToolResult::ok(all).with_status(200)),
+            Walk::Refused(answer) => answer.tool_result(),
+        }
+    }
+}
