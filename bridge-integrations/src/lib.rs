@@ -12,6 +12,13 @@ pub mod manifest;
 #[cfg(feature = "client")]
 pub mod request;
 
+#[cfg(any(feature = "judge", feature = "remote-evaluator", feature = "rules"))]
+pub mod evaluator;
+#[cfg(any(feature = "anthropic", feature = "openai"))]
+pub mod model;
+#[cfg(any(feature = "anthropic", feature = "openai", feature = "remote-evaluator"))]
+mod service;
+
 use bridge_core::Registry;
 
 /// Everything that this build has, under the names that project files use.
@@ -21,6 +28,16 @@ pub fn registry() -> Registry {
     #[cfg(feature = "manifest")]
     let registry = registry.with_manifests(manifest::read);
     // Agents
+    #[cfg(feature = "openai")]
+    let registry = registry.with_agent("openai", model::Model::read_openai);
+    #[cfg(feature = "anthropic")]
+    let registry = registry.with_agent("anthropic", model::Model::read_anthropic);
     // Evaluators
+    #[cfg(feature = "rules")]
+    let registry = registry.with_evaluator("rules", evaluator::Rules::read);
+    #[cfg(feature = "judge")]
+    let registry = registry.with_evaluator("judge", evaluator::Judge::read);
+    #[cfg(feature = "remote-evaluator")]
+    let registry = registry.with_evaluator("remote", evaluator::Remote::read);
     std::convert::identity(registry)
 }

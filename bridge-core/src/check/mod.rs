@@ -16,6 +16,7 @@ mod build;
 mod judge;
 mod matcher;
 mod path;
+mod stored;
 mod written;
 
 use std::fmt;

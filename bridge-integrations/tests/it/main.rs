@@ -1,1 +1,3 @@
 //! Tests of the adapters, a module for each.
+#[cfg(all(feature = "anthropic", feature = "openai"))]
+mod model;

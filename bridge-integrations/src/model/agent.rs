@@ -1,0 +1,161 @@
+//! A model as the agent.
+//!
+//! The history is told from the actor's side: its own words have the role `assistant`, and the
+//! product's have the role `user`. A model continues the `assistant`, so it stays the actor.
+
+use std::collections::HashSet;
+
+use bridge_core::agent::{Action, Agent, Answer, Briefing, Move, Observation, Player, Profile};
+use bridge_core::capability::{Reply, ToolResult};
+use bridge_core::{Fault, Value, async_trait};
+
+use super::Model;
+use super::api::{CallResult, Completion, Prompt, Task};
+use super::toolbox::Toolbox;
+
+/// The most of one reply or result that a model is shown, in bytes. The record has all of it.
+const MOST_SHOWN: usize = 64 << 10;
+
+// Every API needs a message to answer, also when the product has said nothing.
+const BEGIN_SPEAKING: &str = "(You have just arrived. Make your first move.)";
+const BEGIN_WORKING: &str = "(Begin your errand, using your tools.)";
+const NOTHING_SENT: &str = "(Nothing was sent. Write your next message, or call `finish`.)";
+const NOBODY_READS: &str = "(Nobody reads what you write. Use a tool, or call `finish`.)";
+/// Stands for an empty message in the history, where servers turn one down.
+const SILENCE: &str = "…";
+
+#[async_trait]
+impl Agent for Model {
+    fn profile(&self) -> Profile {
+        Profile::new(format!("{} {}", self.api.provider(), self.name))
+            .with_secrets(self.service.secrets())
+            .with_price(self.price)
+    }
+
+    async fn start(&self, briefing: &Briefing) -> Result<Box<dyn Player>, Fault> {
+        let (toolbox, functions) = Toolbox::new(briefing);
+        let task = Task {
+            instructions: &briefing.text,
+            functions: &functions,
+            answer_schema: None,
+            seed: briefing.seed,
+        };
+        Ok(Box::new(Playing {
+            prompt: self.api.open(self, &task),
+            model: self.clone(),
+            toolbox,
+            may_speak: briefing.may_speak,
+            awaited: Vec::new(),
+            used_ids: HashSet::new(),
+        }))
+    }
+}
+
+/// A model during one episode.
+struct Playing {
+    model: Model,
+    prompt: Prompt,
+    toolbox: Toolbox,
+    may_speak: bool,
+    /// For each action of the last move, the id of its call, or `None` for plain text.
+    awaited: Vec<Option<String>>,
+    used_ids: HashSet<String>,
+}
+
+#[async_trait]
+impl Player for Playing {
+    async fn next(&mut self, seen: Observation) -> Result<Move, Fault> {
+        self.tell(&seen);
+        let said = self.model.complete(&self.prompt).await?;
+        Ok(self.interpret(said))
+    }
+}
+
+impl Playing {
+    fn tell(&mut self, seen: &Observation) {
+        let (mut results, mut heard) = (Vec::new(), Vec::new());
+        for (id, answer) in self.awaited.iter().zip(&seen.answers) {
+            match (id, answer) {
+                (Some(id), answer) => results.push(result(id, answer)),
+                (None, Answer::Replies(replies)) => heard.extend(replies.iter().map(shown)),
+                (None, Answer::Refused(why)) => heard.push(format!("(That was not sent: {why}.)")),
+                (None, _) => {}
+            }
+        }
+        heard.extend(seen.unprompted.iter().map(shown));
+        if results.is_empty() && heard.is_empty() {
+            let cue = match (seen.turn <= 1, self.may_speak) {
+                (true, true) => BEGIN_SPEAKING,
+                (true, false) => BEGIN_WORKING,
+                (false, true) => NOTHING_SENT,
+                (false, false) => NOBODY_READS,
+            };
+            heard.push(cue.to_owned());
+        }
+        self.model.api.tell(&mut self.prompt, &results, &heard.join("\n\n"));
+    }
+
+    fn interpret(&mut self, mut said: Completion) -> Move {
+        let mut actions = Vec::from_iter(said.take_thought().map(Action::Think));
+        match said.text.trim() {
+            "" | SILENCE if said.calls.is_empty() => SILENCE.clone_into(&mut said.text),
+            "" => said.text.clear(),
+            text if self.may_speak => actions.push(Action::say(text)),
+            text => actions.push(Action::Think(text.to_owned())),
+        }
+        self.awaited = vec![None; actions.len()];
+        for call in &mut said.calls {
+            // A result is matched to its call by id, which some servers leave out or use again.
+            let mut number = self.used_ids.len();
+            while call.id.is_empty() || !self.used_ids.insert(call.id.clone()) {
+                number += 1;
+                call.id = format!("call{number:05}");
+            }
+            self.awaited.push(Some(call.id.clone()));
+            actions.push(self.toolbox.action(call));
+        }
+        self.model.api.recall(&mut self.prompt, &said);
+        Move::new(actions).with_usage(said.usage)
+    }
+}
+
+fn result<'a>(id: &'a str, answer: &Answer) -> CallResult<'a> {
+    let (content, is_error) = match answer {
+        Answer::Replies(replies) => (Vec::from_iter(replies.iter().map(shown)).join("\n\n"), false),
+        Answer::Result(result) => (returned(result), !result.ok),
+        Answer::Published(reference) => (format!("Published as {reference}."), false),
+        Answer::Refused(why) => (format!("Error: the call was refused: {why}"), true),
+        _ => ("Noted.".to_owned(), false),
+    };
+    CallResult { id, content, is_error }
+}
+
+fn returned(result: &ToolResult) -> String {
+    let body = clipped(match &result.body {
+        Value::Null => "(no content)".to_owned(),
+        Value::String(text) if text.trim().is_empty() => "(no content)".to_owned(),
+        Value::String(text) => text.clone(),
+        json => json.to_string(),
+    });
+    match (result.ok, result.status) {
+        (true, _) => body,
+        (false, Some(status)) => format!("Error {status}: {body}"),
+        (false, None) => format!("Error: {body}"),
+    }
+}
+
+fn shown(reply: &Reply) -> String {
+    let mut text = reply.text.clone();
+    text.extend(reply.extras.iter().map(|extra| format!("\n(Shown with it: {extra})")));
+    clipped(text)
+}
+
+/// Keeps one huge answer from filling the model's context.
+pub(crate) fn clipped(mut text: String) -> String {
+    if text.len() > MOST_SHOWN {
+        let (whole, kept) = (text.len(), text.floor_char_boundary(MOST_SHOWN));
+        text.truncate(kept);
+        text += &format!("… ({} more bytes are not shown)", whole - kept);
+    }
+    text
+}

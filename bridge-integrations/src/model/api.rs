@@ -1,0 +1,188 @@
+//! What the providers' APIs have in common.
+
+use std::borrow::Cow;
+
+use bridge_core::agent::Usage;
+use bridge_core::capability::Args;
+use bridge_core::{Value, excerpt};
+use serde::Serialize;
+use serde_json::Map;
+
+use super::Model;
+
+/// More calls than this in one message are a model running away.
+pub(super) const MOST_CALLS: usize = 128;
+
+/// How one provider writes requests and answers.
+pub(super) trait Api: Sync {
+    /// The name that project files give it.
+    fn provider(&self) -> &'static str;
+
+    /// The URL that the route goes under, given the base URL as a user writes it.
+    fn root<'a>(&self, base_url: &'a str) -> Cow<'a, str> {
+        base_url.into()
+    }
+
+    /// The path of the one request that Bridge makes.
+    fn route(&self) -> &'static str;
+
+    /// The header that takes the key as it is, or `None` for a bearer token.
+    fn key_header(&self) -> Option<&'static str>;
+
+    /// The headers that every request needs.
+    fn headers(&self) -> &'static [(&'static str, &'static str)];
+
+    /// A request that lacks only the conversation.
+    fn open(&self, model: &Model, task: &Task<'_>) -> Prompt;
+
+    /// Adds what the model said. Every call has an id by now.
+    fn recall(&self, prompt: &mut Prompt, said: &Completion);
+
+    /// Adds the results of the model's calls, and then `text` unless it is empty.
+    fn tell(&self, prompt: &mut Prompt, results: &[CallResult<'_>], text: &str);
+
+    /// A reader for one answer.
+    fn reader(&self) -> Box<dyn Reader>;
+}
+
+/// Puts one answer together, whichever form it comes in.
+pub(crate) trait Reader: Send {
+    /// Takes an answer that came in one piece.
+    fn whole(&mut self, answer: Value) -> Result<(), Flaw>;
+
+    /// Takes one event of a stream, and says whether it is the last.
+    fn event(&mut self, data: &str) -> Result<bool, Flaw>;
+
+    /// The answer, if it is complete.
+    fn finish(self: Box<Self>) -> Result<Completion, Flaw>;
+}
+
+/// What a model is set to do.
+#[derive(Default)]
+pub(crate) struct Task<'a> {
+    pub(crate) instructions: &'a str,
+    pub(crate) functions: &'a [Function<'a>],
+    /// A JSON Schema for the answer, where the API can enforce one.
+    pub(crate) answer_schema: Option<&'a Value>,
+    pub(crate) seed: u64,
+}
+
+/// A function as it is offered.
+#[derive(Serialize)]
+pub(crate) struct Function<'a> {
+    pub(super) name: String,
+    pub(super) description: Cow<'a, str>,
+    pub(super) parameters: Value,
+}
+
+/// One message from a model.
+#[derive(Default)]
+pub(crate) struct Completion {
+    pub(crate) text: String,
+    pub(crate) calls: Vec<Call>,
+    /// What the provider wants to see again with this message, such as signed reasoning.
+    pub(super) keepsakes: Vec<Value>,
+    pub(crate) usage: Usage,
+}
+
+impl Completion {
+    /// Takes out the reasoning that some local models write ahead of their answer.
+    pub(crate) fn take_thought(&mut self) -> Option<String> {
+        let rest = self.text.trim_start().strip_prefix("<think>")?;
+        let (thought, answer) = rest.split_once("</think>").unwrap_or((rest, ""));
+        let thought = thought.trim().to_owned();
+        self.text = answer.trim().to_owned();
+        Some(thought).filter(|thought| !thought.is_empty())
+    }
+}
+
+/// A model's call of a function.
+pub(crate) struct Call {
+    pub(super) id: String,
+    pub(crate) name: String,
+    /// The arguments, or why they could not be read.
+    pub(crate) args: Result<Args, String>,
+    /// What the provider wants to see again with this call.
+    pub(super) keepsake: Option<Value>,
+}
+
+impl Call {
+    /// The arguments to show in the history, where servers turn down anything but an object.
+    pub(super) fn readable_args(&self) -> Value {
+        self.args.clone().unwrap_or_default().into()
+    }
+}
+
+/// What a model is told of one call.
+pub(super) struct CallResult<'a> {
+    pub(super) id: &'a str,
+    pub(super) content: String,
+    pub(super) is_error: bool,
+}
+
+/// What is wrong with an answer whose status said that all was well.
+pub(crate) struct Flaw {
+    pub(crate) problem: String,
+    /// Whether asking again may help.
+    pub(crate) transient: bool,
+}
+
+impl Flaw {
+    pub(super) fn nonsense(wanted: &str, found: &str) -> Self {
+        Self {
+            problem: format!("the answer is not {wanted}: {}", excerpt(found)),
+            transient: false,
+        }
+    }
+
+    pub(super) fn cut_off() -> Self {
+        Self { problem: "the stream ended before the answer did".to_owned(), transient: true }
+    }
+
+    /// The `error` of an answer or an event.
+    pub(super) fn reported(error: &Value) -> Self {
+        const LASTING: [&str; 4] = [
+            "invalid_request_error",
+            "authentication_error",
+            "permission_error",
+            "insufficient_quota",
+        ];
+        let message = error["message"].as_str().or(error.as_str());
+        let message = message.map_or_else(|| excerpt(&error.to_string()), excerpt);
+        Self {
+            problem: format!("the answer is an error: {message}"),
+            transient: !LASTING.iter().any(|kind| error["type"] == *kind),
+        }
+    }
+}
+
+/// A request's JSON, left open at the end of `messages`.
+///
+/// Each message is serialized once, when it is added, so a turn costs one copy of the bytes however
+/// long the conversation has grown.
+#[derive(Clone)]
+pub(crate) struct Prompt(Vec<u8>);
+
+impl Prompt {
+    /// Starts with every key but `messages`. `extra` has the last word.
+    pub(crate) fn new(mut keys: Map<String, Value>, extra: &Map<String, Value>) -> Self {
+        keys.extend(extra.clone());
+        keys.shift_remove("messages");
+        keys.insert("messages".to_owned(), Value::Array(Vec::new()));
+        let mut json = Value::Object(keys).to_string().into_bytes();
+        json.truncate(json.len() - b"]}".len());
+        Self(json)
+    }
+
+    pub(crate) fn push(&mut self, message: &Value) {
+        if !self.0.ends_with(b"[") {
+            self.0.push(b',');
+        }
+        self.0.extend_from_slice(message.to_string().as_bytes());
+    }
+
+    /// The whole request.
+    pub(crate) fn body(&self) -> Vec<u8> {
+        [self.0.as_slice(), b"]}"].concat()
+    }
+}

@@ -1,0 +1,139 @@
+//! A product that is a Chat Completions endpoint.
+
+use std::collections::BTreeMap;
+
+use bridge_core::capability::{Channel, Conversation, Reply, Visit};
+use bridge_core::file::Section;
+use bridge_core::{Fault, Refusals, Value, async_trait, json};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::Map;
+
+use crate::client::{Call, Response, StatusCode};
+use crate::model::openai::{Choice, request_keys};
+use crate::model::{Completion, Prompt, read_answer};
+use crate::request::{Endpoint, Headers, Payload, UrlPath};
+
+/// `protocol = "openai"`: each message is one request, which holds the conversation so far.
+#[derive(Debug)]
+pub(super) struct OpenAi {
+    endpoint: Endpoint,
+    path: UrlPath,
+    extra: Option<Payload>,
+    keys: Keys,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Keys {
+    model: Option<String>,
+    system: Option<String>,
+    stream: bool,
+    history: Option<bool>,
+    api_version: Option<String>,
+}
+
+impl OpenAi {
+    pub(super) fn read(table: &Section, endpoint: &Endpoint) -> Result<Self, Refusals> {
+        let (mut refusals, known) = (Refusals::default(), endpoint.placeholders());
+        let keys = table.without(["path", "headers", "extra"]).salvage(&mut refusals);
+        let headers = refusals.keep(Headers::read(&table.at("headers"), &known));
+        let path = refusals.keep(match table.at("path") {
+            path if path.exists() => UrlPath::read(&path, &known),
+            path => UrlPath::parse("/chat/completions", &known).map_err(|why| path.refuse(why).into()),
+        });
+        let extra = Some(table.at("extra")).filter(Section::exists).and_then(|extra| {
+            refusals.keep(extra.read::<BTreeMap<String, IgnoredAny>>())?;
+            if extra.at("messages").exists() {
+                refusals.push(extra.at("messages").refuse("Bridge writes this key itself; use `system`"));
+            }
+            refusals.keep(Payload::read(&extra, &known))
+        });
+        let (Some(keys), Some(headers), Some(path)) = (keys, headers, path) else {
+            return Err(refusals);
+        };
+        let endpoint = endpoint.clone().with_headers(headers);
+        refusals.or(Self { endpoint, path, extra, keys })
+    }
+}
+
+#[async_trait]
+impl Conversation for OpenAi {
+    async fn open(&self, visit: &Visit) -> Result<Box<dyn Channel>, Fault> {
+        let Self { endpoint, path, extra, keys } = self;
+        let values = endpoint.values(visit);
+        let mut call = endpoint.client().post(path.url(&values)?).scope(visit.scope());
+        if let Some(version) = &keys.api_version {
+            call = call.query("api-version", version);
+        }
+        let extra = match extra.as_ref().map(|extra| extra.fill(&values)) {
+            Some(Value::Object(extra)) => extra,
+            _ => Map::new(),
+        };
+        let mut prompt = Prompt::new(request_keys(keys.model.as_deref(), keys.stream), &extra);
+        if let Some(system) = &keys.system {
+            prompt.push(&json!({ "role": "system", "content": system }));
+        }
+        Ok(Box::new(Thread {
+            call: call.headers(endpoint.headers().fill(&values)),
+            blank: (keys.history == Some(false)).then(|| prompt.clone()),
+            prompt,
+            unanswered: false,
+            has_answered: false,
+        }))
+    }
+}
+
+/// One conversation.
+struct Thread {
+    call: Call,
+    prompt: Prompt,
+    /// What each request starts from, if the product keeps the history itself.
+    blank: Option<Prompt>,
+    unanswered: bool,
+    has_answered: bool,
+}
+
+#[async_trait]
+impl Channel for Thread {
+    /// The request goes out in `receive`, as its answer is the turn.
+    async fn send(&mut self, text: &str) -> Result<(), Fault> {
+        if let Some(blank) = &self.blank {
+            self.prompt.clone_from(blank);
+        }
+        self.prompt.push(&json!({ "role": "user", "content": text }));
+        self.unanswered = true;
+        Ok(())
+    }
+
+    async fn receive(&mut self) -> Result<Option<Reply>, Fault> {
+        if !std::mem::take(&mut self.unanswered) {
+            return Ok(None);
+        }
+        let response = self.call.clone().body("application/json", self.prompt.body()).send().await?;
+        let response = self.accepted(response).await?;
+        let said = read_answer(response, Box::new(Choice::default())).await?;
+        self.prompt.push(&json!({ "role": "assistant", "content": said.text }));
+        self.has_answered = true;
+        Ok(Some(reply(said)))
+    }
+}
+
+impl Thread {
+    /// A route or a model that has never been there is a mistake in the settings.
+    async fn accepted(&self, response: Response) -> Result<Response, Fault> {
+        let misses = [StatusCode::NOT_FOUND, StatusCode::METHOD_NOT_ALLOWED];
+        let is_ours = !self.has_answered && misses.contains(&response.status());
+        response.success().await.map_err(|fault| {
+            let advice = "check `model`, `path` and the address, which usually ends in /v1";
+            if is_ours { Fault::ours(format!("{fault}; {advice}")) } else { fault }
+        })
+    }
+}
+
+/// The product's own tool calls are shown beside its text, and never carried out.
+fn reply(said: Completion) -> Reply {
+    said.calls.into_iter().fold(Reply::text(said.text), |reply, call| {
+        reply.with_extra(json!({ "tool_call": { "name": call.name, "arguments": call.args.ok() } }))
+    })
+}
