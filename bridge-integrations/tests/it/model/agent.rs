@@ -80,9 +80,9 @@ async fn arguments_are_read_in_every_form_and_broken_ones_go_back_to_the_model()
 #[tokio::test]
 async fn tools_keep_their_names_where_allowed_and_never_collide() {
     let (product, long) = (Product::new(), "x".repeat(70));
-    let names = ["a.b", "a_b", "finish", &format!("{long}1"), &format!("{long}2")];
+    let names = ["a.b", "a_b", "naïve", &format!("{long}1"), &format!("{long}2")];
     names.iter().for_each(|name| product.set_result(name, ToolResult::ok(1)));
-    let offered = ["a_b", "a_b_2", "finish_2", &long[..64], &format!("{}_2", &long[..62])];
+    let offered = ["a_b", "a_b_2", "na_ve", &long[..64], &format!("{}_2", &long[..62])];
     let server =
         Server::start([completion(None, &offered.map(|name| (name, json!("")))), finishes()]).await;
     let record = play_with(&product, &server, "", &format!("grant = {names:?}")).await;
