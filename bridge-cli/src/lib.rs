@@ -1,1 +1,48 @@
-//! The `bridge` command as a library.
+//! The `bridge` command as a library: argument parsing and rendering, and no rule about runs.
+//!
+//! An integrator's binary is this with their own integrations added:
+//!
+//! ```no_run
+//! # fn shop() -> bridge_core::Integration { unimplemented!() }
+//! fn main() -> std::process::ExitCode {
+//!     bridge_cli::main(bridge_integrations::registry().with_integration(shop()))
+//! }
+//! ```
+
+mod commands;
+mod context;
+mod failure;
+mod output;
+mod progress;
+pub mod render;
+
+use std::process::ExitCode;
+
+use bridge_core::Registry;
+use clap::Parser as _;
+
+use commands::Cli;
+use context::Context;
+use failure::Failure;
+
+/// Runs the command that the process's arguments name, and returns its exit code.
+pub fn main(registry: Registry) -> ExitCode {
+    bridge_integrations::process::enter(|| registry.clone());
+    let Cli { common, command } = Cli::parse();
+    let context = Context::new(common, registry);
+    let ran = runtime().and_then(|runtime| {
+        let ran = runtime.block_on(command.run(&context));
+        // Every run has ended, and a name lookup that hangs must not hold the exit up.
+        runtime.shutdown_background();
+        ran
+    });
+    ExitCode::from(ran.unwrap_or_else(|failure| failure.report()))
+}
+
+fn runtime() -> Result<tokio::runtime::Runtime, Failure> {
+    // Runs mostly wait, and handing them between threads costs more than it gains.
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let mut builder = tokio::runtime::Builder::new_multi_thread();
+    let runtime = builder.worker_threads(cores.div_ceil(2)).enable_all().build();
+    runtime.map_err(|error| Failure::refused(format!("the runtime cannot start: {error}")))
+}

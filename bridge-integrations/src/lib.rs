@@ -11,6 +11,8 @@ pub mod client;
 pub mod manifest;
 #[cfg(feature = "client")]
 pub mod request;
+#[cfg(feature = "process")]
+pub mod process;
 
 #[cfg(any(feature = "judge", feature = "remote-evaluator", feature = "rules"))]
 pub mod evaluator;

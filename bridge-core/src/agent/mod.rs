@@ -83,6 +83,15 @@ impl Profile {
     pub fn with_price(self, price: impl Into<Option<Price>>) -> Self {
         Self { price: price.into(), ..self }
     }
+
+    /// What stands in the way of using it.
+    pub(crate) fn problems(&self, whose: &str) -> Vec<String> {
+        let unset = self.secrets.iter().filter_map(|secret| secret.get().err());
+        let unset = unset.map(|fault| format!("{whose} needs a secret, but {fault}"));
+        let mut prices = self.price.into_iter().flat_map(|price| [price.input, price.output]);
+        let unfit = prices.any(|price| !(price.is_finite() && price >= 0.0));
+        unset.chain(unfit.then(|| format!("{whose} has a price that is not zero or more"))).collect()
+    }
 }
 
 /// What an agent brings of its own.

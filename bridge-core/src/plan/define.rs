@@ -4,12 +4,12 @@ use std::fmt::Display;
 use std::sync::Arc;
 
 use super::{Filling, Grant, PUBLISH, Parts, Plan, SAY};
-use crate::agent::{Action, Agent, Profile};
+use crate::agent::{Action, Agent};
 use crate::capability::Catalog;
 use crate::check::{Check, Operand, Path, Question, Subject};
 use crate::project::{Casting, Row, Source};
 use crate::run::Gate;
-use crate::{Actor, Decider, Job, OutputKind, Project, Record, Refusals, Secret, excerpt, suggest};
+use crate::{Actor, Job, OutputKind, Project, Record, Refusals, Secret, excerpt, suggest};
 
 /// `following` names the jobs that wait for this one, to find a circle.
 pub(super) fn define(
@@ -209,22 +209,12 @@ impl<'a> Review<'a> {
             }
         }?;
         let profile = agent.profile();
-        self.profile("agent", "its agent", &profile);
+        profile.problems("its agent").iter().for_each(|problem| self.refuse(&["agent"], problem));
         let costed = self.job.limits.own_budget().cost.or(self.project.budget().cost);
         if costed.is_some() && profile.price.is_none() && agent.script().is_none() {
             self.refuse(&["agent"], "a limit on cost needs a `price` in the agent's table");
         }
         Some(Arc::clone(agent))
-    }
-
-    fn profile(&mut self, key: &str, whose: &str, profile: &Profile) {
-        for fault in profile.secrets.iter().filter_map(|secret| secret.get().err()) {
-            self.refuse(&[key], format!("{whose} needs a secret, but {fault}"));
-        }
-        let prices = profile.price.into_iter().flat_map(|price| [price.input, price.output]);
-        if !prices.into_iter().all(|price| price.is_finite() && price >= 0.0) {
-            self.refuse(&[key], format!("{whose} has a price that is not zero or more"));
-        }
     }
 
     fn errand(&mut self) {
@@ -244,18 +234,10 @@ impl<'a> Review<'a> {
     }
 
     fn evaluators(&mut self) {
-        let (job, all) = (self.job, self.project.evaluators());
-        let judge = if let Decider::Judge(name) = &job.decider { Some(name) } else { None };
-        let named = job.evaluate.iter().map(|name| ("evaluate", name));
-        for (key, name) in named.chain(judge.map(|name| ("verdict", name))) {
-            let Some(one) = all.get(name) else {
-                self.unknown(key, "evaluator", name, all.keys().map(String::as_str));
-                continue;
-            };
-            self.profile(key, &format!("the evaluator `{name}`"), &one.evaluator.profile());
-            if !(one.weight.is_finite() && one.weight >= 0.0) {
-                self.refuse(&[key], format!("the weight of `{name}` must be zero or more"));
-            }
+        let (job, project) = (self.job, self.project);
+        for name in job.evaluators() {
+            let key = if job.evaluate.iter().any(|one| one == name) { "evaluate" } else { "verdict" };
+            project.evaluator_problems(name).iter().for_each(|problem| self.refuse(&[key], problem));
         }
     }
 

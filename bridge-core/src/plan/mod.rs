@@ -79,6 +79,45 @@ impl Project {
         refusals.or(plans)
     }
 
+    /// Defines the jobs that a [shift](crate::Shift) would run, and no others.
+    ///
+    /// # Errors
+    /// The refusals of all of them together.
+    pub fn roster(&self) -> Result<Vec<Plan>, Refusals> {
+        let is_on_roster = |job: &&Job| {
+            let leaders = std::iter::successors(Some(*job), |job| self.job(job.after.as_ref()?));
+            leaders.take(self.jobs().count()).any(|job| job.schedule.is_some())
+        };
+        let names: Vec<&str> = self.jobs().filter(is_on_roster).map(Job::name).collect();
+        if names.is_empty() { Ok(Vec::new()) } else { self.plans(names) }
+    }
+
+    /// Checks that these evaluators exist and have their secrets.
+    ///
+    /// # Errors
+    /// For each that does not.
+    pub fn check_evaluators(&self, names: &[String]) -> Result<(), Refusals> {
+        let mut refusals = Refusals::default();
+        for name in names {
+            let problems = self.evaluator_problems(name).into_iter();
+            refusals.extend(problems.map(Refusal::new));
+        }
+        refusals.or(())
+    }
+
+    fn evaluator_problems(&self, name: &str) -> Vec<String> {
+        let Some(one) = self.evaluators().get(name) else {
+            let hint = suggest(name, self.evaluators().keys());
+            let unknown = format!("unknown evaluator `{}`; {hint}", crate::excerpt(name));
+            return (!self.is_unreadable("evaluators", name)).then_some(unknown).into_iter().collect();
+        };
+        let mut problems = one.evaluator.profile().problems(&format!("the evaluator `{name}`"));
+        if !(one.weight.is_finite() && one.weight >= 0.0) {
+            problems.push(format!("the weight of `{name}` must be zero or more"));
+        }
+        problems
+    }
+
     /// Checks that the project can reach its product as an administrator, whatever its jobs are.
     ///
     /// # Errors

@@ -249,6 +249,15 @@ impl Job {
         (&self.given, &self.expect)
     }
 
+    /// The evaluators that it names, its judge among them.
+    pub fn evaluators(&self) -> impl Iterator<Item = &str> {
+        let judge = match &self.decider {
+            Decider::Judge(name) if !self.evaluate.contains(name) => Some(name),
+            _ => None,
+        };
+        self.evaluate.iter().chain(judge).map(String::as_str)
+    }
+
     /// Every check that decides the outcome, leak checks last.
     pub(crate) fn expectations(&self) -> impl Iterator<Item = Check> {
         let leaks = self.must_not_see.iter().cloned().map(Question::must_not_be_shown);

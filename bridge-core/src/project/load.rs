@@ -113,6 +113,15 @@ impl Project {
         project.check_access().map(|()| project)
     }
 
+    /// Reads only the integration that a project file names.
+    ///
+    /// # Errors
+    /// Whatever is wrong with it or with its settings.
+    pub fn integration_of(file: impl AsRef<Path>, registry: &Registry) -> Result<crate::Integration, Refusals> {
+        let file = Section::load(file)?;
+        registry.integration(&file.at("integration"), &Setup::new(file.clone()))
+    }
+
     /// Reads a project from a file that is already parsed.
     ///
     /// # Errors

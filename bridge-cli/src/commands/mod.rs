@@ -1,0 +1,112 @@
+//! The commands, a file for each family.
+
+mod check;
+mod demo;
+mod init;
+mod journal;
+mod leases;
+mod options;
+mod replay;
+mod run;
+mod runs;
+mod stats;
+
+use clap::{CommandFactory as _, Parser, Subcommand};
+
+use crate::context::{Common, Context};
+use crate::failure::Exit;
+
+/// Send synthetic staff to work in a product, and read the trail that they leave.
+#[derive(Parser)]
+#[command(name = "bridge", version, after_help = EXIT_CODES)]
+pub(crate) struct Cli {
+    #[command(subcommand)]
+    pub(crate) command: Command,
+    #[command(flatten)]
+    pub(crate) common: Common,
+}
+
+const EXIT_CODES: &str = "Exit codes: 2 refused before anything ran. Otherwise the first that \
+    applies: 130 interrupted, 5 a lease is still held, 1 failed, 4 errored, 3 unfair, 0.";
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Send staff into a demo product, and show what they find
+    Demo(demo::Demo),
+    /// Write a starter project
+    Init(init::Init),
+    /// List the integrations that a project can name
+    Integrations(check::Integrations),
+    /// Define every job, and print every refusal
+    Check(check::Check),
+    /// Run the named jobs, or all
+    Run(run::Run),
+    /// Work the roster until stopped
+    Shift(run::Shift),
+    /// List runs, newest first
+    Runs(runs::Runs),
+    /// Tell the story of one run
+    Show(runs::Show),
+    /// List the findings, or decide about one
+    Journal(journal::Journal),
+    /// Show who could see what in a job with leak checks
+    Access(journal::Access),
+    /// Repeat a run's actions without a model
+    Replay(replay::Replay),
+    /// Find the fewest of a run's actions that still fail
+    Shrink(replay::Shrink),
+    /// Score stored runs again
+    Evaluate(runs::Evaluate),
+    /// Give pass rates, pass^k, latency and cost
+    Stats(stats::Stats),
+    /// Say which jobs got worse or better between two labels
+    Compare(stats::Compare),
+    /// Show what is held now
+    Leases(leases::Leases),
+    /// Give back what dead runs held, and close their records
+    Sweep(leases::Sweep),
+    /// Stop a run, whichever process it is in
+    Cancel(leases::Cancel),
+    /// Remove the synthetic accounts that the project made
+    Retire(leases::Retire),
+    /// Delete old runs
+    Prune(runs::Prune),
+    /// Print a shell's completion script
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}
+
+impl Command {
+    pub(crate) async fn run(self, context: &Context) -> Exit {
+        match self {
+            Self::Demo(command) => command.run(context).await,
+            Self::Init(command) => command.run(context).await,
+            Self::Integrations(command) => command.run(context),
+            Self::Check(command) => command.run(context).await,
+            Self::Run(command) => command.run(context).await,
+            Self::Shift(command) => command.run(context).await,
+            Self::Runs(command) => command.run(context).await,
+            Self::Show(command) => command.run(context).await,
+            Self::Journal(command) => command.run(context).await,
+            Self::Access(command) => command.run(context).await,
+            Self::Replay(command) => command.run(context).await,
+            Self::Shrink(command) => command.run(context).await,
+            Self::Evaluate(command) => command.run(context).await,
+            Self::Stats(command) => command.run(context).await,
+            Self::Compare(command) => command.run(context).await,
+            Self::Leases(command) => command.run(context).await,
+            Self::Sweep(command) => command.run(context).await,
+            Self::Cancel(command) => command.run(context).await,
+            Self::Retire(command) => command.run(context).await,
+            Self::Prune(command) => command.run(context).await,
+            Self::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Cli::command(), "bridge", &mut script);
+                crate::output::print(String::from_utf8_lossy(&script));
+                Ok(0)
+            }
+        }
+    }
+}
