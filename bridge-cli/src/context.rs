@@ -96,12 +96,17 @@ pub(crate) fn stop_on_signals(bridge: &Bridge) -> Result<(), Failure> {
     tokio::spawn(async move {
         let first = signals.next().await;
         bridge.interrupt(format!("it was stopped by {first}"));
-        tell(format_args!("{first}: stopping, and giving back what is held. Press Ctrl-C again to leave at once."));
+        tell(format_args!(
+            "{first}: stopping, and giving back what is held. Press Ctrl-C again to leave at once."
+        ));
         // A terminal that closes may send SIGHUP twice, and that is nobody's impatience.
         while signals.next().await == "SIGHUP" {}
         let held = tokio::time::timeout(std::time::Duration::from_secs(1), bridge.leases()).await;
         for lease in held.into_iter().flatten().flatten() {
-            tell(cell(&format!("still held: {} {} of the run {}", lease.kind, lease.key, lease.run)));
+            tell(cell(&format!(
+                "still held: {} {} of the run {}",
+                lease.kind, lease.key, lease.run
+            )));
         }
         tell("Leaving at once. `bridge sweep` gives back what is still held.");
         std::process::exit(INTERRUPTED.into());

@@ -31,7 +31,9 @@ impl Failure {
             tell(format_args!("  {FAINT}-->{FAINT:#} {}:{line}:{column}", file.display()));
             if let Some(text) = text {
                 let (text, caret) = (printable(text).replace('\t', " "), " ".repeat(column - 1));
-                tell(format_args!("   {FAINT}|{FAINT:#} {text}\n   {FAINT}|{FAINT:#} {caret}{BAD}^{BAD:#}"));
+                tell(format_args!(
+                    "   {FAINT}|{FAINT:#} {text}\n   {FAINT}|{FAINT:#} {caret}{BAD}^{BAD:#}"
+                ));
             }
         }
         REFUSED

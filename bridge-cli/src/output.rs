@@ -45,8 +45,10 @@ pub(crate) fn cell(text: &str) -> String {
 /// Prints rows under a header, with the columns lined up.
 pub(crate) fn print_table(header: &[&str], rows: &[Vec<String>]) {
     let header: Vec<String> = header.iter().map(|name| cell(name)).collect();
-    let rows: Vec<Vec<String>> = rows.iter().map(|row| row.iter().map(|text| cell(text)).collect()).collect();
-    let width = |column: usize| rows.iter().chain([&header]).map(|row| row[column].chars().count()).max();
+    let rows: Vec<Vec<String>> =
+        rows.iter().map(|row| row.iter().map(|text| cell(text)).collect()).collect();
+    let width =
+        |column: usize| rows.iter().chain([&header]).map(|row| row[column].chars().count()).max();
     let widths: Vec<usize> = (0..header.len()).filter_map(width).collect();
     let line = |row: &[String]| {
         let cells = row.iter().zip(&widths).map(|(text, width)| format!("{text:width$}  "));
@@ -68,7 +70,10 @@ pub(crate) fn print_run(run: &Summary, json: bool) {
     };
     let (outcome, reason) = (run.outcome.map_or("open", Outcome::name), run.reason.as_deref());
     let (job, actor, reason) = (cell(&run.job), cell(&run.actor), cell(reason.unwrap_or_default()));
-    print(format_args!("{}  {style}{outcome:11}{style:#} {job} ({actor})  {FAINT}{reason}{FAINT:#}", run.handle));
+    print(format_args!(
+        "{}  {style}{outcome:11}{style:#} {job} ({actor})  {FAINT}{reason}{FAINT:#}",
+        run.handle
+    ));
     run.flags.iter().for_each(|flag| print(format_args!("{:10}{DOUBT}doubt{DOUBT:#}: {flag}", "")));
 }
 

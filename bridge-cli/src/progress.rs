@@ -18,7 +18,9 @@ impl Progress {
     /// `total` is `None` for work that has no known end.
     pub(crate) fn new(total: Option<usize>, json: bool) -> Self {
         let (bar, template) = match total {
-            Some(total) => (ProgressBar::new(total as u64), "{bar:30} {pos}/{len} {elapsed} {wide_msg}"),
+            Some(total) => {
+                (ProgressBar::new(total as u64), "{bar:30} {pos}/{len} {elapsed} {wide_msg}")
+            }
             None => (ProgressBar::no_length(), "{spinner} {elapsed} {wide_msg}"),
         };
         if let (Ok(style), false) = (ProgressStyle::with_template(template), bar.is_hidden()) {
@@ -35,7 +37,10 @@ impl Progress {
                 self.bar.suspend(|| {
                     print_run(run, self.json);
                     for lease in &run.leases_held {
-                        warn(format_args!("{}: {lease}; `bridge sweep` will try again", run.handle));
+                        warn(format_args!(
+                            "{}: {lease}; `bridge sweep` will try again",
+                            run.handle
+                        ));
                     }
                 });
                 self.bar.inc(1);

@@ -9,10 +9,10 @@ pub mod sqlite;
 pub mod client;
 #[cfg(feature = "manifest")]
 pub mod manifest;
-#[cfg(feature = "client")]
-pub mod request;
 #[cfg(feature = "process")]
 pub mod process;
+#[cfg(feature = "client")]
+pub mod request;
 
 #[cfg(any(feature = "judge", feature = "remote-evaluator", feature = "rules"))]
 pub mod evaluator;

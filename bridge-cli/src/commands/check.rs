@@ -1,11 +1,12 @@
 //! `check` and `integrations`: what can be known before a run.
 
 use bridge_core::capability::Signature;
-use bridge_core::{Integration, Plan, Project, Refusals, json, printable};
+use bridge_core::{Integration, Plan, Project, Refusal, Refusals, json, printable};
 use bridge_integrations::sqlite::SqliteStore;
+use bridge_testkit::conformance::{Status, Suite};
 
 use crate::context::Context;
-use crate::failure::Exit;
+use crate::failure::{Exit, Failure};
 use crate::output::{GOOD, STRONG, cell, print, print_json, tell};
 
 #[derive(clap::Args)]
@@ -32,10 +33,16 @@ impl Check {
             live(context, &project, &plans).await?;
         }
         if context.json {
-            plans.iter().for_each(|plan| print_json(&json!({ "job": plan.job().name(), "ok": true })));
+            plans
+                .iter()
+                .for_each(|plan| print_json(&json!({ "job": plan.job().name(), "ok": true })));
         }
         let names: Vec<&str> = plans.iter().map(|plan| plan.job().name()).collect();
-        let names = if names.is_empty() { "it has no jobs yet".to_owned() } else { cell(&names.join(", ")) };
+        let names = if names.is_empty() {
+            "it has no jobs yet".to_owned()
+        } else {
+            cell(&names.join(", "))
+        };
         tell(format_args!("{GOOD}ok{GOOD:#}: {names}"));
         Ok(0)
     }
@@ -55,9 +62,20 @@ async fn briefing(context: &Context, plan: &Plan) -> Exit {
     Ok(0)
 }
 
-async fn live(context: &Context, project: &Project, plans: &[Plan]) -> Result<(), crate::failure::Failure> {
+async fn live(context: &Context, project: &Project, plans: &[Plan]) -> Result<(), Failure> {
     project.check_access()?;
     let (bridge, mut refusals) = (context.working_bridge()?, Refusals::default());
+    let report = Suite::new(&bridge, project).run().await;
+    for rule in &report.rules {
+        match &rule.status {
+            _ if context.json => print_json(rule),
+            Status::Broken(_) => {}
+            _ => print(rule),
+        }
+        if let Status::Broken(wrong) = &rule.status {
+            refusals.push(Refusal::new(format!("{}: {wrong}", rule.part)));
+        }
+    }
     for plan in plans {
         refusals.keep(bridge.vet(plan).await);
     }
@@ -103,7 +121,8 @@ fn describe(integration: &Integration, example: &str, json: bool) {
     let (name, version) = (cell(integration.name()), cell(integration.version()));
     print(format_args!("{STRONG}{name}@{version}{STRONG:#}  {}", cell(integration.about())));
     print(format_args!("  capabilities  {}", integration.capabilities().join(", ")));
-    let line = |kind: &str, name: &str, about: &str| print(cell(&format!("  {kind:12}  {name}  {about}")));
+    let line =
+        |kind: &str, name: &str, about: &str| print(cell(&format!("  {kind:12}  {name}  {about}")));
     integration.secrets().for_each(|(name, about)| line("secret", name, about));
     tools.iter().for_each(|tool| line("tool", &call(tool), &tool.about));
     questions.iter().for_each(|question| line("oracle", &call(question), &question.about));

@@ -34,7 +34,8 @@ impl Demo {
         let mut builder = Helpdesk::builder();
         if let Some(names) = self.defects {
             let names = names.iter().filter(|name| *name != "none");
-            builder = builder.defects(names.map(|name| defect(name)).collect::<Result<Vec<_>, _>>()?);
+            builder =
+                builder.defects(names.map(|name| defect(name)).collect::<Result<Vec<_>, _>>()?);
         }
         let unstarted = |error| Failure::refused(format!("the demo product cannot start: {error}"));
         if !self.serve {
@@ -44,7 +45,8 @@ impl Demo {
         builder = given.iter().fold(builder, |builder, token| builder.admin_token(token.trim()));
         let mut signals = Signals::listen().map_err(unstarted)?;
         let helpdesk = builder.listen(self.listen).start().map_err(unstarted)?;
-        let (address, token) = (helpdesk.address(), Some(helpdesk.admin_token()).filter(|_| given.is_none()));
+        let (address, token) =
+            (helpdesk.address(), Some(helpdesk.admin_token()).filter(|_| given.is_none()));
         if context.json {
             print_json(&json!({ "address": address, "admin_token": token }));
         } else {
@@ -54,7 +56,9 @@ impl Demo {
                 None => print(format_args!("  # with {TOKEN_VARIABLE} set as it is here")),
             }
             print("  bridge init --demo\n  bridge run\n");
-            print(format_args!("It also serves the stand-in models `assistant` and `tester` at {address}/v1."));
+            print(format_args!(
+                "It also serves the stand-in models `assistant` and `tester` at {address}/v1."
+            ));
         }
         signals.next().await;
         Ok(0)
@@ -75,7 +79,10 @@ async fn send_staff(context: &Context, helpdesk: &Helpdesk) -> Exit {
         .with_address(helpdesk.address())
         .with_secret("admin_token", Secret::new(helpdesk.admin_token()));
     let bridge = context.working_bridge().or_else(|_| {
-        warn(format_args!("{} cannot be written to, so nothing is kept", context.store_folder().display()));
+        warn(format_args!(
+            "{} cannot be written to, so nothing is kept",
+            context.store_folder().display()
+        ));
         let bridge = Bridge::in_memory();
         stop_on_signals(&bridge).map(|()| bridge)
     })?;
@@ -100,7 +107,9 @@ async fn send_staff(context: &Context, helpdesk: &Helpdesk) -> Exit {
     }
     let defects = findings.iter().filter(|finding| finding.diagnosis == Diagnosis::Defect).count();
     let (others, alive) = (findings.len() - defects, helpdesk.live_tokens().len());
-    tell(format_args!("\nDefects: {defects}. Other complaints: {others}. Credentials left in the product: {alive}."));
+    tell(format_args!(
+        "\nDefects: {defects}. Other complaints: {others}. Credentials left in the product: {alive}."
+    ));
     if let Some(finding) = findings.first() {
         tell(format_args!("Next: `bridge show {}` tells one run's whole story.", finding.runs[0]));
     }

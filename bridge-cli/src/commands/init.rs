@@ -22,12 +22,18 @@ impl Init {
     pub(crate) async fn run(self, context: &Context) -> Exit {
         let project = context.project_file().to_owned();
         let files: Vec<(PathBuf, String)> = if self.demo {
-            vec![(project.with_file_name("helpdesk.toml"), MANIFEST.to_owned()), (project, PROJECT.to_owned())]
+            vec![
+                (project.with_file_name("helpdesk.toml"), MANIFEST.to_owned()),
+                (project, PROJECT.to_owned()),
+            ]
         } else {
             vec![(project, STARTER.to_owned())]
         };
         if let Some((file, _)) = files.iter().find(|(file, _)| file.symlink_metadata().is_ok()) {
-            return Err(Failure::refused(format!("{} exists already, and is left as it is", file.display())));
+            return Err(Failure::refused(format!(
+                "{} exists already, and is left as it is",
+                file.display()
+            )));
         }
         for (file, text) in &files {
             write_file(file, |out| out.write_all(text.as_bytes()))?;

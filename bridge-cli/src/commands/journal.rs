@@ -7,7 +7,9 @@ use bridge_core::{Bridge, Value};
 use super::options::Filter;
 use crate::context::Context;
 use crate::failure::{Exit, Failure};
-use crate::output::{BAD, DOUBT, FAINT, STRONG, cell, percent, print, print_json, print_table, tell};
+use crate::output::{
+    BAD, DOUBT, FAINT, STRONG, cell, percent, print, print_json, print_table, tell,
+};
 use crate::progress::Progress;
 
 #[derive(clap::Args)]
@@ -70,7 +72,8 @@ impl Journal {
     }
 
     async fn list(self, context: &Context) -> Exit {
-        let mut findings = context.stored_bridge()?.journal(&self.filter.narrow(context.own_runs())).await?;
+        let mut findings =
+            context.stored_bridge()?.journal(&self.filter.narrow(context.own_runs())).await?;
         findings.retain(|finding| finding.status.is_open() || !self.open);
         for finding in &findings {
             if self.markdown {
@@ -98,10 +101,13 @@ async fn file(context: &Context, id: &str, actor: &str) -> Exit {
 
 async fn find(bridge: &Bridge, id: &str) -> Result<Finding, Failure> {
     let is_it = |finding: &Finding| {
-        finding.id.eq_ignore_ascii_case(id) || id.parse().is_ok_and(|run| finding.runs.contains(&run))
+        finding.id.eq_ignore_ascii_case(id)
+            || id.parse().is_ok_and(|run| finding.runs.contains(&run))
     };
     let found = bridge.journal(&Default::default()).await?.into_iter().find(is_it);
-    found.ok_or_else(|| Failure::refused(format!("there is no finding `{id}`; `bridge journal` lists them")))
+    found.ok_or_else(|| {
+        Failure::refused(format!("there is no finding `{id}`; `bridge journal` lists them"))
+    })
 }
 
 pub(super) fn print_finding(finding: &Finding, json: bool) {
@@ -110,15 +116,26 @@ pub(super) fn print_finding(finding: &Finding, json: bool) {
     }
     let Finding { id, diagnosis, status, runs, out_of, first_seen, last_seen, .. } = finding;
     let style = if *diagnosis == Diagnosis::Defect { BAD } else { DOUBT };
-    print(format_args!("\n{style}{diagnosis}{style:#} {STRONG}{}{STRONG:#}  {id}  {status}", cell(&finding.job)));
+    print(format_args!(
+        "\n{style}{diagnosis}{style:#} {STRONG}{}{STRONG:#}  {id}  {status}",
+        cell(&finding.job)
+    ));
     print(format_args!("  {}", cell(&finding.title)));
     let notes = finding.note.iter().map(|note| format!("Note: {note}"));
     let filed = finding.filed.iter().map(|reference| format!("Filed: {reference}"));
     let evidence = finding.evidence.iter().filter(|line| !line.ends_with(&finding.title));
-    evidence.cloned().chain(notes).chain(filed).for_each(|line| print(format_args!("    {}", cell(&line))));
+    evidence
+        .cloned()
+        .chain(notes)
+        .chain(filed)
+        .for_each(|line| print(format_args!("    {}", cell(&line))));
     let latest: Vec<String> = runs.iter().take(5).map(ToString::to_string).collect();
     let (count, rate, latest) = (runs.len(), percent(finding.rate), latest.join(" "));
-    let when = if count > 1 { format!("{first_seen:.0} to {last_seen:.0}") } else { format!("{last_seen:.0}") };
+    let when = if count > 1 {
+        format!("{first_seen:.0} to {last_seen:.0}")
+    } else {
+        format!("{last_seen:.0}")
+    };
     print(format_args!("  {FAINT}In {count} of {out_of} runs ({rate}), {when}:{FAINT:#} {latest}"));
 }
 
@@ -132,19 +149,26 @@ impl Access {
     pub(crate) async fn run(self, context: &Context) -> Exit {
         let table = context.stored_bridge()?.access(&context.own_runs().job(&self.job)).await?;
         let Some(first) = table.first() else {
-            return Err(Failure::refused(format!("no fair run of `{}` has a leak check", self.job)));
+            return Err(Failure::refused(format!(
+                "no fair run of `{}` has a leak check",
+                self.job
+            )));
         };
         if context.json {
             table.iter().for_each(print_json);
             return Ok(0);
         }
-        let header: Vec<&str> = ["Item"].into_iter().chain(first.actors.keys().map(String::as_str)).collect();
+        let header: Vec<&str> =
+            ["Item"].into_iter().chain(first.actors.keys().map(String::as_str)).collect();
         let row = |access: &bridge_core::review::Access| {
             let item = match &access.item {
                 Value::String(text) => text.clone(),
                 other => other.to_string(),
             };
-            [format!("{item:.60}")].into_iter().chain(access.actors.values().map(ToString::to_string)).collect()
+            [format!("{item:.60}")]
+                .into_iter()
+                .chain(access.actors.values().map(ToString::to_string))
+                .collect()
         };
         print_table(&header, &table.iter().map(row).collect::<Vec<_>>());
         Ok(0)

@@ -37,12 +37,22 @@ impl Leases {
                 print_json(&line);
             }
             let (run, since) = (lease.run.to_string(), format!("{:.0}", lease.marked_at));
-            rows.push(vec![lease.key, lease.kind, run, lease.who.name, lease.place.address, since, state]);
+            rows.push(vec![
+                lease.key,
+                lease.kind,
+                run,
+                lease.who.name,
+                lease.place.address,
+                since,
+                state,
+            ]);
         }
         match (context.json, rows.is_empty()) {
             (true, _) => {}
             (false, true) => tell("Nothing is held."),
-            (false, false) => print_table(&["Key", "Kind", "Run", "Actor", "Address", "Since", "State"], &rows),
+            (false, false) => {
+                print_table(&["Key", "Kind", "Run", "Actor", "Address", "Since", "State"], &rows)
+            }
         }
         Ok(0)
     }
@@ -70,7 +80,10 @@ impl Sweep {
 
 pub(super) fn tell_swept(swept: &Swept) {
     swept.given_back.iter().for_each(|lease| tell(cell(&lease.to_string())));
-    swept.closed.iter().for_each(|run| tell(format_args!("the dead run {run} was closed as interrupted")));
+    swept
+        .closed
+        .iter()
+        .for_each(|run| tell(format_args!("the dead run {run} was closed as interrupted")));
     swept.held.iter().for_each(warn);
 }
 

@@ -30,11 +30,16 @@ pub(crate) fn label(text: &str) -> Result<(String, String), String> {
 
 pub(crate) fn share(text: &str) -> Result<f64, String> {
     let number = |text: &str| text.trim().parse::<f64>().ok();
-    let share = text.strip_suffix('%').map_or_else(|| number(text), |text| Some(number(text)? / 100.0));
-    share.filter(|share| (0.0..=1.0).contains(share)).ok_or_else(|| "write a share as 0.9 or 90%".to_owned())
+    let share =
+        text.strip_suffix('%').map_or_else(|| number(text), |text| Some(number(text)? / 100.0));
+    share
+        .filter(|share| (0.0..=1.0).contains(share))
+        .ok_or_else(|| "write a share as 0.9 or 90%".to_owned())
 }
 
 pub(crate) fn outcome(text: &str) -> Result<Outcome, String> {
     let found = Outcome::ALL.iter().find(|outcome| text.eq_ignore_ascii_case(outcome.name()));
-    found.copied().ok_or_else(|| bridge_core::suggest(text, Outcome::ALL.iter().map(|one| one.name())))
+    found
+        .copied()
+        .ok_or_else(|| bridge_core::suggest(text, Outcome::ALL.iter().map(|one| one.name())))
 }

@@ -24,7 +24,10 @@ pub(crate) struct Source {
 impl Source {
     async fn open(&self, context: &Context) -> Result<(Bridge, review::Replay), Failure> {
         if let Some(file) = self.export.as_ref().filter(|file| file.is_file()) {
-            return Err(Failure::refused(format!("{} exists already, and is left as it is", file.display())));
+            return Err(Failure::refused(format!(
+                "{} exists already, and is left as it is",
+                file.display()
+            )));
         }
         let (project, bridge) = (context.project()?, context.working_bridge()?);
         let replay = review::Replay::new(&project, bridge.record(self.handle).await?)?;
@@ -34,7 +37,10 @@ impl Source {
 
     fn export(&self, replay: &review::Replay) -> Result<(), Failure> {
         let Some(file) = &self.export else { return Ok(()) };
-        let name = self.name.clone().unwrap_or_else(|| format!("regression-{}", self.handle).to_lowercase());
+        let name = self
+            .name
+            .clone()
+            .unwrap_or_else(|| format!("regression-{}", self.handle).to_lowercase());
         let job = replay.to_toml(&name)?;
         write_file(file, |out| out.write_all(job.as_bytes()))?;
         tell(format_args!("Wrote the job `{name}` to {}.", file.display()));
@@ -78,11 +84,18 @@ impl Shrink {
             let (from, to) = (replay.actions(), shrunk.replay.actions());
             tell(format_args!("{to} of {from} actions are enough, found in {tries} runs:"));
             for step in bridge.record(shrunk.run.handle).await?.how.steps {
-                tell(format_args!("  {}", crate::output::cell(&bridge_core::excerpt(&step.deed.to_string()))));
+                tell(format_args!(
+                    "  {}",
+                    crate::output::cell(&bridge_core::excerpt(&step.deed.to_string()))
+                ));
             }
             tell(match shrunk.needs_typos {
-                Some(true) => "The fault needs the typos: it does not show when the actions are sent as meant.",
-                Some(false) => "The fault does not need the typos: it shows when the actions are sent as meant.",
+                Some(true) => {
+                    "The fault needs the typos: it does not show when the actions are sent as meant."
+                }
+                Some(false) => {
+                    "The fault does not need the typos: it shows when the actions are sent as meant."
+                }
                 None => "The fault needs no typos from the actor's habits.",
             });
             self.source.export(&shrunk.replay)?;

@@ -50,9 +50,11 @@ impl Run {
         if plans.is_empty() {
             return Err(Failure::refused("the project has no jobs; add a `[jobs.NAME]` table"));
         }
-        let mut batch = Batch::new(plans).repeat(self.repeat.get()).parallelism(fitting(self.parallelism));
+        let mut batch =
+            Batch::new(plans).repeat(self.repeat.get()).parallelism(fitting(self.parallelism));
         batch = self.seed.into_iter().fold(batch, Batch::seed);
-        batch = self.labels.into_iter().fold(batch, |batch, (name, value)| batch.label(name, value));
+        batch =
+            self.labels.into_iter().fold(batch, |batch, (name, value)| batch.label(name, value));
         // A file that cannot be written is better known now than after an hour of runs.
         self.junit.iter().try_for_each(|file| write_file(file, |out| junit(out, &[])))?;
         let bridge = context.working_bridge()?;
@@ -64,7 +66,8 @@ impl Run {
             return Ok(0);
         }
         let mut queue = bridge.queue(batch).await;
-        let (mut progress, mut kept) = (Progress::new(Some(queue.total()), context.json), Vec::new());
+        let (mut progress, mut kept) =
+            (Progress::new(Some(queue.total()), context.json), Vec::new());
         while let Some(run) = queue.next().await {
             progress.show(run.as_ref());
             kept.extend(run.ok().filter(|_| self.junit.is_some()));
@@ -114,16 +117,24 @@ pub(crate) struct Shift {
 impl Shift {
     pub(crate) async fn run(self, context: &Context) -> Exit {
         let project = context.project()?;
-        let plans: Vec<Plan> = if self.jobs.is_empty() { project.roster()? } else { project.plans(&self.jobs)? };
+        let plans: Vec<Plan> =
+            if self.jobs.is_empty() { project.roster()? } else { project.plans(&self.jobs)? };
         if let Some(plan) = plans.iter().find(|plan| !plan.is_on_roster()) {
             let job = plan.job().name();
-            return Err(Failure::refused(format!("the job `{job}` is not on the roster; give it `every` or `schedule`")));
+            return Err(Failure::refused(format!(
+                "the job `{job}` is not on the roster; give it `every` or `schedule`"
+            )));
         }
-        let budget = Budget::default().tokens(self.tokens).cost(self.cost).requests_per_second(self.requests_per_second);
-        let mut shift = bridge_core::Shift::new(plans).parallelism(fitting(self.parallelism)).budget(budget);
+        let budget = Budget::default()
+            .tokens(self.tokens)
+            .cost(self.cost)
+            .requests_per_second(self.requests_per_second);
+        let mut shift =
+            bridge_core::Shift::new(plans).parallelism(fitting(self.parallelism)).budget(budget);
         shift = self.seed.into_iter().fold(shift, bridge_core::Shift::seed);
         shift = self.lasting.into_iter().fold(shift, bridge_core::Shift::lasting);
-        shift = self.labels.into_iter().fold(shift, |shift, (name, value)| shift.label(name, value));
+        shift =
+            self.labels.into_iter().fold(shift, |shift, (name, value)| shift.label(name, value));
         let bridge = context.working_bridge()?;
         sweep_first(&bridge, &project).await;
 
@@ -142,7 +153,9 @@ impl Shift {
 fn fitting(wanted: NonZeroUsize) -> usize {
     let room = room_for_runs();
     if wanted.get() > room {
-        warn(format_args!("the limit on open files (`ulimit -n`) allows {room} runs at once, not {wanted}"));
+        warn(format_args!(
+            "the limit on open files (`ulimit -n`) allows {room} runs at once, not {wanted}"
+        ));
     }
     room.min(wanted.get())
 }

@@ -67,10 +67,20 @@ impl Evaluate {
         let mut code = 0;
         for handle in self.handles {
             let job = bridge.store().summary(handle).await?.job;
-            let own = || project.job(&job).into_iter().flat_map(|job| job.evaluators()).map(str::to_owned).collect();
-            let names: Vec<String> = if self.evaluators.is_empty() { own() } else { self.evaluators.clone() };
+            let own = || {
+                project
+                    .job(&job)
+                    .into_iter()
+                    .flat_map(|job| job.evaluators())
+                    .map(str::to_owned)
+                    .collect()
+            };
+            let names: Vec<String> =
+                if self.evaluators.is_empty() { own() } else { self.evaluators.clone() };
             if names.is_empty() {
-                return Err(Failure::refused(format!("the job `{job}` names no evaluator; name one with --with")));
+                return Err(Failure::refused(format!(
+                    "the job `{job}` names no evaluator; name one with --with"
+                )));
             }
             project.check_evaluators(&names)?;
             for evaluation in bridge.evaluate(&project, handle, &names).await? {
@@ -80,8 +90,12 @@ impl Evaluate {
                     line["handle"] = json!(handle);
                     print_json(&line);
                 } else {
-                    let score = evaluation.score.map_or("error".to_owned(), |score| format!("{score:.2}"));
-                    print(cell(&format!("{handle}  {}  {score}  {}", evaluation.name, evaluation.reason)));
+                    let score =
+                        evaluation.score.map_or("error".to_owned(), |score| format!("{score:.2}"));
+                    print(cell(&format!(
+                        "{handle}  {}  {score}  {}",
+                        evaluation.name, evaluation.reason
+                    )));
                 }
             }
         }
@@ -105,14 +119,17 @@ pub(crate) struct Prune {
 
 impl Prune {
     pub(crate) async fn run(self, context: &Context) -> Exit {
-        let retention = Retention::default().older_than(self.older_than).keep(self.keep).dry_run(self.dry_run);
+        let retention =
+            Retention::default().older_than(self.older_than).keep(self.keep).dry_run(self.dry_run);
         let pruned = context.stored_bridge()?.prune(retention).await?;
         if context.json {
             print_json(&pruned);
         } else {
             let verb = if self.dry_run { "Would delete" } else { "Deleted" };
             let (removed, spared) = (pruned.removed.len(), pruned.spared);
-            print(format_args!("{verb}: {removed}. Spared, as open, holding a lease or behind an open finding: {spared}."));
+            print(format_args!(
+                "{verb}: {removed}. Spared, as open, holding a lease or behind an open finding: {spared}."
+            ));
         }
         Ok(0)
     }

@@ -23,11 +23,28 @@ impl Stats {
         if context.json {
             print_json(&stats);
         } else {
-            let header = ["Job", "Runs", "Pass", "Fail", "Unfair", "Error", "Interrupted", "Rate", "95% interval", "p50/p90/p99 ms", "Tokens", "Cost", "Score"];
+            let header = [
+                "Job",
+                "Runs",
+                "Pass",
+                "Fail",
+                "Unfair",
+                "Error",
+                "Interrupted",
+                "Rate",
+                "95% interval",
+                "p50/p90/p99 ms",
+                "Tokens",
+                "Cost",
+                "Score",
+            ];
             let jobs = stats.jobs.iter().map(|(job, rates)| row(job, rates));
             print_table(&header, &jobs.chain([row("(all)", &stats.overall)]).collect::<Vec<_>>());
-            let pass_k = (1..).zip(&stats.overall.pass_k).filter(|(k, _)| [1, 2, 3, 5, 8, 10, 20, 50, 100].contains(k));
-            let pass_k: Vec<String> = pass_k.map(|(k, chance)| format!("pass^{k} {chance:.3}")).collect();
+            let pass_k = (1..)
+                .zip(&stats.overall.pass_k)
+                .filter(|(k, _)| [1, 2, 3, 5, 8, 10, 20, 50, 100].contains(k));
+            let pass_k: Vec<String> =
+                pass_k.map(|(k, chance)| format!("pass^{k} {chance:.3}")).collect();
             print(format_args!("\n{}", pass_k.join("   ")));
             if stats.open > 0 {
                 print(format_args!("Still open, and not counted: {}", stats.open));
@@ -40,7 +57,9 @@ impl Stats {
 
 fn row(name: &str, rates: &Rates) -> Vec<String> {
     let others = [Outcome::Failed, Outcome::Unfair, Outcome::Errored, Outcome::Interrupted];
-    let counts = [rates.runs, rates.outcomes.passes()].into_iter().chain(others.map(|one| rates.outcomes.count(one)));
+    let counts = [rates.runs, rates.outcomes.passes()]
+        .into_iter()
+        .chain(others.map(|one| rates.outcomes.count(one)));
     let tokens = rates.usage.total_tokens();
     let figures = [
         rates.pass_rate.map(percent),
@@ -51,7 +70,11 @@ fn row(name: &str, rates: &Rates) -> Vec<String> {
         rates.score.map(|score| format!("{score:.2}")),
     ];
     let figures = figures.map(|figure| figure.unwrap_or_else(|| "-".to_owned()));
-    [name.to_owned()].into_iter().chain(counts.map(|count| count.to_string())).chain(figures).collect()
+    [name.to_owned()]
+        .into_iter()
+        .chain(counts.map(|count| count.to_string()))
+        .chain(figures)
+        .collect()
 }
 
 #[derive(clap::Args)]
@@ -78,12 +101,23 @@ impl Compare {
         if context.json {
             jobs.iter().for_each(print_json);
         } else {
-            let side = |rates: &Option<Rates>| rates.as_ref().map_or("-".to_owned(), |rates| rates.outcomes.to_string());
+            let side = |rates: &Option<Rates>| {
+                rates.as_ref().map_or("-".to_owned(), |rates| rates.outcomes.to_string())
+            };
             let rows = jobs.iter().map(|one| {
                 let p = one.p_value.map_or("-".to_owned(), |p| format!("{p:.3}"));
-                vec![one.job.clone(), one.change.to_string(), p, side(&one.before), side(&one.after)]
+                vec![
+                    one.job.clone(),
+                    one.change.to_string(),
+                    p,
+                    side(&one.before),
+                    side(&one.after),
+                ]
             });
-            print_table(&["Job", "Change", "p", &self.before.1, &self.after.1], &rows.collect::<Vec<_>>());
+            print_table(
+                &["Job", "Change", "p", &self.before.1, &self.after.1],
+                &rows.collect::<Vec<_>>(),
+            );
         }
         Ok(if jobs.iter().any(|job| job.change == Change::Worse) { FAILED } else { 0 })
     }

@@ -28,7 +28,11 @@ pub fn junit(out: &mut dyn Write, runs: &[Summary]) -> io::Result<()> {
 
 fn case(out: &mut dyn Write, run: &Summary, name: &str) -> io::Result<()> {
     let (name, class) = (escape(name), escape(&format!("{}.{}", run.project, run.actor)));
-    writeln!(out, r#"    <testcase name="{name}" classname="{class}" time="{:.3}">"#, seconds(run))?;
+    writeln!(
+        out,
+        r#"    <testcase name="{name}" classname="{class}" time="{:.3}">"#,
+        seconds(run)
+    )?;
     if !run.passed() {
         let element = if run.outcome == Some(Outcome::Failed) { "failure" } else { "error" };
         let (kind, reason) = (run.outcome.map_or("open", Outcome::name), run.reason.as_deref());
@@ -37,8 +41,13 @@ fn case(out: &mut dyn Write, run: &Summary, name: &str) -> io::Result<()> {
         let (message, body) = (escape(reason.unwrap_or(kind)), body.join("\n"));
         writeln!(out, r#"      <{element} type="{kind}" message="{message}">{body}</{element}>"#)?;
     }
-    let held: String = run.leases_held.iter().map(|lease| format!("\n{}", escape(&lease.to_string()))).collect();
-    writeln!(out, "      <system-out>bridge show {}{held}</system-out>\n    </testcase>", run.handle)
+    let held: String =
+        run.leases_held.iter().map(|lease| format!("\n{}", escape(&lease.to_string()))).collect();
+    writeln!(
+        out,
+        "      <system-out>bridge show {}{held}</system-out>\n    </testcase>",
+        run.handle
+    )
 }
 
 fn totals(runs: &[&Summary]) -> String {

@@ -90,7 +90,9 @@ impl Profile {
         let unset = unset.map(|fault| format!("{whose} needs a secret, but {fault}"));
         let mut prices = self.price.into_iter().flat_map(|price| [price.input, price.output]);
         let unfit = prices.any(|price| !(price.is_finite() && price >= 0.0));
-        unset.chain(unfit.then(|| format!("{whose} has a price that is not zero or more"))).collect()
+        unset
+            .chain(unfit.then(|| format!("{whose} has a price that is not zero or more")))
+            .collect()
     }
 }
 

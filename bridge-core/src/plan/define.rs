@@ -236,8 +236,12 @@ impl<'a> Review<'a> {
     fn evaluators(&mut self) {
         let (job, project) = (self.job, self.project);
         for name in job.evaluators() {
-            let key = if job.evaluate.iter().any(|one| one == name) { "evaluate" } else { "verdict" };
-            project.evaluator_problems(name).iter().for_each(|problem| self.refuse(&[key], problem));
+            let key =
+                if job.evaluate.iter().any(|one| one == name) { "evaluate" } else { "verdict" };
+            project
+                .evaluator_problems(name)
+                .iter()
+                .for_each(|problem| self.refuse(&[key], problem));
         }
     }
 

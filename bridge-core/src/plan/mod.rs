@@ -109,7 +109,10 @@ impl Project {
         let Some(one) = self.evaluators().get(name) else {
             let hint = suggest(name, self.evaluators().keys());
             let unknown = format!("unknown evaluator `{}`; {hint}", crate::excerpt(name));
-            return (!self.is_unreadable("evaluators", name)).then_some(unknown).into_iter().collect();
+            return (!self.is_unreadable("evaluators", name))
+                .then_some(unknown)
+                .into_iter()
+                .collect();
         };
         let mut problems = one.evaluator.profile().problems(&format!("the evaluator `{name}`"));
         if !(one.weight.is_finite() && one.weight >= 0.0) {

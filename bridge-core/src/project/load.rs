@@ -117,7 +117,10 @@ impl Project {
     ///
     /// # Errors
     /// Whatever is wrong with it or with its settings.
-    pub fn integration_of(file: impl AsRef<Path>, registry: &Registry) -> Result<crate::Integration, Refusals> {
+    pub fn integration_of(
+        file: impl AsRef<Path>,
+        registry: &Registry,
+    ) -> Result<crate::Integration, Refusals> {
         let file = Section::load(file)?;
         registry.integration(&file.at("integration"), &Setup::new(file.clone()))
     }

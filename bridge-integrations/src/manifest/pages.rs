@@ -51,7 +51,9 @@ impl TryFrom<Written> for Pages {
             (None, None, None, Some(next), false) => Style::Url { next },
             (None, None, None, None, true) => Style::Link,
             _ => {
-                return Err("give one of `page`, `offset`, `cursor` with `next`, `next` and `link`");
+                return Err(
+                    "give one of `page`, `offset`, `cursor` with `next`, `next` and `link`",
+                );
             }
         };
         Ok(Self { style, items, most: most.map_or(100, Into::into) })

@@ -52,7 +52,8 @@ async fn work(registry: &Registry) {
 async fn accept(registry: &Registry) -> Result<(Queue, Vec<Summary>), Box<dyn Error>> {
     let commission: Commission = serde_json::from_reader(io::stdin().lock())
         .map_err(|_| "its commission could not be read; is it another release of Bridge?")?;
-    let mut project = Project::load(&commission.project, registry)?.with_address(&commission.address);
+    let mut project =
+        Project::load(&commission.project, registry)?.with_address(&commission.address);
     for (name, value) in commission.secrets {
         project = project.with_secret(name, Secret::new(value));
     }
@@ -61,7 +62,9 @@ async fn accept(registry: &Registry) -> Result<(Queue, Vec<Summary>), Box<dyn Er
 
     let bridge = Bridge::new(SqliteStore::open(&commission.store)?);
     let (mut signals, stopped) = (Signals::listen()?, bridge.clone());
-    tokio::spawn(async move { stopped.interrupt(format!("it was stopped by {}", signals.next().await)) });
+    tokio::spawn(async move {
+        stopped.interrupt(format!("it was stopped by {}", signals.next().await))
+    });
     let mut queue = bridge.queue(batch).await;
     let runs = queue.accept_all().await?;
     Ok((queue, runs))

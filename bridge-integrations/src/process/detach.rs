@@ -58,7 +58,11 @@ impl Detach {
         let program = match self.program {
             Some(program) => Ok(program),
             None if has_entered() => std::env::current_exe(),
-            None => return Err(refusal("call `process::enter` at the top of `main`, or name a program")),
+            None => {
+                return Err(refusal(
+                    "call `process::enter` at the top of `main`, or name a program",
+                ));
+            }
         };
         let receipt = program.and_then(|program| hand_over(&program, &commission));
         receipt.map_err(|error| refusal(format!("its process failed: {error}")))?.map_err(refusal)
@@ -67,7 +71,9 @@ impl Detach {
     fn commission(&self) -> Result<Commission, Refusals> {
         let plans = self.batch.plans();
         let project = plans.first().ok_or_else(|| refusal("it has no jobs"))?.project();
-        let unfit = plans.iter().find(|plan| !plan.is_portable() || plan.project().file() != project.file());
+        let unfit = plans
+            .iter()
+            .find(|plan| !plan.is_portable() || plan.project().file() != project.file());
         let (Some(file), None) = (project.file(), unfit) else {
             let job = unfit.unwrap_or(&plans[0]).job().name();
             return Err(refusal(format!(
@@ -99,7 +105,9 @@ fn hand_over(program: &Path, commission: &Commission) -> std::io::Result<Receipt
     serde_json::to_writer(input, commission)?;
     let mut receipts = BufReader::new(output).lines().map_while(Result::ok);
     let receipt = receipts.find_map(|line| serde_json::from_str(&line).ok());
-    receipt.ok_or_else(|| std::io::Error::other("it ended without a word; does it call `process::enter`?"))
+    receipt.ok_or_else(|| {
+        std::io::Error::other("it ended without a word; does it call `process::enter`?")
+    })
 }
 
 fn refusal(why: impl std::fmt::Display) -> Refusals {
