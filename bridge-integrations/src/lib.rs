@@ -1,5 +1,7 @@
 //! Products, conversation protocols, agents and stores for Bridge, one feature each.
 
+#[cfg(feature = "gitea")]
+pub mod gitea;
 #[cfg(feature = "mcp")]
 mod os;
 #[cfg(feature = "sqlite")]
@@ -29,6 +31,8 @@ pub fn registry() -> Registry {
     // Products
     #[cfg(feature = "manifest")]
     let registry = registry.with_manifests(manifest::read);
+    #[cfg(feature = "gitea")]
+    let registry = gitea::Gitea::register(registry);
     // Agents
     #[cfg(feature = "openai")]
     let registry = registry.with_agent("openai", model::Model::read_openai);
