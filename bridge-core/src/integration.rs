@@ -6,7 +6,7 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 
 use crate::capability::{
-    Actors, Conversation, Credentials, Oracle, Publish, Retire, Target, Tools,
+    Actors, Both, Conversation, Credentials, Oracle, Publish, Retire, Target, Tools,
 };
 use crate::lease::{CredentialLessor, Lessor};
 
@@ -149,6 +149,14 @@ impl Integration {
     /// Declares an oracle.
     pub fn with_oracle(self, oracle: impl Oracle) -> Self {
         Self { oracle: Some(Arc::new(oracle)), ..self }
+    }
+
+    /// Adds an oracle's questions to those it has, in place of any of the same name.
+    pub fn with_further_oracle(mut self, oracle: impl Oracle) -> Self {
+        match self.oracle.take() {
+            Some(earlier) => self.with_oracle(Both { earlier, later: Arc::new(oracle) }),
+            None => self.with_oracle(oracle),
+        }
     }
 
     /// Declares a place where artifacts land.

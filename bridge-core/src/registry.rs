@@ -56,6 +56,18 @@ impl Setup {
         self.project.at(name)
     }
 
+    /// The project file with only these top-level tables, each asked for as by
+    /// [`section`](Self::section).
+    pub fn sections(&self, names: &[&str]) -> Section {
+        self.claimed.borrow_mut().extend(names.iter().map(|&name| name.to_owned()));
+        self.project.only(names)
+    }
+
+    /// The names under the project's `[secrets]`.
+    pub fn secrets(&self) -> Vec<String> {
+        self.project.at("secrets").keys()
+    }
+
     pub(crate) fn unclaimed(self) -> Section {
         self.project.without(self.claimed.into_inner())
     }

@@ -13,8 +13,12 @@ pub mod client;
 pub mod manifest;
 #[cfg(feature = "process")]
 pub mod process;
+#[cfg(feature = "mcp")]
+pub mod mcp;
 #[cfg(feature = "client")]
 pub mod request;
+#[cfg(any(feature = "sql-postgres", feature = "sql-sqlite"))]
+pub mod sql;
 
 #[cfg(any(feature = "judge", feature = "remote-evaluator", feature = "rules"))]
 pub mod evaluator;
@@ -33,6 +37,8 @@ pub fn registry() -> Registry {
     let registry = registry.with_manifests(manifest::read);
     #[cfg(feature = "gitea")]
     let registry = gitea::Gitea::register(registry);
+    #[cfg(feature = "mcp")]
+    let registry = mcp::register(registry);
     // Agents
     #[cfg(feature = "openai")]
     let registry = registry.with_agent("openai", model::Model::read_openai);

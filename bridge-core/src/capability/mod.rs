@@ -24,6 +24,7 @@
 //!   die with the runtime that made them.
 
 mod actors;
+mod both;
 mod context;
 mod conversation;
 mod credentials;
@@ -36,6 +37,7 @@ mod target;
 mod tools;
 
 pub use actors::{Actors, Identity, Retire};
+pub(crate) use both::Both;
 pub use context::{Site, Visit};
 pub use conversation::{Channel, Conversation, Reply};
 pub use credentials::{Credentials, Issued};

@@ -81,6 +81,22 @@ impl Client {
     }
 }
 
+#[cfg(feature = "mcp")]
+impl Client {
+    /// The same settings for a library that sends its own requests to `url`.
+    pub(crate) fn detached(&self, url: &str) -> Result<reqwest::Client, bridge_core::Fault> {
+        self.pool.detached(&address::parse(url).map_err(bridge_core::Fault::ours)?)
+    }
+
+    /// Why such a library's request got no answer.
+    pub(crate) fn blame(&self, error: &reqwest::Error) -> bridge_core::Fault {
+        match error.url() {
+            Some(url) => failure::unanswered(error, url, self.transport().has_proxy()),
+            None => failure::cut_short(error),
+        }
+    }
+}
+
 impl Default for Client {
     fn default() -> Self {
         Self::new()

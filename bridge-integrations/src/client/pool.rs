@@ -4,6 +4,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use bridge_core::Fault;
+use reqwest::redirect::Policy;
 use tokio::runtime::{Handle, Id};
 use tokio::sync::oneshot;
 use url::Url;
@@ -48,18 +49,34 @@ impl Pool {
         {
             return Ok(entry.client.clone());
         }
-        let client = self.build(direct)?;
+        let client = self.build(direct, Policy::none())?;
         let (alive, witness) = oneshot::channel();
         runtime.spawn(witness);
         entries.push(Entry { runtime: runtime.id(), direct, client: client.clone(), alive });
         Ok(client)
     }
 
-    fn build(&self, direct: bool) -> Result<reqwest::Client, Fault> {
+    /// A client outside the pool, for a library that sends its own requests on one runtime. It
+    /// follows only the redirects that keep the origin and the body.
+    #[cfg(feature = "mcp")]
+    pub(super) fn detached(&self, url: &Url) -> Result<reqwest::Client, Fault> {
+        let redirects = Policy::custom(|next| {
+            let keeps_body = matches!(next.status().as_u16(), 307 | 308);
+            let stays = next.previous().iter().all(|url| url.origin() == next.url().origin());
+            if keeps_body && stays && next.previous().len() <= 5 {
+                next.follow()
+            } else {
+                next.stop()
+            }
+        });
+        self.build(!self.transport.has_proxy() && address::is_loopback(url), redirects)
+    }
+
+    fn build(&self, direct: bool, redirects: Policy) -> Result<reqwest::Client, Fault> {
         let builder = reqwest::Client::builder()
             .tls_backend_preconfigured(Arc::unwrap_or_clone(self.transport.tls()?))
             .user_agent(concat!("bridge/", env!("CARGO_PKG_VERSION")))
-            .redirect(reqwest::redirect::Policy::none())
+            .redirect(redirects)
             .retry(reqwest::retry::never())
             .connect_timeout(CONNECT)
             .pool_idle_timeout(IDLE);

@@ -11,7 +11,7 @@ use crate::client::{Answer, Call, Client, StatusCode};
 use crate::request::{Headers, Placeholders, Request, Values};
 
 /// The product as its administrator reaches it. Nothing else here can read a secret.
-pub(super) struct Admin {
+pub(crate) struct Admin {
     client: Client,
     secrets: Vec<String>,
     settings: Args,
@@ -25,7 +25,7 @@ pub(super) struct Admin {
 struct Session(Mutex<Option<Secret>>);
 
 impl Admin {
-    pub(super) fn read(
+    pub(crate) fn read(
         manifest: &Section,
         client: Client,
         secrets: Vec<String>,
@@ -46,8 +46,18 @@ impl Admin {
     }
 
     /// What every admin request may use.
-    pub(super) fn placeholders(&self) -> Placeholders {
+    pub(crate) fn placeholders(&self) -> Placeholders {
         self.known.clone()
+    }
+
+    #[cfg(any(feature = "mcp", feature = "sql-postgres", feature = "sql-sqlite"))]
+    pub(crate) fn settings(&self) -> &Args {
+        &self.settings
+    }
+
+    #[cfg(any(feature = "sql-postgres", feature = "sql-sqlite"))]
+    pub(super) fn transport(&self) -> &crate::client::Transport {
+        self.client.transport()
     }
 
     pub(super) fn body_limit(&self) -> usize {
@@ -55,7 +65,7 @@ impl Admin {
     }
 
     /// The values of [`placeholders`](Self::placeholders), but for `login`.
-    pub(super) fn values(&self, site: &Site) -> Result<Values, Fault> {
+    pub(crate) fn values(&self, site: &Site) -> Result<Values, Fault> {
         let values =
             Values::new(site.address(), site.scope()).with("settings", self.settings.clone());
         self.secrets.iter().try_fold(values, |values, name| {
@@ -109,5 +119,31 @@ impl Admin {
             // Short of a 5xx, the product is up and has turned our secrets down.
             if answer.status().is_server_error() { fault } else { Fault::ours(fault.to_string()) }
         })
+    }
+}
+
+/// For a library that sends its own requests.
+#[cfg(feature = "mcp")]
+impl Admin {
+    pub(crate) fn has_headers(&self) -> bool {
+        !self.headers.is_empty()
+    }
+
+    /// `[headers.admin]`, after logging in if they need it.
+    pub(crate) async fn headers(
+        &self,
+        site: &Site,
+        values: &Values,
+    ) -> Result<crate::client::header::HeaderMap, Fault> {
+        let Some(login) = self.login.as_ref().filter(|_| self.headers.uses("login")) else {
+            return Ok(self.headers.fill(values));
+        };
+        let session = site.scope().state::<Session>();
+        let mut session = session.0.lock().await;
+        if session.is_none() {
+            let token = self.log_in(site, login).await;
+            *session = Some(token.map_err(|fault| fault.context("logging in"))?);
+        }
+        Ok(self.headers.fill(&values.clone().with_secret("login", session.as_ref())))
     }
 }

@@ -38,19 +38,24 @@ mod tools;
 use std::path::Path;
 use std::sync::Arc;
 
+use bridge_core::capability::Target;
 use bridge_core::file::Section;
 use bridge_core::{Integration, Refusals, Setup};
 use serde::Deserialize;
 
 use crate::client::{Client, Transport};
 use crate::request::{Endpoint, Headers};
-use admin::Admin;
+pub(crate) use admin::Admin;
+#[cfg(feature = "mcp")]
+pub(crate) use step::no_keys_but;
+#[cfg(any(feature = "mcp", feature = "sql-postgres", feature = "sql-sqlite"))]
+pub(crate) use {params::Params, step::entries, step::entries_with};
 
 /// The newest `format` that this release reads.
 const FORMAT: u32 = 1;
 
 /// The top-level keys that [`Head`] leaves to others.
-const SECTIONS: [&str; 14] = [
+const SECTIONS: &[&str] = &[
     "format",
     "secrets",
     "settings",
@@ -65,6 +70,18 @@ const SECTIONS: [&str; 14] = [
     "specialists",
     "oracle",
     "publish",
+    #[cfg(feature = "mcp")]
+    "mcp",
+    #[cfg(any(feature = "sql-postgres", feature = "sql-sqlite"))]
+    "sql",
+];
+
+/// The keys that mark an oracle question, or `[publish]`, as something other than a request.
+const OTHER_KINDS: &[&str] = &[
+    #[cfg(feature = "mcp")]
+    crate::mcp::CALL,
+    #[cfg(any(feature = "sql-postgres", feature = "sql-sqlite"))]
+    crate::sql::SQL,
 ];
 
 #[derive(Default, Deserialize)]
@@ -108,7 +125,8 @@ pub fn read(manifest: &Section, setup: &Setup) -> Result<Integration, Refusals> 
     manifest.check_format(FORMAT)?;
 
     let mut refusals = Refusals::default();
-    let head: Head = manifest.without(SECTIONS).salvage(&mut refusals).unwrap_or_default();
+    let head = manifest.without(SECTIONS.iter().copied());
+    let head: Head = head.salvage(&mut refusals).unwrap_or_default();
     let secrets = declared::secrets(&manifest.at("secrets"), &mut refusals);
     let settings = declared::settings(&manifest.at("settings"), &given, &mut refusals);
     let transport = Transport::read(&manifest.at("transport")).and_then(|t| t.overlay(&transport));
@@ -122,7 +140,18 @@ pub fn read(manifest: &Section, setup: &Setup) -> Result<Integration, Refusals> 
     let endpoint = endpoint.with_headers(refusals.keep(headers).unwrap_or_default());
 
     let admin = Arc::new(admin);
-    let target = target::Target::read(&manifest.at("target"), &admin, &mut refusals);
+    #[cfg(feature = "mcp")]
+    let server = crate::mcp::server(manifest, &endpoint, &admin, &mut refusals);
+    let target: Arc<dyn Target> = match manifest.at("target") {
+        #[cfg(feature = "mcp")]
+        table
+            if !table.exists()
+                && let Some(server) = &server =>
+        {
+            server.clone()
+        }
+        table => Arc::new(target::Target::read(&table, &admin, &mut refusals)),
+    };
     let mut integration = Integration::new(head.name, head.version, target)
         .with_about(head.about)
         .with_guide(head.guide);
@@ -134,6 +163,10 @@ pub fn read(manifest: &Section, setup: &Setup) -> Result<Integration, Refusals> 
     }
     integration = with_admin_side(integration, manifest, &admin, &mut refusals);
     integration = with_actor_side(integration, manifest, &endpoint, &mut refusals);
+    #[cfg(feature = "mcp")]
+    if let Some(server) = &server {
+        integration = crate::mcp::attach(integration, server, manifest, &mut refusals);
+    }
     refusals.or(integration)
 }
 
@@ -157,9 +190,24 @@ fn with_admin_side(
     {
         integration = integration.with_credentials(credentials);
     }
-    if let Some(table) = present(manifest, "oracle") {
-        integration = integration.with_oracle(oracle::Oracle::read(&table, admin, refusals));
+    with_oracle(integration, manifest, admin, refusals)
+}
+
+/// Adds a file's questions that are requests or queries.
+pub(crate) fn with_oracle(
+    mut integration: Integration,
+    file: &Section,
+    admin: &Arc<Admin>,
+    refusals: &mut Refusals,
+) -> Integration {
+    if let Some(all) = present(file, "oracle") {
+        let requests =
+            all.without(all.keys().into_iter().filter(|name| !is_request(&all.at(name))));
+        integration = integration.with_oracle(oracle::Oracle::read(&requests, admin, refusals));
     }
+    #[cfg(any(feature = "sql-postgres", feature = "sql-sqlite"))]
+    let integration =
+        crate::sql::attach(integration, file, admin.transport(), admin.settings(), refusals);
     integration
 }
 
@@ -174,12 +222,26 @@ fn with_actor_side(
         integration = integration.with_tools(tools::Tools::read(&table, endpoint, refusals));
     }
     //CONVERSATION
-    if let Some(table) = present(manifest, "publish")
+    with_publish(integration, manifest, endpoint, refusals)
+}
+
+/// Adds a file's `[publish]`, if it is a request.
+pub(crate) fn with_publish(
+    mut integration: Integration,
+    file: &Section,
+    endpoint: &Endpoint,
+    refusals: &mut Refusals,
+) -> Integration {
+    if let Some(table) = present(file, "publish").filter(is_request)
         && let Some(publish) = publish::Publish::read(&table, endpoint, refusals)
     {
         integration = integration.with_publish(publish);
     }
     integration
+}
+
+fn is_request(table: &Section) -> bool {
+    !OTHER_KINDS.iter().any(|key| table.at(key).exists())
 }
 
 fn present(manifest: &Section, key: &str) -> Option<Section> {

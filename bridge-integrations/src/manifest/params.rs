@@ -14,7 +14,8 @@ use crate::request::{Placeholders, Request};
 const MOST_PROBLEMS: usize = 5;
 
 /// A JSON Schema for arguments.
-pub(super) struct Params {
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Params {
     /// None until it is known what the request uses, if nothing is declared.
     schema: Option<Args>,
     /// Made only where [`Signature::check`] would not check everything.
@@ -22,9 +23,9 @@ pub(super) struct Params {
 }
 
 impl Params {
-    pub(super) const KEYS: [&str; 2] = ["params", "schema"];
+    pub(crate) const KEYS: [&str; 2] = ["params", "schema"];
 
-    pub(super) fn read(table: &Section, refusals: &mut Refusals) -> Self {
+    pub(crate) fn read(table: &Section, refusals: &mut Refusals) -> Self {
         let [params, whole] = Self::KEYS.map(|key| table.at(key));
         let (at, schema) = match (params.exists(), whole.exists()) {
             (false, false) => return Self { schema: None, validator: None },
@@ -43,7 +44,7 @@ impl Params {
     }
 
     /// Adds the `args.*` that a request may use.
-    pub(super) fn placeholders(&self, known: Placeholders) -> Placeholders {
+    pub(crate) fn placeholders(&self, known: Placeholders) -> Placeholders {
         let declared =
             self.schema.as_ref().and_then(|schema| schema.get("properties")?.as_object());
         let Some(declared) = declared else { return known.with(["args", "args.*"]) };
@@ -53,11 +54,15 @@ impl Params {
     }
 
     pub(super) fn signature(&self, name: &str, about: &str, request: &Request) -> Signature {
-        Signature::new(name, about)
-            .with_schema(self.schema.clone().unwrap_or_else(|| infer(request)))
+        self.signature_using(name, about, &request.names())
     }
 
-    pub(super) fn validate(&self, signature: &Signature, args: &Args) -> Result<(), String> {
+    /// The signature of something that has these placeholders.
+    pub(crate) fn signature_using(&self, name: &str, about: &str, used: &[&str]) -> Signature {
+        Signature::new(name, about).with_schema(self.schema.clone().unwrap_or_else(|| infer(used)))
+    }
+
+    pub(crate) fn validate(&self, signature: &Signature, args: &Args) -> Result<(), String> {
         let Some(validator) = &self.validator else { return signature.check(args) };
         let args = Value::Object(args.clone());
         // Masked, since a value may be a password.
@@ -145,12 +150,12 @@ fn compile(schema: &Args) -> Result<Validator, String> {
 }
 
 /// Every argument that the request uses is required, of any type.
-fn infer(request: &Request) -> Args {
-    let used = request.names().into_iter().filter_map(|name| name.strip_prefix("args."));
+fn infer(placeholders: &[&str]) -> Args {
+    let used = placeholders.iter().filter_map(|name| name.strip_prefix("args."));
     let names: BTreeSet<&str> = used.filter_map(|name| name.split('.').next()).collect();
     let properties = names.iter().map(|&name| (name.to_owned(), json!({}))).collect();
     let mut schema = object(properties, names.into_iter().map(str::to_owned).collect());
-    schema.insert("additionalProperties".into(), request.uses("args").into());
+    schema.insert("additionalProperties".into(), placeholders.contains(&"args").into());
     schema
 }
 

@@ -48,11 +48,18 @@ impl<K: DeserializeOwned> Step<K> {
 }
 
 /// The entries of a table of named things, in the file's order.
-pub(super) fn entries(table: &Section, refusals: &mut Refusals) -> Vec<(String, Section)> {
+pub(crate) fn entries(table: &Section, refusals: &mut Refusals) -> Vec<(String, Section)> {
     table.salvage::<BTreeMap<String, IgnoredAny>>(refusals);
     table.keys().into_iter().map(|name| (name.clone(), table.at(&name))).collect()
 }
 
-pub(super) fn no_keys_but(table: &Section, keys: &[&str], refusals: &mut Refusals) {
+/// Those entries that have a key.
+#[cfg(any(feature = "mcp", feature = "sql-postgres", feature = "sql-sqlite"))]
+pub(crate) fn entries_with(table: &Section, key: &str) -> impl Iterator<Item = (String, Section)> {
+    let entries = table.keys().into_iter().map(|name| (name.clone(), table.at(&name)));
+    entries.filter(|(_, at)| at.at(key).exists())
+}
+
+pub(crate) fn no_keys_but(table: &Section, keys: &[&str], refusals: &mut Refusals) {
     table.without(keys.iter().copied()).salvage::<Bare>(refusals);
 }

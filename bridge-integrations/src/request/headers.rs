@@ -57,6 +57,11 @@ impl Headers {
         self
     }
 
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     /// Whether any has this placeholder.
     pub fn uses(&self, name: &str) -> bool {
         self.names().any(|used| used == name)

@@ -2,10 +2,10 @@
 
 use super::Template;
 
-pub(super) const REFUSAL: &str = "this looks like a secret, and the file is meant for git; write \
+pub(crate) const REFUSAL: &str = "this looks like a secret, and the file is meant for git; write \
     {{credential}}, or {{secrets.NAME}} with NAME declared under [secrets]";
 
-pub(super) fn is_secret_header(name: &str, value: &Template) -> bool {
+pub(crate) fn is_secret_header(name: &str, value: &Template) -> bool {
     const ENDINGS: [&str; 6] = ["authorization", "token", "apikey", "secret", "password", "auth"];
     is_literal(value) && ENDINGS.iter().any(|ending| letters(name).ends_with(ending))
 }

@@ -19,7 +19,7 @@
 
 mod endpoint;
 mod headers;
-mod literal;
+pub(crate) mod literal;
 mod path;
 mod payload;
 mod placeholders;

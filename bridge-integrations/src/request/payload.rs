@@ -39,7 +39,7 @@ impl Payload {
         self.names().contains(&name)
     }
 
-    pub(super) fn names(&self) -> Vec<&str> {
+    pub(crate) fn names(&self) -> Vec<&str> {
         self.0.names()
     }
 
