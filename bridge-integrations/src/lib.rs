@@ -27,12 +27,23 @@ pub mod model;
 #[cfg(any(feature = "anthropic", feature = "openai", feature = "remote-evaluator"))]
 mod service;
 
+#[cfg(feature = "chat")]
+mod chat;
+#[cfg(feature = "client")]
+pub mod protocol;
+#[cfg(feature = "socketio")]
+pub mod socketio;
+#[cfg(feature = "websocket")]
+mod websocket;
+
 use bridge_core::Registry;
 
 /// Everything that this build has, under the names that project files use.
 pub fn registry() -> Registry {
     let registry = Registry::new();
     // Products
+    #[cfg(feature = "chat")]
+    let registry = chat::register(registry);
     #[cfg(feature = "manifest")]
     let registry = registry.with_manifests(manifest::read);
     #[cfg(feature = "gitea")]

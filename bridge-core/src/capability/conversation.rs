@@ -1,6 +1,7 @@
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use tokio::time::Instant;
 
 use super::Visit;
 use crate::{Fault, Scrubber};
@@ -35,6 +36,18 @@ pub trait Channel: Send {
     /// before the next message and at the end, and files them under the turn they belong to.
     fn late(&mut self) -> Vec<Reply> {
         Vec::new()
+    }
+
+    /// When the first part of this turn came, if that was before its first message was whole.
+    /// The time to first reply is measured to it.
+    fn first_part(&self) -> Option<Instant> {
+        None
+    }
+
+    /// What `receive` was waiting for, and what had come instead. It is added to the reason when
+    /// the product falls silent.
+    fn awaited(&self) -> Option<String> {
+        None
     }
 
     /// Hangs up politely. After a crash or a dropped run, the channel is only dropped.

@@ -155,6 +155,8 @@ impl Episode<'_> {
         };
         self.evidence.sent(|| text.as_str().into());
         self.commit(Deed::Said { text: text.clone(), meant, to: to.clone(), astray }).await?;
+        // More may have come while the intent was written.
+        self.hear_late_on(&mut line);
         (line.turn, line.sent) = (self.turn(), Instant::now());
         self.wait(SAY, line.channel.send(&text)).await?;
         let replies = self.hear(&mut line, true).await?;
@@ -189,6 +191,10 @@ impl Episode<'_> {
         if conversation.greets() {
             let greeting = self.hear(&mut line, false).await?;
             self.unprompted.extend(greeting);
+        } else {
+            // A greeting that nobody announced is no answer to the message that follows.
+            line.turn = line.turn.saturating_sub(1);
+            self.hear_late_on(&mut line);
         }
         Ok(line)
     }
@@ -196,15 +202,17 @@ impl Episode<'_> {
     async fn hear(&mut self, line: &mut Line, timed: bool) -> Result<Vec<Reply>, End> {
         let mut replies = Vec::new();
         for _ in 0..MOST_PARTS {
-            let Some(reply) = self.wait(SAY, line.channel.receive()).await? else {
-                return Ok(replies);
-            };
+            let mut heard = self.wait(SAY, line.channel.receive()).await;
+            if let Err(End::Broke { class: "fell silent", message, .. }) = &mut heard {
+                message.extend(line.channel.awaited().map(|awaited| format!("; {awaited}")));
+            }
+            let Some(reply) = heard? else { return Ok(replies) };
             if !reply.is_empty() {
                 let after_ms = self.heard(line.turn, line.sent, &reply);
-                self.run
-                    .progress
-                    .latencies_ms
-                    .extend((timed && replies.is_empty()).then_some(after_ms));
+                if timed && replies.is_empty() {
+                    let first = line.channel.first_part().map(|at| millis(at - line.sent));
+                    self.run.progress.latencies_ms.push(first.unwrap_or(after_ms));
+                }
                 replies.push(reply);
             }
         }
@@ -214,14 +222,15 @@ impl Episode<'_> {
 
     /// Files what has arrived since each turn ended under that turn.
     pub(super) fn hear_late(&mut self) {
-        for index in 0..self.lines.len() {
-            let Line { turn, sent, .. } = self.lines[index];
-            for reply in
-                self.lines[index].channel.late().into_iter().filter(|reply| !reply.is_empty())
-            {
-                self.heard(turn, sent, &reply);
-                self.unprompted.push(reply);
-            }
+        let mut lines = std::mem::take(&mut self.lines);
+        lines.iter_mut().for_each(|line| self.hear_late_on(line));
+        self.lines = lines;
+    }
+
+    fn hear_late_on(&mut self, line: &mut Line) {
+        for reply in line.channel.late().into_iter().filter(|reply| !reply.is_empty()) {
+            self.heard(line.turn, line.sent, &reply);
+            self.unprompted.push(reply);
         }
     }
 

@@ -1,0 +1,102 @@
+//! The `chat` integration: a product that is only a conversation, described in the project file.
+
+use std::time::Duration;
+
+use bridge_core::capability::{Health, Site, Target};
+use bridge_core::{Fault, Integration, Refusals, Registry, Setup, async_trait};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use tokio::net::TcpStream;
+
+use crate::client::{Client, Method, Transport, Url, check_address};
+use crate::protocol::{over_http, with_conversations};
+use crate::request::{Endpoint, Headers, Placeholders, Request, Values};
+
+const NAME: &str = "chat";
+const VERSION: &str = "1.0.0";
+const EXAMPLE: &str = r#"[conversation]
+protocol = "http"
+post = "/chat"
+json = { thread = "{{run.handle}}", text = "{{message}}" }
+reply = "$.text"
+"#;
+const CONNECT: Duration = Duration::from_secs(5);
+
+/// Adds `chat` to a registry.
+pub(crate) fn register(registry: Registry) -> Registry {
+    registry.with_configurable(NAME, VERSION, EXAMPLE, build)
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct TargetKeys {
+    health: Option<IgnoredAny>,
+}
+
+fn build(setup: &Setup) -> Result<Integration, Refusals> {
+    let [main, specialists, target, transport] =
+        ["conversation", "specialists", "target", "transport"].map(|name| setup.section(name));
+    let mut refusals = Refusals::default();
+    if !main.exists() && specialists.keys().is_empty() {
+        refusals.push(main.refuse("`chat` needs a [conversation] table with a `protocol`"));
+    }
+    let client =
+        Client::with_transport(refusals.keep(Transport::read(&transport)).unwrap_or_default());
+    let health = target.salvage::<TargetKeys>(&mut refusals).and_then(|keys| keys.health);
+    let health = health.and_then(|_| {
+        refusals.keep(Request::read_whole(&target.at("health"), &Placeholders::new()))
+    });
+
+    let endpoint = Endpoint::new(client.clone()).with_headers(Headers::bearer());
+    let chat = Chat { client, health, proxied: transport.at("proxy").exists() };
+    let integration =
+        Integration::new(NAME, VERSION, chat).with_about("A product that is only a conversation.");
+    let integration =
+        refusals.keep(with_conversations(integration, &main, &specialists, &endpoint));
+    integration.filter(|_| refusals.is_empty()).ok_or(refusals)
+}
+
+struct Chat {
+    client: Client,
+    health: Option<Request>,
+    proxied: bool,
+}
+
+#[async_trait]
+impl Target for Chat {
+    async fn health(&self, site: &Site) -> Result<Health, Fault> {
+        let address = over_http(site.address());
+        let Some(request) = &self.health else { return self.reach(&address).await };
+        let call = request.call(
+            &self.client,
+            &Headers::default(),
+            &Values::new(&address, site.scope()),
+        )?;
+        let answer = call.fetch().await?.success()?;
+        Ok(Health::up(format!("{} answered {}", answer.name(), answer.status())))
+    }
+
+    fn check_address(&self, address: &str) -> Result<(), String> {
+        check_address(&over_http(address))
+    }
+}
+
+impl Chat {
+    /// Finds out whether anything listens, without a request that the product might count as one.
+    async fn reach(&self, address: &str) -> Result<Health, Fault> {
+        let url = Url::parse(address).ok().filter(|_| !self.proxied);
+        let place =
+            url.and_then(|url| Some(format!("{}:{}", url.host()?, url.port_or_known_default()?)));
+        if let Some(place) = place
+            && let Ok(Ok(_)) = tokio::time::timeout(CONNECT, TcpStream::connect(&place)).await
+        {
+            return Ok(Health::up(format!("{place} accepts connections")));
+        }
+        // The client knows the way through a proxy, and whose fault a failure is.
+        let call = self.client.request(Method::HEAD, address).without_redirects().timeout(CONNECT);
+        let response = call.send().await?;
+        let detail = format!("{} answered {}", response.name(), response.status());
+        let is_gateway_error = matches!(response.status().as_u16(), 502..=504);
+        Ok(if is_gateway_error { Health::down(detail) } else { Health::up(detail) })
+    }
+}

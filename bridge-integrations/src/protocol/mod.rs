@@ -1,0 +1,126 @@
+//! Conversation protocols, a feature each, chosen by the `protocol` key of a table.
+//!
+//! | `protocol` | A turn ends |
+//! |---|---|
+//! | `http`, `openai` | with the response |
+//! | `websocket`, `socketio` | at a `done` frame, or after a `quiet` period |
+//! | `a2a` | with a message, or when the task ends or needs input |
+//! | `rasa` | with the response, or after a `quiet` period |
+//! | `chainlit` | at `task_end`, or when the app asks a question |
+//! | `promethist` | at `#exit`, or shortly after `#response-end` |
+
+#[cfg(feature = "a2a")]
+mod a2a;
+#[cfg(feature = "chainlit")]
+mod chainlit;
+#[cfg(feature = "http")]
+mod cookies;
+#[cfg(any(feature = "http", feature = "websocket"))]
+mod frame;
+#[cfg(feature = "http")]
+mod http;
+#[cfg(feature = "promethist")]
+mod promethist;
+#[cfg(feature = "rasa")]
+mod rasa;
+#[cfg(any(feature = "http", feature = "websocket"))]
+mod reading;
+#[cfg(feature = "socketio")]
+mod socketio;
+#[cfg(any(feature = "http", feature = "websocket"))]
+mod turn;
+#[cfg(feature = "websocket")]
+mod websocket;
+
+use std::sync::Arc;
+
+use bridge_core::capability::Conversation;
+use bridge_core::file::Section;
+use bridge_core::{Integration, Refusals, Value, excerpt, suggest};
+
+use crate::request::{Endpoint, Headers, Placeholders};
+
+/// Reads a table less its `protocol` and its `headers`, which the endpoint now has.
+type Read = fn(&Section, &Endpoint) -> Result<Arc<dyn Conversation>, Refusals>;
+
+const PROTOCOLS: &[(&str, Read)] = &[
+    #[cfg(feature = "http")]
+    ("http", http::read),
+    #[cfg(feature = "websocket")]
+    ("websocket", websocket::read),
+    #[cfg(feature = "socketio")]
+    ("socketio", socketio::read),
+    #[cfg(feature = "a2a")]
+    ("a2a", a2a::read),
+    #[cfg(feature = "rasa")]
+    ("rasa", rasa::read),
+    #[cfg(feature = "chainlit")]
+    ("chainlit", chainlit::read),
+    #[cfg(feature = "promethist")]
+    ("promethist", promethist::read),
+];
+
+/// Reads a table such as `[conversation]`. The endpoint's headers go with every request.
+///
+/// # Errors
+/// Every unknown key and bad value, or a protocol that this build does not have.
+pub fn conversation(
+    table: &Section,
+    endpoint: &Endpoint,
+) -> Result<Arc<dyn Conversation>, Refusals> {
+    let key = table.at("protocol");
+    let names = PROTOCOLS.iter().map(|(name, _)| name);
+    let Some(wanted) = key.optional::<String>()? else {
+        return Err(key.refuse(format!("a protocol is needed; {}", suggest("", names))).into());
+    };
+    let Some((_, read)) = PROTOCOLS.iter().find(|(name, _)| *name == wanted) else {
+        let (hint, wanted) = (suggest(&wanted, names), excerpt(&wanted));
+        return Err(key.refuse(format!("unknown protocol `{wanted}`; {hint}")).into());
+    };
+    let mut refusals = Refusals::default();
+    let headers = refusals.keep(Headers::read(&table.at("headers"), &placeholders(endpoint)));
+    let endpoint = endpoint.clone().with_headers(headers.unwrap_or_default());
+    let conversation = refusals.keep(read(&table.without(["protocol", "headers"]), &endpoint));
+    conversation.filter(|_| refusals.is_empty()).ok_or(refusals)
+}
+
+/// Gives an integration a file's `[conversation]` and `[specialists.NAME]`, those that exist.
+///
+/// # Errors
+/// As [`conversation`], for all of them at once.
+pub fn with_conversations(
+    mut integration: Integration,
+    main: &Section,
+    specialists: &Section,
+    endpoint: &Endpoint,
+) -> Result<Integration, Refusals> {
+    let mut refusals = Refusals::default();
+    if main.exists()
+        && let Some(main) = refusals.keep(conversation(main, endpoint))
+    {
+        integration = integration.with_conversation(main);
+    }
+    refusals.keep(specialists.read::<serde_json::Map<String, Value>>());
+    for name in specialists.keys() {
+        let table = specialists.at(&name);
+        let about = refusals.keep(table.at("about").optional::<String>()).flatten();
+        if let Some(one) = refusals.keep(conversation(&table.without(["about"]), endpoint)) {
+            integration = integration.with_specialist(name, about.unwrap_or_default(), one);
+        }
+    }
+    refusals.or(integration)
+}
+
+fn placeholders(endpoint: &Endpoint) -> Placeholders {
+    endpoint.placeholders().with(["message", "session"])
+}
+
+/// The `http` or `https` form of an address that may be written `ws` or `wss`.
+#[cfg(any(feature = "chat", feature = "websocket"))]
+pub(crate) fn over_http(address: &str) -> String {
+    match address.split_once("://") {
+        Some(("ws", rest)) => format!("http://{rest}"),
+        Some(("wss", rest)) => format!("https://{rest}"),
+        _ => address.to_owned(),
+    }
+}

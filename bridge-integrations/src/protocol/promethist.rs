@@ -1,0 +1,159 @@
+//! Promethist's HTTP text pipeline: a `GET` per message, answered with lines.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use bridge_core::capability::{Channel, Conversation, Scope, Visit};
+use bridge_core::file::{Section, duration};
+use bridge_core::{Fault, Refusals, async_trait, json};
+use serde::Deserialize;
+
+use super::cookies::Cookies;
+use super::turn::{Dialect, Turn, Turns};
+use crate::client::{Call, Lines, is_segment};
+use crate::request::Endpoint;
+
+/// How long `#exit` or another response may follow `#response-end`.
+const QUIET: Duration = Duration::from_millis(500);
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Keys {
+    key: String,
+    locale: Option<String>,
+    greets: Option<bool>,
+    #[serde(default, with = "duration::optional")]
+    quiet: Option<Duration>,
+}
+
+struct Promethist {
+    endpoint: Endpoint,
+    keys: Keys,
+}
+
+pub(super) fn read(
+    table: &Section,
+    endpoint: &Endpoint,
+) -> Result<Arc<dyn Conversation>, Refusals> {
+    let keys: Keys = table.read()?;
+    let plain = |c: char| c.is_ascii_alphanumeric() || ":._-".contains(c);
+    if !is_segment(&keys.key) || !keys.key.chars().all(plain) {
+        return Err(table
+            .at("key")
+            .refuse("write it as `agent:REF` or `agent:REF.REVISION`")
+            .into());
+    }
+    Ok(Arc::new(Promethist { endpoint: endpoint.clone(), keys }))
+}
+
+#[async_trait]
+impl Conversation for Promethist {
+    fn greets(&self) -> bool {
+        self.keys.greets.unwrap_or(true)
+    }
+
+    async fn open(&self, visit: &Visit) -> Result<Box<dyn Channel>, Fault> {
+        let headers = self.endpoint.headers().fill(&self.endpoint.values(visit));
+        let cookies = Cookies::given(&headers);
+        let call = (self.endpoint.client().get(visit.address()))
+            .path(&format!("/api/pipeline/{}", self.keys.key))
+            .query("inputFormat", "TEXT")
+            .query("outputFormat", "TEXT")
+            .query("textOnly", true)
+            .query("locale", self.keys.locale.as_deref().unwrap_or("en-US"))
+            .header("accept", "text/plain")
+            .scope(visit.scope())
+            .headers(headers);
+        let mut pipeline = Pipeline {
+            name: call.name(),
+            call,
+            cookies,
+            scope: visit.scope().clone(),
+            quiet: self.keys.quiet.unwrap_or(QUIET),
+            lines: None,
+            in_text: false,
+        };
+        if !self.greets() {
+            return Ok(Box::new(Turns::new(pipeline, None).idle()));
+        }
+        pipeline.send("#intro").await?;
+        Ok(Box::new(Turns::new(pipeline, None)))
+    }
+}
+
+struct Pipeline {
+    call: Call,
+    cookies: Cookies,
+    scope: Scope,
+    quiet: Duration,
+    lines: Option<Lines>,
+    /// Whether the response that is under way has a line of text yet.
+    in_text: bool,
+    name: String,
+}
+
+impl Pipeline {
+    async fn send(&mut self, text: &str) -> Result<(), Fault> {
+        // The engine holds the last stream open until we let go of it.
+        (self.lines, self.in_text) = (None, false);
+        let call = self.cookies.add_to(self.call.clone().query("text", text));
+        let response = call.send().await?.success().await?;
+        if response.media_type() == "text/html" {
+            return Err(response.read().await?.nonsense("an HTML page"));
+        }
+        self.cookies.keep(response.headers());
+        if let Some((_, id)) = self.cookies.iter().find(|(name, _)| *name == "sessionId") {
+            self.scope.set_session(id);
+        }
+        self.lines = Some(response.lines());
+        Ok(())
+    }
+
+    fn hear(&mut self, line: &str, turn: &mut Turn) {
+        // A Markdown heading has a space or another `#` there, and is text.
+        let frame = line.strip_prefix('#').filter(|rest| rest.starts_with(char::is_alphabetic));
+        let Some(frame) = frame else {
+            if !line.trim().is_empty() {
+                let gap = if std::mem::replace(&mut self.in_text, true) { "\n" } else { "" };
+                turn.chunk(&format!("{gap}{}", line.trim_end()), Vec::new());
+            }
+            return;
+        };
+        let (name, detail) = frame.split_once([':', ' ', '?']).unwrap_or((frame, ""));
+        match name {
+            "exit" => turn.end(),
+            "response-end" => turn.linger(self.quiet),
+            "tool-call" | "multimodal-interaction" => {
+                return turn.chunk("", vec![json!({ name: detail })]);
+            }
+            _ => return,
+        }
+        self.in_text = false;
+    }
+}
+
+#[async_trait]
+impl Dialect for Pipeline {
+    async fn say(&mut self, text: &str) -> Result<(), Fault> {
+        // The engine would take a leading `#` for a command.
+        let guard = if text.starts_with('#') { " " } else { "" };
+        self.send(&format!("{guard}{text}")).await
+    }
+
+    async fn listen(&mut self, turn: &mut Turn) -> Result<(), Fault> {
+        let next = match &mut self.lines {
+            Some(lines) => lines.next().await,
+            None => Ok(None),
+        };
+        match next {
+            Ok(Some(line)) => self.hear(&line, turn),
+            Err(fault) if !turn.has_ended() => return Err(fault),
+            Ok(None) | Err(_) => turn.exhaust(),
+        }
+        Ok(())
+    }
+
+    fn name(&self) -> &str {
+        &self.name
+    }
+}
