@@ -19,6 +19,8 @@ mod cookies;
 mod frame;
 #[cfg(feature = "http")]
 mod http;
+#[cfg(feature = "openai")]
+mod openai;
 #[cfg(feature = "promethist")]
 mod promethist;
 #[cfg(feature = "rasa")]
@@ -46,6 +48,8 @@ type Read = fn(&Section, &Endpoint) -> Result<Arc<dyn Conversation>, Refusals>;
 const PROTOCOLS: &[(&str, Read)] = &[
     #[cfg(feature = "http")]
     ("http", http::read),
+    #[cfg(feature = "openai")]
+    ("openai", openai::read),
     #[cfg(feature = "websocket")]
     ("websocket", websocket::read),
     #[cfg(feature = "socketio")]

@@ -1,6 +1,7 @@
 //! A product that is a Chat Completions endpoint.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use bridge_core::capability::{Channel, Conversation, Reply, Visit};
 use bridge_core::file::Section;
@@ -12,18 +13,19 @@ use serde_json::Map;
 use crate::client::{Call, Response, StatusCode};
 use crate::model::openai::{Choice, request_keys};
 use crate::model::{Completion, Prompt, read_answer};
-use crate::request::{Endpoint, Headers, Payload, UrlPath};
+use crate::request::{Endpoint, Payload, Placeholders, UrlPath};
+
+const USUAL_PATH: &str = "/chat/completions";
 
 /// `protocol = "openai"`: each message is one request, which holds the conversation so far.
-#[derive(Debug)]
-pub(super) struct OpenAi {
+struct OpenAi {
     endpoint: Endpoint,
     path: UrlPath,
     extra: Option<Payload>,
     keys: Keys,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct Keys {
     model: Option<String>,
@@ -33,27 +35,28 @@ struct Keys {
     api_version: Option<String>,
 }
 
-impl OpenAi {
-    pub(super) fn read(table: &Section, endpoint: &Endpoint) -> Result<Self, Refusals> {
-        let (mut refusals, known) = (Refusals::default(), endpoint.placeholders());
-        let keys = table.without(["path", "headers", "extra"]).salvage(&mut refusals);
-        let headers = refusals.keep(Headers::read(&table.at("headers"), &known));
-        let path = refusals.keep(match table.at("path") {
-            path if path.exists() => UrlPath::read(&path, &known),
-            path => UrlPath::parse("/chat/completions", &known).map_err(|why| path.refuse(why).into()),
-        });
-        let extra = Some(table.at("extra")).filter(Section::exists).and_then(|extra| {
-            refusals.keep(extra.read::<BTreeMap<String, IgnoredAny>>())?;
-            if extra.at("messages").exists() {
-                refusals.push(extra.at("messages").refuse("Bridge writes this key itself; use `system`"));
-            }
-            refusals.keep(Payload::read(&extra, &known))
-        });
-        let (Some(keys), Some(headers), Some(path)) = (keys, headers, path) else {
-            return Err(refusals);
-        };
-        let endpoint = endpoint.clone().with_headers(headers);
-        refusals.or(Self { endpoint, path, extra, keys })
+pub(super) fn read(
+    table: &Section,
+    endpoint: &Endpoint,
+) -> Result<Arc<dyn Conversation>, Refusals> {
+    let (mut refusals, known) = (Refusals::default(), endpoint.placeholders());
+    let keys = table.without(["path", "extra"]).salvage(&mut refusals);
+    let path = refusals.keep(match table.at("path") {
+        path if path.exists() => UrlPath::read(&path, &known),
+        path => UrlPath::parse(USUAL_PATH, &known).map_err(|why| path.refuse(why).into()),
+    });
+    let extra = refusals.keep(read_extra(&table.at("extra"), &known));
+    let (Some(keys), Some(path), Some(extra)) = (keys, path, extra) else { return Err(refusals) };
+    refusals.or(Arc::new(OpenAi { endpoint: endpoint.clone(), path, extra, keys }))
+}
+
+fn read_extra(table: &Section, known: &Placeholders) -> Result<Option<Payload>, Refusals> {
+    match table.optional::<BTreeMap<String, IgnoredAny>>()? {
+        None => Ok(None),
+        Some(keys) if keys.contains_key("messages") => {
+            Err(table.at("messages").refuse("Bridge writes this key itself; use `system`").into())
+        }
+        Some(_) => Payload::read(table, known).map(Some),
     }
 }
 
@@ -110,7 +113,8 @@ impl Channel for Thread {
         if !std::mem::take(&mut self.unanswered) {
             return Ok(None);
         }
-        let response = self.call.clone().body("application/json", self.prompt.body()).send().await?;
+        let response =
+            self.call.clone().body("application/json", self.prompt.body()).send().await?;
         let response = self.accepted(response).await?;
         let said = read_answer(response, Box::new(Choice::default())).await?;
         self.prompt.push(&json!({ "role": "assistant", "content": said.text }));

@@ -4,6 +4,10 @@ mod agent;
 mod anthropic;
 #[cfg(all(feature = "judge", feature = "remote-evaluator", feature = "rules"))]
 mod evaluators;
+#[cfg(all(feature = "chat", feature = "judge"))]
+mod live_model;
+#[cfg(feature = "chat")]
+mod product;
 mod retries;
 mod server;
 mod settings;
