@@ -24,7 +24,7 @@ pub struct Call {
     pool: Arc<Pool>,
     method: Method,
     /// Or the first mistake.
-    url: Result<Url, String>,
+    url: Result<Url, Fault>,
     headers: HeaderMap,
     body: Option<Bytes>,
     timeout: Option<Duration>,
@@ -34,7 +34,8 @@ pub struct Call {
 
 impl Call {
     pub(super) fn new(pool: Arc<Pool>, method: Method, url: &str) -> Self {
-        let url = address::parse(url).map_err(|why| format!("the address cannot be used: {why}"));
+        let url =
+            address::parse(url).map_err(|why| unsent(format!("the address cannot be used: {why}")));
         let (headers, limit) = (HeaderMap::new(), pool.transport().body_limit());
         Self { pool, method, url, headers, body: None, timeout: None, limit, follow: true }
     }
@@ -145,7 +146,13 @@ impl Call {
         let Ok(url) = &self.url else { return self };
         match url.join(link) {
             Ok(next) if next.origin() == url.origin() => Self { url: Ok(next), ..self },
-            _ => self.spoil("the product's link leads to another origin".to_owned()),
+            _ => {
+                let problem = format!(
+                    "the link after {} leads to another origin, and nothing was sent there",
+                    self.name()
+                );
+                Self { url: Err(Fault::product(problem).without_effect()), ..self }
+            }
         }
     }
 
@@ -178,7 +185,7 @@ impl Call {
     }
 
     async fn exchange(mut self) -> Result<reqwest::Response, Fault> {
-        let mut url = self.url.clone().map_err(|why| Fault::ours(why).without_effect())?;
+        let mut url = self.url.clone()?;
         let client = self.pool.client(&url).map_err(Fault::without_effect)?;
         for hop in 0..=MOST_REDIRECTS {
             let mut request = reqwest::Request::new(self.method.clone(), url.clone());
@@ -211,7 +218,7 @@ impl Call {
     }
 
     fn spoil(self, mistake: String) -> Self {
-        Self { url: self.url.and(Err(mistake)), ..self }
+        Self { url: self.url.and(Err(unsent(mistake))), ..self }
     }
 }
 
@@ -220,6 +227,10 @@ pub(crate) fn basic(pair: &str, scope: &Scope) -> String {
     let encoded = BASE64_STANDARD.encode(pair);
     scope.conceal(&Secret::new(&encoded));
     format!("Basic {encoded}")
+}
+
+fn unsent(mistake: String) -> Fault {
+    Fault::ours(mistake).without_effect()
 }
 
 fn redirect(response: &reqwest::Response) -> Option<Url> {

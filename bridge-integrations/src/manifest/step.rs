@@ -61,5 +61,8 @@ pub(crate) fn entries_with(table: &Section, key: &str) -> impl Iterator<Item = (
 }
 
 pub(crate) fn no_keys_but(table: &Section, keys: &[&str], refusals: &mut Refusals) {
-    table.without(keys.iter().copied()).salvage::<Bare>(refusals);
+    // Serde would take an array for a struct.
+    if refusals.keep(table.read::<BTreeMap<String, IgnoredAny>>()).is_some() {
+        table.without(keys.iter().copied()).salvage::<Bare>(refusals);
+    }
 }

@@ -4,7 +4,7 @@ use bridge_core::file::Section;
 use bridge_core::{Fault, Refusals, excerpt};
 
 use super::template::Hole;
-use super::{Placeholders, Template, Values};
+use super::{Placeholders, Template, Values, literal};
 use crate::client::{encode, is_segment};
 
 /// A path with placeholders, which no value can lead out of.
@@ -23,10 +23,17 @@ impl UrlPath {
     /// Parses a path, which may have a query. An empty one is the address itself.
     ///
     /// # Errors
-    /// If it does not start with `/`, or has an unknown placeholder.
+    /// If it does not start with `/`, or has an unknown placeholder or a literal secret.
     pub fn parse(text: &str, known: &Placeholders) -> Result<Self, String> {
         if !text.is_empty() && !text.starts_with('/') {
             return Err("write a path that starts with `/`; the project gives the address".into());
+        }
+        let mut query = text.split(['?', '&']).skip(1).filter_map(|pair| pair.split_once('='));
+        let is_secret = |(name, value)| {
+            Template::parse(value, known).is_ok_and(|value| literal::is_secret_field(name, &value))
+        };
+        if query.any(is_secret) {
+            return Err(literal::REFUSAL.into());
         }
         Template::parse(text, known).map(Self)
     }

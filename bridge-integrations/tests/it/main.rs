@@ -5,3 +5,10 @@ mod model;
 mod gitea;
 #[cfg(feature = "gitea")]
 mod forge;
+
+#[cfg(feature = "client")]
+mod client;
+#[cfg(feature = "manifest")]
+mod manifest;
+#[cfg(feature = "client")]
+mod support;
