@@ -44,6 +44,7 @@ use bridge_core::{Integration, Refusals, Setup};
 use serde::Deserialize;
 
 use crate::client::{Client, Transport};
+use crate::protocol;
 use crate::request::{Endpoint, Headers};
 pub(crate) use admin::Admin;
 #[cfg(feature = "mcp")]
@@ -221,7 +222,9 @@ fn with_actor_side(
     if let Some(table) = present(manifest, "tools") {
         integration = integration.with_tools(tools::Tools::read(&table, endpoint, refusals));
     }
-    //CONVERSATION
+    let (main, specialists) = (manifest.at("conversation"), manifest.at("specialists"));
+    let talking = protocol::with_conversations(integration.clone(), &main, &specialists, endpoint);
+    integration = refusals.keep(talking).unwrap_or(integration);
     with_publish(integration, manifest, endpoint, refusals)
 }
 
