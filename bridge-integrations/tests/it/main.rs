@@ -12,3 +12,5 @@ mod client;
 mod manifest;
 #[cfg(feature = "client")]
 mod support;
+#[cfg(feature = "sqlite")]
+mod sqlite;

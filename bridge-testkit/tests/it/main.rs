@@ -1,4 +1,13 @@
-//! The testkit's integration tests.
+//! The testkit's integration tests, and the proofs of the driver's promises that need it.
 
+mod bench;
+mod conformance;
+mod crashes;
 #[cfg(feature = "demo")]
 mod demo;
+mod exits;
+mod faults;
+mod retire;
+mod scrubbing;
+mod sweep;
+mod world;
