@@ -11,10 +11,10 @@ pub mod sqlite;
 pub mod client;
 #[cfg(feature = "manifest")]
 pub mod manifest;
-#[cfg(feature = "process")]
-pub mod process;
 #[cfg(feature = "mcp")]
 pub mod mcp;
+#[cfg(feature = "process")]
+pub mod process;
 #[cfg(feature = "client")]
 pub mod request;
 #[cfg(any(feature = "sql-postgres", feature = "sql-sqlite"))]

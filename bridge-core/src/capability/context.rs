@@ -54,8 +54,16 @@ impl Site {
         &self.scope
     }
 
-    /// Gives back what its scope holds, and drops the scope's state. It may be called again.
+    /// Gives back what its scope holds, where there is no record to note that on.
     pub(crate) async fn give_back(&self) -> Vec<crate::lease::Return> {
+        let returns = self.end_leases().await;
+        self.scope.holdings().settle().await;
+        returns
+    }
+
+    /// Gives back what its scope holds and drops the scope's state, but leaves the markers in the
+    /// ledger. It may be called again.
+    pub(crate) async fn end_leases(&self) -> Vec<crate::lease::Return> {
         self.scope.take_leave().await;
         let returns = self.scope.holdings().give_back(self).await;
         self.scope.clear();

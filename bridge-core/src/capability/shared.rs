@@ -50,6 +50,7 @@ forward!(Credentials {
 });
 forward!(Tools {
     fn catalog() -> Catalog;
+    fn only_reads(tool: &str) -> bool;
     fn validate(tool: &Signature, args: &Args) -> Result<(), String>;
     =>
     async fn list(visit: &Visit) -> Vec<Signature>;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::time::{Instant, sleep, timeout_at};
+use tokio::time::{Instant, sleep, timeout};
 
 use super::{Ending, Lease, Lessor, Marker, Return, Revocation};
 use crate::Clock;
@@ -44,37 +44,15 @@ impl Holding {
         Self { lease: marker.lease(), marker, lessor, request }
     }
 
-    /// Gives the lease back, retrying until `deadline`, and brings the ledger up to date.
-    pub(super) async fn give_back(
-        mut self,
-        site: &Site,
-        ledger: &dyn Ledger,
-        clock: Clock,
-        deadline: Instant,
-    ) -> Return {
-        let ending = self.end(site, deadline).await;
-        let now = clock.now();
-        let marker = &mut self.marker;
-        let stays = match &ending {
-            Ok(Ending::GivenBack) if !marker.confirmed => {
-                marker.problem = None;
-                now < *marker.grace_until.get_or_insert_with(|| later(now, GRACE))
-            }
-            Ok(_) => false,
-            Err(problem) => {
-                marker.problem = Some(site.scope().scrub(problem));
-                true
-            }
-        };
-        // If this write fails the marker stays as it was, and a sweep revokes once more.
-        let write = async {
-            if stays { ledger.update(marker).await } else { ledger.clear(&marker.key).await }
-        };
-        if !matches!(catch_panic(write).await, Ok(Ok(()))) {
-            tracing::warn!(lease = marker.key, "the ledger could not be updated");
+    /// Gives the lease back, retrying until `deadline`. The caller then has to [`settle`] it.
+    pub(super) async fn give_back(&self, site: &Site, clock: Clock, deadline: Instant) -> Return {
+        match self.end(site, deadline).await {
+            Ok(ending) => Return::new(&self.marker, ending, clock.now()),
+            Err(problem) => Return {
+                problem: Some(site.scope().scrub(problem)),
+                ..Return::new(&self.marker, Ending::Held, clock.now())
+            },
         }
-        let problem = marker.problem.clone().filter(|_| ending.is_err());
-        Return { problem, ..Return::new(marker, ending.unwrap_or(Ending::Held), now) }
     }
 
     async fn end(&self, site: &Site, deadline: Instant) -> Result<Ending, String> {
@@ -105,7 +83,7 @@ impl Holding {
         let mut pause = FIRST_PAUSE;
         loop {
             let attempt = catch_panic(async { self.lessor.give_back(site, &self.lease).await });
-            let problem = match timeout_at(Instant::now() + ATTEMPT, attempt).await {
+            let problem = match timeout(ATTEMPT, attempt).await {
                 Ok(Ok(Ok(()))) => return Ok(()),
                 Ok(Ok(Err(fault))) => fault.to_string(),
                 Ok(Err(panic)) => format!("its lessor {panic}"),
@@ -117,5 +95,25 @@ impl Holding {
             sleep(pause).await;
             pause = LONGEST_PAUSE.min(pause * 2);
         }
+    }
+}
+
+/// Brings the ledger up to date with how a lease ended.
+///
+/// Put the ending on the record first: once the marker is gone, no sweep can make up for that.
+pub(super) async fn settle(mut marker: Marker, ended: &Return, ledger: &dyn Ledger) {
+    marker.problem.clone_from(&ended.problem);
+    let stays = match ended.ending {
+        Ending::GivenBack if !marker.confirmed => {
+            ended.at < *marker.grace_until.get_or_insert_with(|| later(ended.at, GRACE))
+        }
+        _ => ended.is_held(),
+    };
+    // If this write fails the marker stays as it was, and a sweep revokes once more.
+    let write = async {
+        if stays { ledger.update(&marker).await } else { ledger.clear(&marker.key).await }
+    };
+    if !matches!(timeout(ATTEMPT, catch_panic(write)).await, Ok(Ok(Ok(())))) {
+        tracing::warn!(lease = marker.key, "the ledger could not be updated");
     }
 }

@@ -8,7 +8,7 @@ use futures::future::{BoxFuture, Shared, join_all};
 use serde_json::Value;
 use tokio::time::{Instant, timeout};
 
-use super::give_back::{Holding, Request};
+use super::give_back::{Holding, Request, settle};
 use super::{CredentialLessor, Lease, Lessor, Marker, Place, Return};
 use crate::capability::{Credentials, Identity, Site};
 use crate::record::Handle;
@@ -37,6 +37,7 @@ struct State {
     minted: u32,
     held: Vec<Holding>,
     returned: Vec<Return>,
+    unsettled: Vec<(Marker, Return)>,
     issuing: Vec<Issuing>,
 }
 
@@ -106,6 +107,8 @@ impl Holdings {
     }
 
     /// Gives everything back, and says how each lease ended. It may be called again.
+    ///
+    /// The markers stay until [`settle`](Self::settle).
     pub(crate) async fn give_back(&self, site: &Site) -> Vec<Return> {
         let deadline = Instant::now() + PATIENCE;
         let issuing = lock(&self.state).issuing.clone();
@@ -116,14 +119,23 @@ impl Holdings {
             let mut state = lock(&self.state);
             (std::mem::take(&mut state.issuing), state.held.clone())
         };
-        join_all(held.into_iter().map(|holding| async {
-            let ended = holding.give_back(site, &*self.ledger, self.clock, deadline).await;
+        join_all(held.into_iter().map(|holding| async move {
+            let ended = holding.give_back(site, self.clock, deadline).await;
             let mut state = lock(&self.state);
             state.held.retain(|holding| holding.marker.key != ended.key);
+            state.unsettled.push((holding.marker, ended.clone()));
             state.returned.push(ended);
         }))
         .await;
         std::mem::take(&mut lock(&self.state).returned)
+    }
+
+    /// Tells the ledger how the leases ended. It may be called again.
+    pub(crate) async fn settle(&self) {
+        let unsettled = lock(&self.state).unsettled.clone();
+        let settling = unsettled.iter().map(|(it, ended)| settle(it.clone(), ended, &*self.ledger));
+        join_all(settling).await;
+        lock(&self.state).unsettled.clear();
     }
 
     fn change(&self, key: &str, change: impl FnOnce(&mut Holding)) -> Option<Marker> {

@@ -6,7 +6,7 @@ use futures::{StreamExt as _, TryStreamExt as _, stream};
 use serde::Serialize;
 use tokio::time::Instant;
 
-use super::give_back::{Holding, Request};
+use super::give_back::{Holding, Request, settle};
 use super::{Ending, Marker, Return};
 use crate::record::{Closing, Entry};
 use crate::store::StoreError;
@@ -85,14 +85,12 @@ impl Bridge {
         let mut fitting = projects.iter().filter(is_its);
         let lessor =
             fitting.find_map(|project| Some((project, project.integration().lessor(&kind)?)));
-        let (was_held, had_problem) = (marker.is_held(), marker.problem.is_some());
+        let can_reach = lessor.is_some();
         let ended = match lessor {
             Some((project, lessor)) => {
-                let (site, ledger) = (self.services.own_site(project), &**self.store());
-                let holding = Holding::new(marker, lessor, Request::Unanswered);
-                holding
-                    .give_back(&site, ledger, self.services.clock, Instant::now() + PATIENCE)
-                    .await
+                let site = self.services.own_site(project);
+                let holding = Holding::new(marker.clone(), lessor, Request::Unanswered);
+                holding.give_back(&site, self.services.clock, Instant::now() + PATIENCE).await
             }
             None => Return {
                 problem: Some(format!(
@@ -102,14 +100,43 @@ impl Bridge {
                 ..Return::new(&marker, Ending::Held, self.now())
             },
         };
-        if !was_held {
-            return Ok(None);
-        }
-        let ended = Return { swept: true, ..ended };
-        if !(ended.is_held() && had_problem) {
+        let (was_held, mut ended) = (marker.is_held(), Return { swept: true, ..ended });
+        if was_held && ended.is_held() {
+            ended = self.note_held(run, ended).await?;
+        } else if was_held {
             self.note_return(run, &ended).await?;
         }
-        Ok(Some(ended))
+        if can_reach || !ended.is_held() {
+            settle(marker, &ended, &**self.store()).await;
+        }
+        Ok(was_held.then_some(ended))
+    }
+
+    /// Notes once that a lease is held, and returns how it stands. Its run or another sweep may
+    /// have given it back meanwhile, and then that must stay the last word.
+    async fn note_held(&self, run: Handle, held: Return) -> Result<Return, StoreError> {
+        let mut noted = self.noted_returns(run, &held.key).await?;
+        if noted.is_empty() {
+            self.note_return(run, &held).await?;
+            noted = self.noted_returns(run, &held.key).await?;
+        }
+        let Some(ended) = noted.iter().rfind(|one| !one.is_held()) else { return Ok(held) };
+        if noted.last() != Some(ended) {
+            self.note_return(run, ended).await?;
+        }
+        Ok(ended.clone())
+    }
+
+    async fn noted_returns(&self, run: Handle, key: &str) -> Result<Vec<Return>, StoreError> {
+        let entries = match self.store().entries(run).await {
+            Err(StoreError::Unknown(_)) => Vec::new(),
+            entries => entries?,
+        };
+        let of_this_lease = |entry| match entry {
+            Entry::Lease(ended) if ended.key == key => Some(ended),
+            _ => None,
+        };
+        Ok(entries.into_iter().filter_map(of_this_lease).collect())
     }
 
     async fn note_return(&self, run: Handle, ended: &Return) -> Result<(), StoreError> {

@@ -137,9 +137,13 @@ impl Run {
     /// Gives back and closes. It may be dropped at any await, and called again on another runtime.
     async fn finish(&mut self) -> Summary {
         self.record_preparation();
-        for ended in self.site.give_back().await {
-            self.trail.push(Entry::Lease(ended));
+        let returns = self.site.end_leases().await;
+        if !returns.is_empty() {
+            returns.into_iter().for_each(|ended| self.trail.push(Entry::Lease(ended)));
+            // The trail keeps a failure for the closing entry.
+            _ = self.trail.flush().await;
         }
+        self.site.scope().holdings().settle().await;
         let now = self.services.clock.now();
         let dropped = || Closing::new(Outcome::Interrupted, "its caller dropped it", now);
         let closing = Closing {

@@ -1,8 +1,4 @@
 //! Tests of the adapters, a module for each.
-#[cfg(all(feature = "anthropic", feature = "openai"))]
-mod model;
-#[cfg(feature = "gitea")]
-mod gitea;
 #[cfg(feature = "gitea")]
 mod forge;
 
@@ -12,5 +8,9 @@ mod client;
 mod manifest;
 #[cfg(feature = "client")]
 mod support;
+#[cfg(feature = "gitea")]
+mod gitea;
+#[cfg(all(feature = "anthropic", feature = "openai"))]
+mod model;
 #[cfg(feature = "sqlite")]
 mod sqlite;

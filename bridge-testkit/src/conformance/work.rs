@@ -19,9 +19,12 @@ impl Trial<'_> {
         const LISTED: &str = "the tools are listed and well formed";
         let Some(tools) = self.project().integration().tools() else { return };
         let anyone = self.staff.first().cloned().unwrap_or_default();
-        // A run's first listing is without a credential too.
-        let listing = self.visit(&anyone, None, |visit| async move {
-            let listed = tools.list(&visit).await?;
+        // A run's first listing is before any credential is issued too.
+        let issues = self.project().integration().credentials().is_some();
+        let standing = self.probe.static_credential(&anyone.name).filter(|_| !issues);
+        let visit = self.probe.site().visit(anyone, standing);
+        let listing = self.probe.ask(async {
+            let listed = tools.survey(self.probe.site(), &visit).await?;
             well_formed(&listed, "tool").map(|()| listed)
         });
         let Some(listed) = part.note(LISTED, listing.await) else { return };

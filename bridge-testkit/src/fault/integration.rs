@@ -119,6 +119,10 @@ impl Tools for Faulty<Arc<dyn Tools>> {
         self.faults.around(Call::ListTools, self.inner.list(visit)).await
     }
 
+    async fn survey(&self, site: &Site, visit: &Visit) -> Result<Vec<Signature>, Fault> {
+        self.faults.around(Call::ListTools, self.inner.survey(site, visit)).await
+    }
+
     fn validate(&self, tool: &Signature, args: &Args) -> Result<(), String> {
         self.inner.validate(tool, args)
     }

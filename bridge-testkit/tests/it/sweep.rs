@@ -6,7 +6,7 @@ use bridge_core::Outcome;
 use bridge_core::capability::{Credentials as _, Site};
 use bridge_core::lease::{Ending, Lease, Revocation, Swept};
 use bridge_core::record::Deed;
-use bridge_core::store::Ledger as _;
+use bridge_core::store::{History as _, Ledger as _};
 use bridge_testkit::fault::Effect;
 use bridge_testkit::{Call, Result};
 
@@ -117,12 +117,25 @@ async fn an_issue_request_that_lands_after_the_sweep_is_revoked_by_the_next() ->
 #[tokio::test]
 async fn nothing_is_revoked_at_another_address() -> Result {
     let world = World::new();
-    world.killed_at(Call::Send.before()).await?;
+    let run = world.killed_at(Call::Send.before()).await?;
     let elsewhere = world.product.project().with_address("fake://elsewhere");
     let swept = world.observer.sweep(&[elsewhere]).await?;
     assert_eq!(world.product.count(Call::Revoke), 0);
     assert!(swept.held[0].to_string().contains("fake://product"));
+    let entries = async || world.store.entries(run).await.map(|all| all.len());
+    let before = entries().await?;
+    world.observer.sweep(&[]).await?;
+    assert_eq!(entries().await?, before, "each sweep lengthens the record");
     world.sweep().await?;
+    world.assert_clean("").await
+}
+
+#[tokio::test]
+async fn a_log_out_that_is_on_record_is_not_taken_for_a_held_lease() -> Result {
+    let world = World::new();
+    world.product.set_revocation(Revocation::BySecret { lifetime: None });
+    world.killed_at(Call::ClearMarker.before()).await?;
+    assert_eq!(world.sweep().await?.held, []);
     world.assert_clean("").await
 }
 
