@@ -2,6 +2,8 @@
 
 #[cfg(feature = "gitea")]
 pub mod gitea;
+#[cfg(feature = "openapi")]
+pub mod openapi;
 #[cfg(feature = "mcp")]
 mod os;
 #[cfg(feature = "sqlite")]

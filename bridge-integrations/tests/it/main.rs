@@ -14,3 +14,5 @@ mod gitea;
 mod model;
 #[cfg(feature = "sqlite")]
 mod sqlite;
+#[cfg(all(feature = "manifest", feature = "openapi"))]
+mod openapi;

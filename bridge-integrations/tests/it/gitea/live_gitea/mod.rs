@@ -3,9 +3,10 @@
 mod accounts;
 mod work;
 
-use bridge_core::{Bridge, Outcome, Project, Record, Value};
+use bridge_core::{Bridge, Outcome, Project, Record, Value, json};
+use bridge_testkit::conformance::Suite;
 
-use crate::forge::{each, get};
+use crate::forge::{Forge, each, get};
 
 /// Runs a job, and prints its trail unless it ends as expected.
 async fn run(bridge: &Bridge, project: &Project, job: &str, expected: Outcome) -> Record {
@@ -18,4 +19,18 @@ async fn run(bridge: &Bridge, project: &Project, job: &str, expected: Outcome) -
 /// The names of an account's tokens.
 async fn tokens(login: &str) -> Vec<Value> {
     each(&get(&format!("users/{login}/tokens")).await, "/name")
+}
+
+#[tokio::test]
+#[ignore = "needs Gitea"]
+async fn it_conforms() {
+    let forge = Forge::new().await;
+    let project = forge.project("actors.clerk = { role = 'write', permit = ['*'] }");
+    let suite = Suite::new(&Bridge::in_memory(), &project)
+        .call("search_issues", json!({ "q": "globex" }))
+        .ask("comments", json!({ "number": 1 }))
+        .ask("file", json!({ "path": "README.md" }))
+        .publish("Terms", "Net 30.")
+        .retire();
+    suite.run().await.assert_conforms();
 }

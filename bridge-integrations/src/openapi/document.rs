@@ -1,0 +1,82 @@
+//! An API description as a tree, with its `$ref`s followed and nothing fetched.
+
+use bridge_core::excerpt;
+use percent_encoding::percent_decode_str;
+use serde_json::Value;
+
+use super::{Error, yaml};
+
+/// A longer chain of references than this is a loop.
+const MOST_HOPS: usize = 32;
+
+pub(super) struct Document {
+    pub(super) root: Value,
+}
+
+impl Document {
+    pub(super) fn parse(text: &str) -> Result<Self, Error> {
+        let text = text.trim_start_matches('\u{feff}');
+        let root = match text.trim_start().chars().next() {
+            Some('<') => return Err(Error::WebPage),
+            // YAML may start with a brace too, but JSON's complaint is the likelier one.
+            Some('{') => serde_json::from_str(text)
+                .or_else(|error| yaml::parse(text).map_err(|_| Error::Syntax(error.to_string())))?,
+            _ => yaml::parse(text).map_err(Error::Syntax)?,
+        };
+        let document = Self { root };
+        match (document.version("openapi"), document.version("swagger")) {
+            (Some(version), _) if version.split('.').next() == Some("3") => Ok(document),
+            (None, Some(version)) if version.split('.').next() == Some("2") => Ok(document),
+            (Some(version), _) | (None, Some(version)) => Err(Error::Version(excerpt(&version))),
+            (None, None) => Err(Error::NotOpenApi),
+        }
+    }
+
+    /// Whether it is Swagger 2.0.
+    pub(super) fn is_swagger(&self) -> bool {
+        self.root["openapi"].is_null()
+    }
+
+    /// What `node` refers to, or `node` itself if it is no reference.
+    pub(super) fn follow<'a>(&'a self, mut node: &'a Value) -> Result<&'a Value, String> {
+        for _ in 0..MOST_HOPS {
+            match node["$ref"].as_str() {
+                Some(reference) => node = self.target(reference)?,
+                None => return Ok(node),
+            }
+        }
+        Err("its references form a loop".to_owned())
+    }
+
+    /// What one reference points at.
+    pub(super) fn target(&self, reference: &str) -> Result<&Value, String> {
+        let quoted = || excerpt(reference);
+        let pointer = (reference.strip_prefix('#'))
+            .ok_or_else(|| format!("`{}` is in another file, which is not read", quoted()))?;
+        (self.root.pointer(&percent_decode_str(pointer).decode_utf8_lossy()))
+            .ok_or_else(|| format!("`{}` is not in the description", quoted()))
+    }
+
+    fn version(&self, key: &str) -> Option<String> {
+        scalar(&self.root[key])
+    }
+}
+
+/// A string, or a number that YAML read where a string was meant, as in `version: 1.0`.
+pub(super) fn scalar(value: &Value) -> Option<String> {
+    match value {
+        Value::String(text) => Some(text.clone()),
+        Value::Number(number) => Some(number.to_string()),
+        _ => None,
+    }
+}
+
+/// The items of what should be a list.
+pub(super) fn items(value: &Value) -> impl Iterator<Item = &Value> {
+    value.as_array().into_iter().flatten()
+}
+
+/// The entries of what should be a table.
+pub(super) fn entries(value: &Value) -> impl Iterator<Item = (&str, &Value)> {
+    value.as_object().into_iter().flatten().map(|(key, value)| (key.as_str(), value))
+}
