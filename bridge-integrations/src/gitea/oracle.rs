@@ -101,15 +101,7 @@ impl Oracle for Gitea {
                 });
                 Ok(json!(issues))
             }
-            "comments" => {
-                let issue =
-                    view.get()?.path("issues").segment(integer(args, "number").unwrap_or(0));
-                // Gitea does not page this list.
-                match view.read(issue.path("comments")).await? {
-                    Some(answer) => Ok(json!(answer.json::<Vec<Comment>>()?)),
-                    None => Ok(json!([])),
-                }
-            }
+            "comments" => Ok(json!(view.comments(integer(args, "number").unwrap_or(0)).await?)),
             "file" => {
                 let file = with_file(view.get()?.path("raw"), text(args, "path"))?;
                 Ok(view.read(file).await?.map_or(Value::Null, |answer| answer.text().into()))
@@ -146,6 +138,16 @@ impl View<'_> {
         // A missing repository or account, or lost admin rights, look the same, and must not pass
         // for "nothing".
         self.gitea.access(self.site, self.who).await.map(|_| None)
+    }
+
+    async fn comments(&self, number: i64) -> Result<Vec<Comment>, Fault> {
+        let issue = self.get()?.path("issues").segment(number);
+        // Asked first, because Gitea answers 500 for the comments of an issue that it lacks.
+        if self.read(issue.clone()).await?.is_none() {
+            return Ok(Vec::new());
+        }
+        // Gitea does not page this list.
+        issue.path("comments").fetch().await?.success()?.json()
     }
 
     /// Every item of a paged list, once each and ordered by `key`. New items shift the pages while
