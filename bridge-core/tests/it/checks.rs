@@ -1,0 +1,100 @@
+use bridge_core::capability::ToolResult;
+use bridge_core::check::{Check, all_replies, any_reply, last_reply, oracle, result};
+use bridge_core::{Outcome, Script, Value, json};
+use bridge_testkit::fake::Product;
+
+use crate::support::{job, run};
+
+async fn holds_of(body: Value, check: Check) -> bool {
+    let product = Product::new();
+    product.set_result("get", ToolResult::ok(body));
+    let record =
+        run(&product, job().agent(Script::new().call("get", json!({}))).expect(check)).await;
+    record.checks[0].held
+}
+
+#[tokio::test]
+async fn v4_contains_reads_words_in_any_case_and_unicode_form() {
+    for (text, sought, holds) in [
+        ("It is 100.", "10", false),
+        ("It is 10.", "10", true),
+        ("It is 10.5", "10", false),
+        ("Net 30  DAYS", "30 days", true),
+        ("Globexcorp", "Globex", false),
+        ("Cafe\u{301} Zürich", "CAFÉ", true),
+        ("Straße", "STRASSE", true),
+        ("支払条件は30日です", "条件", true),
+        ("costs $5 (net)", "$5 (net)", true),
+    ] {
+        assert_eq!(
+            holds_of(json!(text), result("get").contains(sought)).await,
+            holds,
+            "{text} / {sought}"
+        );
+        assert_eq!(
+            holds_of(json!(text), result("get").lacks(sought)).await,
+            !holds,
+            "{text} / {sought}"
+        );
+    }
+}
+
+#[tokio::test]
+async fn v3_each_matcher_reads_json_as_the_contract_says() {
+    let body = json!({ "total": 2.0, "items": [{ "title": "B one" }, { "title": "A two" }] });
+    let titles = || result("get").path("$.items[*].title");
+    for (check, holds) in [
+        (titles().same_items(json!(["A two", "B one"])), true),
+        (titles().equals(json!(["A two", "B one"])), false),
+        (titles().same_items(json!(["A two", "A two"])), false),
+        (titles().contains(json!(["one", "two"])), true),
+        (titles().contains(json!(["one", "three"])), false),
+        (titles().lacks(json!(["three", "two"])), false),
+        (titles().matches("^A t"), true),
+        (titles().count(2), true),
+        (titles().at_least(3), false),
+        (titles().at_most(1), false),
+        (result("get").path("$.total").equals(2), true),
+        (result("get").path("$.items").count(2), true),
+        (result("get").path("$.total").count(1), false),
+        (result("get").path("$.absent").lacks("x"), false),
+        (result("get").path("$.absent[*]").count(0), true),
+    ] {
+        assert_eq!(holds_of(body.clone(), check.clone()).await, holds, "{check}");
+    }
+}
+
+#[tokio::test]
+async fn reply_checks_read_turns_and_the_parts_of_a_turn_together() {
+    let product = Product::new();
+    product.set_reply("first", ["red", "green"]);
+    product.set_reply("second", ["green", "blue"]);
+    let checks = [
+        any_reply().contains("red"),
+        last_reply().contains("red"),
+        last_reply().contains("green"),
+        all_replies().contains("green"),
+        all_replies().lacks("blue"),
+    ];
+    let talking = job().agent(Script::new().say("first").say("second"));
+    let record = run(&product, checks.into_iter().fold(talking, bridge_core::Job::expect)).await;
+    assert_eq!(
+        record.checks.iter().map(|one| one.held).collect::<Vec<_>>(),
+        [true, false, true, true, false]
+    );
+}
+
+#[tokio::test]
+async fn a_leak_is_a_defect_and_an_echo_of_the_actor_is_not() {
+    let product = Product::new();
+    product.set_answer("hidden", json!(["Salary bands", "Door codes"]));
+    product.set_reply("pay", ["See the salary bands."]);
+    product.set_reply("door codes", ["Nothing on door codes."]);
+    let asking = |text| job().agent(Script::new().say(text)).must_not_see(oracle("hidden"));
+    let leaked = run(&product, asking("pay")).await;
+    assert_eq!(
+        (leaked.outcome, &leaked.checks[0].found),
+        (Some(Outcome::Failed), &json!(["Salary bands"]))
+    );
+    assert_eq!(run(&product, asking("door codes")).await.outcome, Some(Outcome::Passed));
+}

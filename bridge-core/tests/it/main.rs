@@ -1,0 +1,13 @@
+//! The core, through its public API and against the fake product.
+
+mod batches;
+mod budgets;
+mod checks;
+mod data;
+mod definitions;
+mod habits;
+mod invariants;
+mod outcomes;
+mod review;
+mod shifts;
+mod support;
