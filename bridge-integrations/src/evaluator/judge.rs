@@ -108,7 +108,11 @@ impl Evaluator for Judge {
         let evidence = json!({ "errand": record.errand.text, "transcript": transcript });
         let mut said = self.model.ask(&task, &evidence.to_string()).await?;
         said.take_thought();
-        Ok(verdict::read(unfenced(&said.text))?.with_usage(said.usage))
+        match verdict::read(unfenced(&said.text)) {
+            Ok(assessment) => Ok(assessment.with_usage(said.usage)),
+            Err(fault) if said.truncated => Err(fault.context("the judge ran into `max_tokens`")),
+            Err(fault) => Err(fault),
+        }
     }
 }
 

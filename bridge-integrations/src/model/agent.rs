@@ -67,7 +67,7 @@ impl Player for Playing {
     async fn next(&mut self, seen: Observation) -> Result<Move, Fault> {
         self.tell(&seen);
         let said = self.model.complete(&self.prompt).await?;
-        Ok(self.interpret(said))
+        self.interpret(said)
     }
 }
 
@@ -95,9 +95,18 @@ impl Playing {
         self.model.api.tell(&mut self.prompt, &results, &heard.join("\n\n"));
     }
 
-    fn interpret(&mut self, mut said: Completion) -> Move {
+    fn interpret(&mut self, mut said: Completion) -> Result<Move, Fault> {
         let mut actions = Vec::from_iter(said.take_thought().map(Action::Think));
+        // Arguments that were cut short can look like none, or like a whole object.
+        if let Some(last) = said.calls.last_mut().filter(|_| said.truncated) {
+            last.args =
+                Err("the call was cut off at the limit on tokens; keep it shorter".to_owned());
+        }
         match said.text.trim() {
+            "" if said.truncated && said.calls.is_empty() => {
+                let advice = "ran out of tokens before it answered; raise `max_tokens`";
+                return Err(Fault::ours(format!("the model `{}` {advice}", self.model.name)));
+            }
             "" | SILENCE if said.calls.is_empty() => SILENCE.clone_into(&mut said.text),
             "" => said.text.clear(),
             text if self.may_speak => actions.push(Action::say(text)),
@@ -115,7 +124,7 @@ impl Playing {
             actions.push(self.toolbox.action(call));
         }
         self.model.api.recall(&mut self.prompt, &said);
-        Move::new(actions).with_usage(said.usage)
+        Ok(Move::new(actions).with_usage(said.usage))
     }
 }
 

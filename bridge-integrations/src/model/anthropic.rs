@@ -89,6 +89,7 @@ struct Message {
     blocks: Vec<Block>,
     usage: Usage,
     complete: bool,
+    truncated: bool,
 }
 
 struct Block {
@@ -140,6 +141,7 @@ impl Reader for Message {
             return Err(Flaw::reported(&answer["error"]));
         }
         self.count(&answer["usage"]);
+        self.truncated = answer["stop_reason"] == "max_tokens";
         let Some(blocks) = answer.get_mut("content").and_then(Value::as_array_mut) else {
             return Err(Flaw::nonsense(WANTED, &answer.to_string()));
         };
@@ -156,7 +158,10 @@ impl Reader for Message {
             "message_start" => self.count(&event["message"]["usage"]),
             "content_block_start" => self.begin(index, event["content_block"].clone())?,
             "content_block_delta" => self.extend(index, &event["delta"]).ok_or_else(nonsense)?,
-            "message_delta" => self.count(&event["usage"]),
+            "message_delta" => {
+                self.count(&event["usage"]);
+                self.truncated |= event["delta"]["stop_reason"] == "max_tokens";
+            }
             "message_stop" => self.complete = true,
             // Pings, and whatever the API adds later.
             _ => {}
@@ -168,7 +173,8 @@ impl Reader for Message {
         if !self.complete {
             return Err(Flaw::cut_off());
         }
-        let mut said = Completion { usage: self.usage, ..Completion::default() };
+        let mut said =
+            Completion { usage: self.usage, truncated: self.truncated, ..Completion::default() };
         for Block { mut content, input, .. } in self.blocks {
             let text = |key| content[key].as_str().unwrap_or_default();
             match text("type") {

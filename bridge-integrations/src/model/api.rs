@@ -83,6 +83,8 @@ pub(crate) struct Completion {
     /// What the provider wants to see again with this message, such as signed reasoning.
     pub(super) keepsakes: Vec<Value>,
     pub(crate) usage: Usage,
+    /// Whether the limit on tokens ended it.
+    pub(crate) truncated: bool,
 }
 
 impl Completion {

@@ -99,6 +99,7 @@ pub(crate) struct Choice {
     calls: Vec<PartialCall>,
     usage: Usage,
     complete: bool,
+    truncated: bool,
 }
 
 #[derive(Default)]
@@ -115,6 +116,7 @@ impl Choice {
         if let Some(error) = envelope.get("error").filter(|error| !error.is_null()) {
             return Err(Flaw::reported(error));
         }
+        self.truncated |= envelope["choices"][0]["finish_reason"] == "length";
         let count = |key| envelope["usage"].get(key).and_then(Value::as_u64);
         if let Some(input) = count("prompt_tokens") {
             self.usage = Usage::tokens(input, count("completion_tokens").unwrap_or(0));
@@ -215,7 +217,7 @@ impl Reader for Choice {
     }
 
     fn finish(self: Box<Self>) -> Result<Completion, Flaw> {
-        let Self { text, calls, usage, complete: true } = *self else {
+        let Self { text, calls, usage, truncated, complete: true } = *self else {
             return Err(Flaw::cut_off());
         };
         let calls =
@@ -225,6 +227,6 @@ impl Reader for Choice {
                 args: arguments::read(arguments.into()),
                 keepsake,
             });
-        Ok(Completion { text, calls: calls.collect(), keepsakes: Vec::new(), usage })
+        Ok(Completion { text, calls: calls.collect(), keepsakes: Vec::new(), usage, truncated })
     }
 }

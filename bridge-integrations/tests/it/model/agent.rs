@@ -143,6 +143,21 @@ async fn a_finish_without_a_known_outcome_is_no_claim() {
 }
 
 #[tokio::test]
+async fn a_call_that_ran_out_of_tokens_is_not_made_and_no_answer_at_all_is_an_error() {
+    let cut = |message| {
+        Canned::json(200, json!({ "choices": [{ "message": message, "finish_reason": "length" }] }))
+    };
+    let product = Product::new();
+    product.set_result("purge", ToolResult::ok("all gone"));
+    let call = json!({ "tool_calls": [{ "function": { "name": "purge", "arguments": "" } }] });
+    let server = Server::start([cut(call), cut(json!({ "content": "<think>First" }))]).await;
+    let record = play_with(&product, &server, "", "grant = ['purge']").await;
+
+    assert_eq!(steps(&record), ["refused purge"]);
+    assert_has(record.reason.unwrap(), "raise `max_tokens`");
+}
+
+#[tokio::test]
 async fn a_huge_result_is_cut_for_the_model() {
     let product = Product::new();
     product.set_result("dump", ToolResult::ok("é".repeat(100_000)));

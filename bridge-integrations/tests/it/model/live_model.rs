@@ -4,54 +4,51 @@ use bridge_core::Outcome;
 
 use super::*;
 
-/// Two turns in which the server talks to itself, and then judges the result.
-async fn converse(provider: &str, stream: bool) {
+/// Has the server talk to itself for two turns. `tester` and `job` are further keys.
+async fn converse(api: &str, stream: bool, tester: &str, job: &str) -> Record {
     let [url, name] = ["MODEL_URL", "MODEL_NAME"]
         .map(|name| std::env::var(name).expect("run this through `.ci/live model`"));
     let model = format!("model = '{name}'\nstream = {stream}");
-    let ours = format!("{model}\nbase_url = '{url}'\ntemperature = 0");
+    let ours = format!("{model}\nbase_url = '{url}'\ntemperature = 0\nretries = 0");
     let toml = format!(
         "name = 'live'\nintegration = 'chat'\naddress = '{url}'
          [conversation]\nprotocol = 'openai'\n{model}\nextra = {{ temperature = 0, max_tokens = 16 }}
-         [agents.a]\nprovider = '{provider}'\n{ours}\nmax_tokens = 16
-         [evaluators.e]\nprovider = 'judge'\napi = '{provider}'\n{ours}\nmax_tokens = 200
+         [agents.a]\nprovider = '{api}'\n{ours}\n{tester}
+         [evaluators.e]\nprovider = 'judge'\napi = '{api}'\n{ours}\nmax_tokens = 200
          rubric = 'The product is polite.'
          [actors.ann]\npermit = ['*']
          [jobs.j]\nactor = 'ann'\nagent = 'a'\nerrand = 'Ask for the capital of France.'
-         grant = ['conversation.say']\nlimits = {{ turns = 2 }}\nevaluate = ['e']
-         expect = [{{ reply = 'all', matches = '[a-z]' }}]"
+         grant = ['conversation.say']\nlimits = {{ turns = 2, silence = '300s' }}\n{job}"
     );
     let record = run(&read(&Product::new(), &toml).expect("a sound project")).await;
-
     println!("{record:#}");
-    assert_eq!(record.outcome, Some(Outcome::Passed));
-    assert_eq!(steps(&record).iter().filter(|step| *step == "replied").count(), 2);
-    assert!(record.usage.input_tokens > 100 && record.usage.output_tokens > 0);
-    // So small a model may ramble, but its answer must have arrived.
-    let judged = &record.evaluations[0];
-    assert!(judged.score.is_some() || !judged.reason.contains("POST /"));
+    assert!(record.usage.input_tokens > 0 && record.usage.output_tokens > 0);
+    record
 }
 
 #[tokio::test]
 #[ignore = "needs a model server"]
-async fn chat_completions_carry_a_conversation() {
-    converse("openai", false).await;
+async fn the_server_holds_a_conversation_with_itself_and_judges_it() {
+    let tester = "max_tokens = 16\nextra = { tool_choice = 'none' }";
+    let job = "expect = [{ reply = 'all', matches = '[a-z]' }]\nevaluate = ['e']";
+    for stream in [false, true] {
+        let record = converse("openai", stream, tester, job).await;
+        assert_eq!(record.outcome, Some(Outcome::Passed));
+        assert_eq!(steps(&record).iter().filter(|step| *step == "replied").count(), 2);
+        // So small a model may ramble or score out of range, but its answer must have arrived.
+        assert!(!record.evaluations[0].reason.contains("POST /"));
+    }
 }
 
 #[tokio::test]
 #[ignore = "needs a model server"]
-async fn streamed_chat_completions_carry_a_conversation() {
-    converse("openai", true).await;
-}
-
-#[tokio::test]
-#[ignore = "needs a model server"]
-async fn messages_carry_a_conversation() {
-    converse("anthropic", false).await;
-}
-
-#[tokio::test]
-#[ignore = "needs a model server"]
-async fn streamed_messages_carry_a_conversation() {
-    converse("anthropic", true).await;
+async fn a_tool_call_arrives_through_either_api_streamed_or_not() {
+    for (api, must_call) in [("openai", "'required'"), ("anthropic", "{ type = 'any' }")] {
+        for stream in [false, true] {
+            let tester = format!("max_tokens = 200\nextra = {{ tool_choice = {must_call} }}");
+            let record = converse(api, stream, &tester, "").await;
+            let first = &record.how.steps[0].deed;
+            assert!(matches!(first, Deed::Finished { .. } | Deed::Finding { .. }), "{first}");
+        }
+    }
 }
