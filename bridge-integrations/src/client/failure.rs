@@ -4,6 +4,7 @@ use std::error::Error;
 use std::io;
 
 use bridge_core::{Fault, excerpt};
+use tokio::net::TcpSocket;
 use url::Url;
 
 /// `ENFILE` and `EMFILE` on every Unix, and `WSAEMFILE`. The standard library has no kind for them.
@@ -19,7 +20,10 @@ pub(super) fn unanswered(error: &reqwest::Error, url: &Url, proxied: bool) -> Fa
             format!("the connection was dropped before a valid answer came: {cause}")
         });
     }
-    let fault = if causes(error).filter_map(|one| one.downcast_ref()).any(is_exhaustion) {
+    // Without a descriptor to ask through, the resolver says that the name is unknown.
+    let probe = error.is_dns().then(TcpSocket::new_v4).and_then(Result::err);
+    let mut io_errors = causes(error).filter_map(|one| one.downcast_ref()).chain(&probe);
+    let fault = if let Some(cause) = io_errors.find(|error| is_exhaustion(error)) {
         Fault::ours(format!(
             "this machine has no free socket: {cause}; lower the parallelism or raise `ulimit -n`"
         ))

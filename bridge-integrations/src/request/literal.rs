@@ -7,7 +7,11 @@ pub(crate) const REFUSAL: &str = "this looks like a secret, and the file is mean
 
 pub(crate) fn is_secret_header(name: &str, value: &Template) -> bool {
     const ENDINGS: [&str; 6] = ["authorization", "token", "apikey", "secret", "password", "auth"];
-    is_literal(value) && ENDINGS.iter().any(|ending| letters(name).ends_with(ending))
+    // These take a fixed word, such as `no-check`.
+    const FORGERY_GUARDS: [&str; 3] = ["csrftoken", "xsrftoken", "atlassiantoken"];
+    let name = letters(name);
+    let ends_in = |endings: &[&str]| endings.iter().any(|ending| name.ends_with(ending));
+    is_literal(value) && ends_in(&ENDINGS) && !ends_in(&FORGERY_GUARDS)
 }
 
 /// Narrower than for headers: a body's `password` or `token` is often the test's own data.

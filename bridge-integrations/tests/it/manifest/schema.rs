@@ -25,11 +25,13 @@ fn pointers(value: &Value, at: &str, found: &mut Vec<String>) {
 fn the_schema_and_the_loader_agree_on_unknown_keys_and_wrong_types() -> Result {
     let schema = jsonschema::validator_for(&serde_json::from_str(SCHEMA)?)?;
     let whole: Value = Section::parse("every-key.toml", EVERY_KEY)?.read()?;
-    assert_eq!(manifest::parse(EVERY_KEY)?.name(), "shop");
+    assert!(manifest::parse(EVERY_KEY)?.conversation(Some("billing")).is_some());
     assert!(schema.is_valid(&whole));
 
     let mut all = Vec::new();
     pointers(&whole, "", &mut all);
+    // A conversation's keys depend on its protocol, so the schema leaves them open.
+    all.retain(|at| !at.starts_with("/conversation") && !at.starts_with("/specialists/"));
     for pointer in all.iter().skip(1) {
         let mut stranger = whole.pointer(pointer).and_then(Value::as_object).cloned();
         stranger.iter_mut().for_each(|table| drop(table.insert("stranger".into(), json!([1]))));
@@ -52,5 +54,21 @@ fn the_shipped_manifests_fit_the_schema() -> Result {
     ] {
         assert!(schema.is_valid(&Section::parse("helpdesk.toml", text)?.read()?));
     }
+    Ok(())
+}
+
+#[cfg(all(feature = "mcp", feature = "sql-sqlite"))]
+#[test]
+fn calls_and_queries_fit_the_schema() -> Result {
+    let text = "name = 'shop'
+        version = '1'
+        mcp = { command = ['./server'], actor_env.TOKEN = '{{credential}}', typed.search = ['q'] }
+        sql = { file = 'shop.db', max_rows = 5, timeout = '1s' }
+        oracle.stock = { call = 'stock', args.sku = '{{args.sku}}', value = '$.count' }
+        oracle.price = { sql = 'SELECT price FROM goods WHERE sku = $1', bind = ['{{args.sku}}'] }
+        publish = { call = 'write', args.text = '{{artifact.body}}', reference = '$.url' }";
+    let schema = jsonschema::validator_for(&serde_json::from_str(SCHEMA)?)?;
+    assert!(manifest::parse(text)?.oracle().is_some());
+    assert!(schema.is_valid(&Section::parse("shop.toml", text)?.read()?));
     Ok(())
 }
