@@ -53,6 +53,11 @@ fn build(setup: &Setup) -> Result<Integration, Refusals> {
         Integration::new(NAME, VERSION, chat).with_about("A product that is only a conversation.");
     let integration =
         refusals.keep(with_conversations(integration, &main, &specialists, &endpoint));
+    #[cfg(any(feature = "sql-postgres", feature = "sql-sqlite"))]
+    let integration = integration.and_then(|integration| {
+        let transport = endpoint.client().transport();
+        refusals.keep(crate::sql::with_project_questions(integration, setup, transport))
+    });
     integration.filter(|_| refusals.is_empty()).ok_or(refusals)
 }
 

@@ -16,3 +16,9 @@ mod sqlite;
 mod openapi;
 #[cfg(feature = "client")]
 mod support;
+#[cfg(feature = "mcp")]
+mod mcp;
+#[cfg(any(feature = "sql-postgres", feature = "sql-sqlite"))]
+mod sql;
+#[cfg(any(feature = "mcp", feature = "sql-postgres", feature = "sql-sqlite"))]
+mod trial;
