@@ -11,6 +11,8 @@ A turn runs from `task_start` to `task_end`. An answer is a `new_message` of typ
     stream     "one two three", as `stream_start`, `stream_token` events, and the whole text at the end
     actions    "Pick one", and an `action` event each for the labels "Yes" and "No"
     two        the two messages "first" and "second"
+    ask        the question "Your name?", then "hello ANSWER"
+    choose     the question "Pick one" with the same actions, then "you chose LABEL"
     fail       the handler raises, and Chainlit sends "planted failure" with `isError`
     silence    a turn without an answer
 """
@@ -36,11 +38,13 @@ async def answer(message: cl.Message) -> None:
                 await asyncio.sleep(0.1)
             await say(reply)
         case "actions":
-            actions = [
-                cl.Action(name="pick", label=label, payload={"value": label.lower()})
-                for label in ("Yes", "No")
-            ]
-            await say(cl.Message("Pick one", actions=actions))
+            await say(cl.Message("Pick one", actions=actions()))
+        case "ask":
+            name = await cl.AskUserMessage("Your name?").send()
+            await say(f"hello {name and name['output']}")
+        case "choose":
+            choice = await cl.AskActionMessage("Pick one", actions()).send()
+            await say(f"you chose {choice and choice['label']}")
         case "two":
             await say("first")
             await say("second")
@@ -50,6 +54,10 @@ async def answer(message: cl.Message) -> None:
             pass
         case text:
             await say(f"echo {len(history)}: {text}")
+
+
+def actions() -> list[cl.Action]:
+    return [cl.Action(name="pick", label=label, payload={"value": label.lower()}) for label in ("Yes", "No")]
 
 
 async def say(reply: str | cl.Message) -> None:

@@ -22,3 +22,5 @@ mod mcp;
 mod sql;
 #[cfg(any(feature = "mcp", feature = "sql-postgres", feature = "sql-sqlite"))]
 mod trial;
+#[cfg(all(feature = "a2a", feature = "chainlit", feature = "chat", feature = "promethist", feature = "rasa"))]
+mod protocol;

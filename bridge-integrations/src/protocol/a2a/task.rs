@@ -127,7 +127,8 @@ impl Progress {
 fn reply(holder: &Value) -> Reply {
     let parts = holder["parts"].as_array().into_iter().flatten();
     let (texts, others): (Vec<_>, Vec<_>) = parts.partition(|part| part["text"].is_string());
-    let text: String =
-        texts.iter().filter_map(|part| part["text"].as_str()).collect::<Vec<_>>().join("\n");
+    // An artifact keeps each streamed chunk as a part, so nothing may go between those.
+    let gap = if holder.get("role").is_some() { "\n" } else { "" };
+    let text = texts.iter().filter_map(|part| part["text"].as_str()).collect::<Vec<_>>().join(gap);
     others.into_iter().cloned().fold(Reply::text(text), Reply::with_extra)
 }
