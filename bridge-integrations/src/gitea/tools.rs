@@ -46,6 +46,10 @@ impl Tools for Gitea {
         file_names(text(args, "path")).map(drop)
     }
 
+    fn only_reads(&self, tool: &str) -> bool {
+        ["search_", "read_", "list_"].iter().any(|verb| tool.starts_with(verb))
+    }
+
     async fn call(&self, visit: &Visit, tool: &str, args: &Args) -> Result<ToolResult, Fault> {
         let get = || self.actor_in_repo(visit, Method::GET);
         let post = || self.actor_in_repo(visit, Method::POST);

@@ -68,6 +68,10 @@ impl capability::Tools for Tools {
         self.tool(&tool.name)?.params.validate(tool, args)
     }
 
+    fn only_reads(&self, tool: &str) -> bool {
+        self.tool(tool).is_ok_and(|tool| tool.request.method().is_safe())
+    }
+
     async fn call(&self, visit: &Visit, tool: &str, args: &Args) -> Result<ToolResult, Fault> {
         let tool = self.tool(tool).map_err(|why| Fault::ours(why).without_effect())?;
         let values = self.endpoint.values(visit).with("args", args.clone());

@@ -42,6 +42,15 @@ async fn a_wrong_admin_secret_is_not_the_products_fault() -> Result {
 }
 
 #[tokio::test]
+async fn a_revoke_that_misses_the_token_is_found_out() -> Result {
+    let helpdesk = Helpdesk::builder().start()?;
+    let manifest = SAMPLE.replace("tokens/{{lease.key}}", "tokens/not-{{lease.key}}");
+    let report = conformance::integration(&project(&helpdesk, &manifest, SAMPLE_PROJECT)?).await;
+    assert!(report.to_string().contains("the token still works after revoke"), "{report}");
+    Ok(())
+}
+
+#[tokio::test]
 async fn the_demos_manifest_conforms() -> Result {
     let helpdesk = Helpdesk::builder().defects([]).start()?;
     let project = project(&helpdesk, demo::MANIFEST, demo::PROJECT)?;
