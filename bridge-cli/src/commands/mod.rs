@@ -2,6 +2,7 @@
 
 mod check;
 mod demo;
+mod export;
 mod init;
 mod journal;
 mod leases;
@@ -61,6 +62,10 @@ pub(crate) enum Command {
     Stats(stats::Stats),
     /// Say which jobs got worse or better between two labels
     Compare(stats::Compare),
+    /// Write one self-contained HTML file of findings, charts and runs
+    Report(export::Report),
+    /// Write runs as JUnit, JSON Lines, CSV, Markdown or traces
+    Export(export::Export),
     /// Show what is held now
     Leases(leases::Leases),
     /// Give back what dead runs held, and close their records
@@ -96,6 +101,8 @@ impl Command {
             Self::Evaluate(command) => command.run(context).await,
             Self::Stats(command) => command.run(context).await,
             Self::Compare(command) => command.run(context).await,
+            Self::Report(command) => command.run(context).await,
+            Self::Export(command) => command.run(context).await,
             Self::Leases(command) => command.run(context).await,
             Self::Sweep(command) => command.run(context).await,
             Self::Cancel(command) => command.run(context).await,

@@ -1,0 +1,3 @@
+//! Tests of the `bridge` binary.
+
+mod render;
