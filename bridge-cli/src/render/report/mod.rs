@@ -1,0 +1,63 @@
+//! The report: one HTML file that holds the views and all their data.
+
+mod blocks;
+
+use std::collections::BTreeSet;
+use std::io::Write;
+
+use bridge_core::check::Subject;
+use bridge_core::store::Query;
+use bridge_core::{Bridge, Record, json};
+
+use super::cursor::Cursor;
+use super::{Error, page};
+use blocks::{Block, Blocks};
+
+/// Writes the runs that match as one HTML file that needs no network: findings, charts, and each
+/// run's record. It holds one block of records in memory at a time.
+///
+/// # Errors
+/// The store's, or the writer's.
+pub async fn report(mut out: impl Write, bridge: &Bridge, query: &Query) -> Result<(), Error> {
+    out.write_all(page::head(include_str!("../web/report.js"), "'none'").as_bytes())?;
+    let mut file = Blocks::new(&mut out);
+    file.all("findings", bridge.journal(query).await?)?;
+    file.all("stats", [bridge.stats(query).await?])?;
+
+    let (mut summaries, mut records) = (Block::new("runs"), Block::new("records"));
+    let mut with_leak_checks = BTreeSet::new();
+    let mut runs = Cursor::new(bridge, query);
+    while let Some((mut summary, record)) = runs.record().await? {
+        // The page reads every summary as it opens, and has the evidence from the findings.
+        summary.finding.iter_mut().for_each(|seen| seen.evidence.clear());
+        file.add(&mut summaries, None, &summary)?;
+        file.add(&mut records, Some(record.handle), &record)?;
+        if has_leak_check(&record) {
+            with_leak_checks.insert((record.project, record.job));
+        }
+    }
+    file.write(&mut summaries)?;
+    file.write(&mut records)?;
+
+    for (project, job) in with_leak_checks {
+        let rows = bridge.access(&query.clone().project(project).job(&job)).await?;
+        file.all("access", (!rows.is_empty()).then(|| json!({ "job": job, "rows": rows })))?;
+    }
+    // It comes last, so that the page can tell a file that was cut short.
+    let version = env!("CARGO_PKG_VERSION");
+    file.all("about", [json!({ "at": bridge.now(), "version": version, "scope": scope(query) })])?;
+    out.write_all(page::FOOT.as_bytes())?;
+    Ok(out.flush()?)
+}
+
+fn has_leak_check(run: &Record) -> bool {
+    run.errand.expect.iter().any(|sealed| sealed.check.subject == Subject::Shown)
+}
+
+/// What the runs were narrowed to, in words.
+fn scope(query: &Query) -> Vec<String> {
+    let job = query.job.iter().map(|job| format!("the job {job}"));
+    let outcome = query.outcome.map(|outcome| format!("{outcome} runs only"));
+    let labels = query.labels.iter().map(|(name, value)| format!("{name}={value}"));
+    job.chain(outcome).chain(labels).chain(query.limit.map(|most| format!("the newest {most}"))).collect()
+}

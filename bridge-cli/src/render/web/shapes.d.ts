@@ -1,0 +1,155 @@
+// What the views read. These are the shapes that the commands print with `--json`.
+
+export type Outcome = "passed" | "completed" | "failed" | "unfair" | "errored" | "interrupted";
+
+/** Where the views get their data: the blocks of a report, or a service. */
+export interface Source {
+  about(): Promise<About>;
+  findings(): Promise<Finding[]>;
+  stats(): Promise<Stats>;
+  access(): Promise<Access[]>;
+  /** Newest first. */
+  runs(): Promise<Summary[]>;
+  record(handle: string): Promise<Run | undefined>;
+  /** An address that the page may load a screenshot or a recording from. */
+  media(blob: Media): Promise<string | undefined>;
+}
+
+export interface About {
+  at: string;
+  version: string;
+  /** What the runs were narrowed to, such as `version=2.1`. */
+  scope: string[];
+}
+
+export interface Usage {
+  input_tokens: number;
+  output_tokens: number;
+  cost: number | null;
+}
+
+/** A line of `bridge journal`. */
+export interface Finding {
+  id: string;
+  job: string;
+  diagnosis: string;
+  status: string;
+  title: string;
+  evidence: string[];
+  runs: string[];
+  first_seen: string;
+  last_seen: string;
+  out_of: number;
+  rate: number;
+  note: string | null;
+  filed: string | null;
+}
+
+export interface Rates {
+  runs: number;
+  outcomes: Record<Outcome, number>;
+  pass_rate: number | null;
+  interval: [number, number] | null;
+  pass_k: number[];
+  latency_ms: { p50: number; p90: number; p99: number; max: number } | null;
+  usage: Usage;
+  score: number | null;
+}
+
+/** `bridge stats`. */
+export interface Stats extends Rates {
+  jobs: Record<string, Rates>;
+  open: number;
+}
+
+/** The lines of `bridge access`, with their job. */
+export interface Access {
+  job: string;
+  rows: { item: unknown; actors: Record<string, string> }[];
+}
+
+/** A line of `bridge runs`. */
+export interface Summary {
+  handle: string;
+  project: string;
+  job: string;
+  actor: string;
+  outcome: Outcome | null;
+  reason: string | null;
+  labels: Record<string, string>;
+  opened_at: string;
+  closed_at: string | null;
+  latencies_ms?: number[];
+  finding?: { key: string };
+  leases_held?: unknown[];
+  replay_of?: string;
+}
+
+export interface Media {
+  key: string;
+  media_type: string;
+}
+
+export interface Judged {
+  expected: unknown;
+  found: unknown;
+  held: boolean;
+  detail: string;
+}
+
+/** Which of the other fields a step has depends on its `kind`. */
+export interface Step {
+  turn: number;
+  at: string;
+  author: "actor" | "product" | "bridge";
+  kind: string;
+  [field: string]: any;
+}
+
+/** `bridge show`. */
+export interface Run {
+  handle: string;
+  project: string;
+  job: string;
+  seed: unknown;
+  labels: Record<string, string>;
+  opened_at: string;
+  closed_at: string | null;
+  who: {
+    actor: string;
+    identity: { login: string; role: string | null } | null;
+    credential: string | null;
+    grant: string[];
+    agent: string;
+    brought: { tools: string[] };
+    skills: { name: string; version: string | null; sha256: string }[];
+    habits: object | null;
+  };
+  conditions: { integration: string; address: string; health: { up: boolean; detail: string } | null };
+  briefing: string;
+  errand: {
+    text: string;
+    row: object | null;
+    after: string | null;
+    replay_of: string | null;
+    fair: boolean | null;
+    given: Judged[];
+  };
+  how: {
+    steps: Step[];
+    ending: string | null;
+    session: string | null;
+    screenshot?: Media | null;
+    recording?: Media | null;
+  };
+  outcome: Outcome | null;
+  reason: string | null;
+  basis: string | null;
+  checks: Judged[];
+  finding: { key: string; diagnosis: string } | null;
+  flags: string[];
+  leases: { kind: string; key: string; ending: string; problem: string | null }[];
+  usage: Usage;
+  evaluations: { name: string; passed: boolean | null; score: number | null; reason: string }[];
+  score: number | null;
+}
