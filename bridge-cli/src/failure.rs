@@ -23,6 +23,11 @@ impl Failure {
         Self(Refusal::new(message.to_string()).into())
     }
 
+    /// For a file that a command would have to overwrite.
+    pub(crate) fn exists(file: &std::path::Path) -> Self {
+        Self::refused(format!("{} exists already, and is left as it is", file.display()))
+    }
+
     /// Prints it, and gives the exit code.
     pub(crate) fn report(&self) -> u8 {
         for Refusal { message, location, .. } in self.0.iter() {

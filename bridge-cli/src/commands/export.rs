@@ -83,7 +83,9 @@ impl Export {
             return Err(Failure::refused("--endpoint takes traces only; add --format otlp"));
         }
         if context.json && out.is_none() && !matches!(format, Format::Jsonl | Format::Otlp) {
-            return Err(Failure::refused("this format is not JSON; leave out --json, or add --out"));
+            return Err(Failure::refused(
+                "this format is not JSON; leave out --json, or add --out",
+            ));
         }
         let (bridge, query) = (context.stored_bridge()?, selection.query(context));
         let write = async |out: &mut dyn Write| format.write(out, &bridge, &query).await;
@@ -109,14 +111,19 @@ impl Format {
             Self::Junit => {
                 let mut runs = Vec::new();
                 // A replay repeats a run that already has its case.
-                bridge.each_run(query, |run| runs.extend(run.replay_of.is_none().then_some(run))).await?;
+                bridge
+                    .each_run(query, |run| runs.extend(run.replay_of.is_none().then_some(run)))
+                    .await?;
                 Ok(render::junit(out, &runs).and_then(|()| out.flush())?)
             }
         }
     }
 }
 
-async fn to_file(path: &Path, write: impl AsyncFnOnce(&mut dyn Write) -> Result<(), Error>) -> Exit {
+async fn to_file(
+    path: &Path,
+    write: impl AsyncFnOnce(&mut dyn Write) -> Result<(), Error>,
+) -> Exit {
     let mut file = create(path).map_err(|error| unwritable(path, &error))?;
     write(&mut file).await.map_err(|error| match error {
         Error::Write(error) => unwritable(path, &error),

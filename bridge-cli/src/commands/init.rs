@@ -1,13 +1,14 @@
 //! `init`: files to start from.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use bridge_core::json;
+use bridge_integrations::openapi::{self, Filter, Import};
 use bridge_testkit::demo::{MANIFEST, PROJECT};
 
 use crate::context::Context;
 use crate::failure::{Exit, Failure};
-use crate::output::{print_json, tell, write_file};
+use crate::output::{print_json, tell, warn, write_file};
 
 const STARTER: &str = include_str!("starter.toml");
 
@@ -16,24 +17,36 @@ pub(crate) struct Init {
     /// Write the demo helpdesk's project and manifest
     #[arg(long)]
     demo: bool,
+    /// Write a manifest from an OpenAPI 3.x or Swagger 2.0 description
+    #[arg(long, value_name = "FILE|URL", conflicts_with = "demo")]
+    openapi: Option<String>,
+    /// Only the operations with this tag; may be repeated
+    #[arg(long = "tag", value_name = "TAG", requires = "openapi")]
+    tags: Vec<String>,
+    /// Only this operation; may be repeated
+    #[arg(long = "operation", value_name = "ID", requires = "openapi")]
+    operations: Vec<String>,
 }
 
 impl Init {
     pub(crate) async fn run(self, context: &Context) -> Exit {
         let project = context.project_file().to_owned();
-        let files: Vec<(PathBuf, String)> = if self.demo {
-            vec![
+        let files: Vec<(PathBuf, String)> = match &self.openapi {
+            Some(source) => {
+                let filter = Filter::new().tags(self.tags).operations(self.operations);
+                imported(
+                    openapi::import(source, &filter).await.map_err(Failure::refused)?,
+                    &project,
+                )
+            }
+            None if self.demo => vec![
                 (project.with_file_name("helpdesk.toml"), MANIFEST.to_owned()),
                 (project, PROJECT.to_owned()),
-            ]
-        } else {
-            vec![(project, STARTER.to_owned())]
+            ],
+            None => vec![(project, STARTER.to_owned())],
         };
         if let Some((file, _)) = files.iter().find(|(file, _)| file.symlink_metadata().is_ok()) {
-            return Err(Failure::refused(format!(
-                "{} exists already, and is left as it is",
-                file.display()
-            )));
+            return Err(Failure::exists(file));
         }
         for (file, text) in &files {
             write_file(file, |out| out.write_all(text.as_bytes()))?;
@@ -45,4 +58,29 @@ impl Init {
         tell("Next: `bridge check`, and then `bridge run`. Keep `.bridge/` out of git.");
         Ok(0)
     }
+}
+
+/// The manifest, and a project that permits nothing unless there is a project already.
+fn imported(import: Import, project: &Path) -> Vec<(PathBuf, String)> {
+    import.left_out.iter().for_each(|left_out| warn(format_args!("left out {left_out}")));
+    let mut name = format!("{}.toml", import.name);
+    if project.file_name().is_some_and(|own| *own == *name) {
+        name = format!("{}-manifest.toml", import.name);
+    }
+    let address = import.address.as_deref().unwrap_or("http://127.0.0.1:8080");
+    let credential =
+        if import.needs_credential { "credential = { env = \"PRODUCT_TOKEN\" }\n" } else { "" };
+    let tool = json!(import.tools.first());
+    let text = format!(
+        "name = {}\nintegration = {}\naddress = {}\n\n\
+         [actors.user]\n# Name the tools that this actor may use, such as {tool}.\npermit = []\n\
+         {credential}\n\
+         # [jobs.first]\n# actor = \"user\"\n# errand = \"Try the API.\"\n# grant = [{tool}]\n\
+         # script = [{{ call = {tool} }}]\n",
+        json!(import.name),
+        json!(name),
+        json!(address),
+    );
+    let own = project.symlink_metadata().is_err().then(|| (project.to_owned(), text));
+    [(project.with_file_name(name), import.manifest)].into_iter().chain(own).collect()
 }

@@ -24,10 +24,7 @@ pub(crate) struct Source {
 impl Source {
     async fn open(&self, context: &Context) -> Result<(Bridge, review::Replay), Failure> {
         if let Some(file) = self.export.as_ref().filter(|file| file.is_file()) {
-            return Err(Failure::refused(format!(
-                "{} exists already, and is left as it is",
-                file.display()
-            )));
+            return Err(Failure::exists(file));
         }
         let (project, bridge) = (context.project()?, context.working_bridge()?);
         let replay = review::Replay::new(&project, bridge.record(self.handle).await?)?;

@@ -27,8 +27,9 @@ impl Collector {
     /// # Errors
     /// If it is not an HTTP address.
     pub fn new(endpoint: &str) -> Result<Self, Refusal> {
-        check_address(endpoint)
-            .map_err(|why| Refusal::new(format!("the collector's address cannot be used: {why}")))?;
+        check_address(endpoint).map_err(|why| {
+            Refusal::new(format!("the collector's address cannot be used: {why}"))
+        })?;
         let call = Client::new().post(endpoint).timeout(TIMEOUT).without_redirects();
         let is_bare = Url::parse(endpoint).is_ok_and(|url| url.path() == "/");
         Ok(Self(if is_bare { call.path("v1/traces") } else { call }))

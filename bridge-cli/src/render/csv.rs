@@ -43,7 +43,8 @@ const COLUMNS: &[Column] = &[
 /// The store's, or the writer's.
 pub async fn csv(out: impl Write, bridge: &Bridge, query: &Query) -> Result<(), Error> {
     // Unquoted, a `;` would start a new cell wherever that is the spreadsheet's separator.
-    let mut writer = csv::WriterBuilder::new().quote_style(csv::QuoteStyle::Always).from_writer(out);
+    let mut writer =
+        csv::WriterBuilder::new().quote_style(csv::QuoteStyle::Always).from_writer(out);
     writer.write_record(COLUMNS.iter().map(|(name, _)| name)).map_err(cause)?;
     let mut runs = Cursor::new(bridge, query);
     while let Some(run) = runs.summary().await? {

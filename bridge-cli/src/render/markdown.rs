@@ -59,9 +59,14 @@ fn open_findings(out: &mut dyn Write, findings: &[Finding]) -> io::Result<()> {
 
 fn jobs(out: &mut dyn Write, stats: &Stats) -> io::Result<()> {
     let mut jobs: Vec<_> = stats.jobs.iter().collect();
-    jobs.sort_by(|(_, a), (_, b)| a.pass_rate.unwrap_or(0.0).total_cmp(&b.pass_rate.unwrap_or(0.0)));
+    jobs.sort_by(|(_, a), (_, b)| {
+        a.pass_rate.unwrap_or(0.0).total_cmp(&b.pass_rate.unwrap_or(0.0))
+    });
     writeln!(out, "\n### Jobs\n")?;
-    writeln!(out, "| Job | Pass rate | Passed | Failed | Unfair | Errored | Interrupted | p50 / p90 ms |")?;
+    writeln!(
+        out,
+        "| Job | Pass rate | Passed | Failed | Unfair | Errored | Interrupted | p50 / p90 ms |"
+    )?;
     writeln!(out, "|---|--:|--:|--:|--:|--:|--:|--:|")?;
     for (job, rates) in jobs.iter().take(MOST_JOBS) {
         let (job, rate) = (cell(job, LONGEST_NAME), rate(rates).unwrap_or_default());

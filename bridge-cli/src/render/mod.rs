@@ -21,8 +21,8 @@ mod otlp;
 mod page;
 mod report;
 
-use bridge_core::store::StoreError;
 use bridge_core::Fault;
+use bridge_core::store::StoreError;
 
 pub use self::csv::csv;
 pub use collector::Collector;

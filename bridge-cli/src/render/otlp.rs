@@ -45,7 +45,8 @@ pub(super) async fn next_request(runs: &mut Cursor<'_>) -> Result<Option<Value>,
         spans.extend(trace(&run).into_iter().flatten());
     }
     let version = env!("CARGO_PKG_VERSION");
-    let service = attributes([("service.name", json!("bridge")), ("service.version", json!(version))]);
+    let service =
+        attributes([("service.name", json!("bridge")), ("service.version", json!(version))]);
     Ok((!spans.is_empty()).then(|| {
         let scope = json!({ "scope": { "name": "bridge", "version": version }, "spans": spans });
         json!({ "resourceSpans": [{ "resource": { "attributes": service }, "scopeSpans": [scope] }] })
@@ -113,7 +114,9 @@ fn run_attributes(run: &Record) -> Vec<Value> {
         ("bridge.output_tokens", json!(run.usage.output_tokens)),
     ]);
     let labels = run.labels.iter();
-    all.extend(attributes(labels.map(|(name, value)| (format!("bridge.label.{name}"), json!(value)))));
+    all.extend(attributes(
+        labels.map(|(name, value)| (format!("bridge.label.{name}"), json!(value))),
+    ));
     all
 }
 
@@ -147,7 +150,9 @@ fn attributes(pairs: impl IntoIterator<Item = (impl AsRef<str>, Value)>) -> Vec<
         _ => None,
     };
     let pairs = pairs.into_iter();
-    pairs.filter_map(|(key, value)| Some(json!({ "key": key.as_ref(), "value": typed(value)? }))).collect()
+    pairs
+        .filter_map(|(key, value)| Some(json!({ "key": key.as_ref(), "value": typed(value)? })))
+        .collect()
 }
 
 fn nanos(time: Timestamp, earlier_ms: u64) -> String {

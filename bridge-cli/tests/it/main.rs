@@ -1,3 +1,10 @@
-//! Tests of the `bridge` binary.
+//! The `bridge` binary, driven as its users drive it.
 
-mod render;
+mod demo;
+mod exits;
+mod files;
+mod outputs;
+mod review;
+mod run;
+mod soak;
+mod support;

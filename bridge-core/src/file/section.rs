@@ -149,7 +149,13 @@ impl Section {
                 if error.message().starts_with("unknown field") {
                     path.pop();
                 }
-                refusals.push(self.refusal(&path, span.start, &self.reword(error.message())));
+                // The keys that the caller reads separately belong to this table alone.
+                let others = if path.is_empty() { self.hidden.as_slice() } else { &[] };
+                refusals.push(self.refusal(
+                    &path,
+                    span.start,
+                    &Self::reword(error.message(), others),
+                ));
             }
             inner?;
         }
@@ -233,11 +239,11 @@ impl Section {
     }
 
     /// Turns serde's words into a user's.
-    fn reword(&self, message: &str) -> String {
+    fn reword(message: &str, other_keys: &[String]) -> String {
         for (prefix, noun) in [("unknown field ", "key"), ("unknown variant ", "choice")] {
             let mut names = quoted(message, prefix);
             if let Some(unknown) = names.next() {
-                let known = names.chain(self.hidden.iter().map(String::as_str));
+                let known = names.chain(other_keys.iter().map(String::as_str));
                 return format!(
                     "unknown {noun} `{}`; {}",
                     excerpt(unknown),

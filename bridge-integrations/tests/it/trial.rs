@@ -26,7 +26,8 @@ impl Trial {
     }
 
     pub(crate) fn read(&self, text: &str) -> Result<Project, Refusals> {
-        let file = Section::parse(self.folder().join("bridge.toml"), format!("name = 'p'\n{text}"))?;
+        let file =
+            Section::parse(self.folder().join("bridge.toml"), format!("name = 'p'\n{text}"))?;
         Project::read(&file, &bridge_integrations::registry())
     }
 

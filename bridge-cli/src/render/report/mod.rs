@@ -59,5 +59,8 @@ fn scope(query: &Query) -> Vec<String> {
     let job = query.job.iter().map(|job| format!("the job {job}"));
     let outcome = query.outcome.map(|outcome| format!("{outcome} runs only"));
     let labels = query.labels.iter().map(|(name, value)| format!("{name}={value}"));
-    job.chain(outcome).chain(labels).chain(query.limit.map(|most| format!("the newest {most}"))).collect()
+    job.chain(outcome)
+        .chain(labels)
+        .chain(query.limit.map(|most| format!("the newest {most}")))
+        .collect()
 }

@@ -25,7 +25,9 @@ fn mcp(seen: &Seen, on_call: impl Fn(&Value) -> Vec<u8>) -> Vec<u8> {
         Some("tools/list") if request["params"]["cursor"].is_null() => {
             json!({ "tools": [tool("find")], "nextCursor": "2" })
         }
-        Some("tools/list") if token(seen) == ADMIN => json!({ "tools": [tool("post"), tool("wipe")] }),
+        Some("tools/list") if token(seen) == ADMIN => {
+            json!({ "tools": [tool("post"), tool("wipe")] })
+        }
         Some("tools/list") => json!({ "tools": [tool("post")] }),
         Some("tools/call") => return on_call(&request),
         _ => return answer(400, &[], ""),
@@ -95,7 +97,9 @@ async fn an_issued_credential_narrows_what_the_administrator_was_shown() {
     let stub = Stub::start(move |seen| match seen.line.as_str() {
         "POST /mcp" => mcp(seen, echo),
         line => {
-            log.lock().expect("the log").push(line.split('/').take(2).collect::<Vec<_>>().join("/"));
+            log.lock()
+                .expect("the log")
+                .push(line.split('/').take(2).collect::<Vec<_>>().join("/"));
             json_answer(200, json!({ "token": TOKEN }))
         }
     });
@@ -135,7 +139,11 @@ async fn a_no_is_a_result_and_a_breakdown_fails_the_run_after_one_request() {
         (|it| error(it, -32603), Outcome::Failed, "error -32603: no cheese"),
         (|_| answer(502, &[], "<html>"), Outcome::Failed, "it answered 502"),
         (|_| answer(200, &["content-type: text/html"], "<html>"), Outcome::Failed, "not MCP"),
-        (|_| answer(200, &["content-type: text/event-stream"], ": hi\n\n"), Outcome::Failed, "`find`"),
+        (
+            |_| answer(200, &["content-type: text/event-stream"], ": hi\n\n"),
+            Outcome::Failed,
+            "`find`",
+        ),
         (|_| Vec::new(), Outcome::Failed, "the connection was dropped"),
     ];
     for (on_call, outcome, reason) in cases {

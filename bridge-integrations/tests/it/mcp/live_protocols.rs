@@ -62,7 +62,7 @@ async fn they_work_over_http_and_the_sessions_end_with_the_run() {
     let url = service("MCP_HTTP_URL");
     let sessions = async || {
         let answer = Client::new().get(url.replace("/mcp", "/sessions")).fetch().await;
-        answer.and_then(|answer| answer.json()).expect("the open sessions")
+        answer.and_then(|answer| answer.json::<bridge_core::Value>()).expect("the open sessions")
     };
     let (trial, text) = (trial(), format!("integration = 'mcp'\naddress = '{url}'\n{WORK}"));
     let (project, bridge) = (trial.project(&text), bridge_core::Bridge::in_memory());

@@ -51,7 +51,8 @@ async fn one_process_serves_a_whole_run_and_ends_with_its_children() {
 #[tokio::test]
 async fn a_server_that_hangs_and_ignores_signals_is_killed_on_cancel() {
     let (trial, bridge) = (trial(), Bridge::in_memory());
-    let plan = trial.project(&format!("{SERVER}{}", calling("hang", ""))).plan("j").expect("a plan");
+    let plan =
+        trial.project(&format!("{SERVER}{}", calling("hang", ""))).plan("j").expect("a plan");
     let running = bridge.start(&plan).await.expect("a run");
     let hanging = async {
         while started(&trial).len() < 2 {

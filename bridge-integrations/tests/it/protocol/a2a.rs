@@ -17,7 +17,9 @@ async fn a_task_at_work_is_polled_at_our_address_whatever_the_card_says() {
         json_answer(match asked.json["method"].as_str() {
             None => card.clone(),
             Some("message/send") => task("working", Value::Null),
-            Some(_) => task("completed", json!({ "artifacts": [{ "parts": [{ "text": "Done" }] }] })),
+            Some(_) => {
+                task("completed", json!({ "artifacts": [{ "parts": [{ "text": "Done" }] }] }))
+            }
         })
     })
     .await;
@@ -25,7 +27,10 @@ async fn a_task_at_work_is_polled_at_our_address_whatever_the_card_says() {
     assert_eq!(talk.heard(&[(1, "Done")]).session(), "c1");
     let poll = &product.asked()[2];
     assert_eq!((poll.method.as_str(), poll.uri.as_str()), ("POST", "/rpc"));
-    assert_eq!((&poll.json["method"], &poll.json["params"]), (&json!("tasks/get"), &json!({ "id": "t1" })));
+    assert_eq!(
+        (&poll.json["method"], &poll.json["params"]),
+        (&json!("tasks/get"), &json!({ "id": "t1" }))
+    );
     assert!(elsewhere.asked().is_empty());
 }
 
@@ -35,7 +40,9 @@ async fn an_artifact_is_not_repeated_when_its_task_goes_on() {
         let artifact = |text| json!({ "artifactId": text, "parts": [{ "text": text }] });
         json_answer(match asked.json["params"]["message"]["taskId"].as_str() {
             None => task("input-required", json!({ "artifacts": [artifact("Draft")] })),
-            Some(_) => task("completed", json!({ "artifacts": [artifact("Draft"), artifact("Final")] })),
+            Some(_) => {
+                task("completed", json!({ "artifacts": [artifact("Draft"), artifact("Final")] }))
+            }
         })
     })
     .await;
@@ -48,7 +55,12 @@ async fn an_agent_that_falls_short_names_the_request_and_the_cause() {
     for (event, then, outcome, cause) in [
         (task("working", Value::Null), Then::Break, Outcome::Failed, "dropped"),
         (json!({ "result": {} }), Then::End, Outcome::Failed, "neither a message nor a task"),
-        (json!({ "error": { "code": -32603, "message": "oops" } }), Then::End, Outcome::Failed, "oops"),
+        (
+            json!({ "error": { "code": -32603, "message": "oops" } }),
+            Then::End,
+            Outcome::Failed,
+            "oops",
+        ),
         (json!({ "error": { "code": -32601 } }), Then::End, Outcome::Errored, "check `version`"),
     ] {
         let event = format!("data: {event}\n\n");

@@ -39,7 +39,8 @@ async fn a_health_request_that_fails_makes_the_run_unfair() {
 
 #[test]
 fn each_specialist_has_its_own_protocol() {
-    let tables = format!("{JSON}\n[specialists.billing]\nabout = 'Invoices'\nprotocol = 'websocket'");
+    let tables =
+        format!("{JSON}\n[specialists.billing]\nabout = 'Invoices'\nprotocol = 'websocket'");
     let project = project("ws://127.0.0.1", &tables, "", &["hi"]).unwrap();
     assert!(project.integration().specialists().eq([("billing", "Invoices")]));
 }

@@ -9,7 +9,12 @@ pub(super) const JSON: &str = "protocol = 'http'\npost = '/chat'\n\
 const PLAIN: &str = "protocol = 'http'\npost = '/chat'\nbody = '{{message}}'";
 const SSE: &str = "text/event-stream";
 
-async fn hear_stream(tables: &str, content_type: &'static str, text: &'static str, then: Then) -> Talk {
+async fn hear_stream(
+    tables: &str,
+    content_type: &'static str,
+    text: &'static str,
+    then: Then,
+) -> Talk {
     let product = Product::start(move |_| streamed(content_type, text, then)).await;
     talk(&product.address, tables, &["hi"]).await
 }
@@ -33,7 +38,8 @@ async fn the_session_id_and_cookies_go_back_and_buttons_are_kept() {
 
 #[tokio::test]
 async fn a_start_request_opens_the_thread_and_may_greet() {
-    let product = Product::start(|asked| json_answer(json!({ "id": "t/1", "text": asked.uri }))).await;
+    let product =
+        Product::start(|asked| json_answer(json!({ "id": "t/1", "text": asked.uri }))).await;
     let tables = "protocol = 'http'\npost = '/threads/{{session}}'\nbody = '{{message}}'\n\
         reply = '$.text'\ngreets = true\nstart = { post = '/threads', session = '$.id' }";
     talk(&product.address, tables, &["hi"]).await.heard(&[(0, "/threads"), (1, "/threads/t%2F1")]);
@@ -126,9 +132,13 @@ async fn an_answer_that_is_no_reply_names_the_request_and_the_cause() {
 async fn a_redirect_to_another_origin_is_not_followed() {
     let other = Product::start(|_| json_answer(json!({ "text": "Hello" }))).await;
     let target = other.address.clone();
-    let product = Product::start(move |_| with_header(answer(307, "text/plain", ""), "location", &target)).await;
+    let product =
+        Product::start(move |_| with_header(answer(307, "text/plain", ""), "location", &target))
+            .await;
     for tables in [JSON, "protocol = 'websocket'\npath = '/chat'"] {
-        talk(&product.address, tables, &["hi"]).await.ended(Outcome::Failed, &["/chat", "another origin"]);
+        talk(&product.address, tables, &["hi"])
+            .await
+            .ended(Outcome::Failed, &["/chat", "another origin"]);
     }
     assert!(other.asked().is_empty());
 }

@@ -7,7 +7,8 @@ use super::sockets::{SOCKETIO, WEBSOCKET};
 use super::talk;
 
 fn address(variable: &str) -> String {
-    std::env::var(variable).unwrap_or_else(|_| panic!("{variable} is not set; run `.ci/live protocols`"))
+    std::env::var(variable)
+        .unwrap_or_else(|_| panic!("{variable} is not set; run `.ci/live protocols`"))
 }
 
 #[tokio::test]
@@ -36,7 +37,8 @@ async fn both_socket_protocols_take_turns_with_the_reference_servers() {
 #[tokio::test]
 #[ignore = "needs .ci/live protocols"]
 async fn socketio_has_private_namespaces_and_acknowledgements_both_ways() {
-    let (address, private) = (address("SOCKETIO_URL"), format!("{SOCKETIO}\nnamespace = '/private'"));
+    let (address, private) =
+        (address("SOCKETIO_URL"), format!("{SOCKETIO}\nnamespace = '/private'"));
     talk(&address, &private, &["a"]).await.ended(Outcome::Errored, &["not authorized"]);
     let tables = format!("{private}\nack = true\nauth = {{ token = '{{{{credential}}}}' }}");
     let talk = talk(&address, &tables, &["ack", "confirm"]).await;

@@ -47,7 +47,9 @@ async fn promethist_greets_keeps_its_cookie_and_leaves_open_streams() {
         with_header(streamed("text/plain", lines, Then::Hold), "set-cookie", "sessionId=s1; Path=/")
     })
     .await;
-    let talk = talk(&product.address, "protocol = 'promethist'\nkey = 'agent:x.2'", &["a", "#intro"]).await;
+    let talk =
+        talk(&product.address, "protocol = 'promethist'\nkey = 'agent:x.2'", &["a", "#intro"])
+            .await;
     talk.heard(&[(0, "Ahoj 🙂"), (1, "One\n# Two"), (1, "Three"), (2, "Four")]);
     assert_eq!((talk.session(), talk.extras()), ("s1", json!([{ "tool-call": "name=find" }])));
     let asked = product.asked();

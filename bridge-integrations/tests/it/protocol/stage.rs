@@ -36,7 +36,9 @@ pub(super) struct Product {
 }
 
 impl Product {
-    pub(super) async fn start(answer: impl Fn(&Asked) -> Response<Body> + Send + Sync + 'static) -> Self {
+    pub(super) async fn start(
+        answer: impl Fn(&Asked) -> Response<Body> + Send + Sync + 'static,
+    ) -> Self {
         let (listener, address) = listen().await;
         let (asked, answer) = (Arc::<Mutex<Vec<Asked>>>::default(), Arc::new(answer));
         let log = Arc::clone(&asked);
@@ -64,7 +66,11 @@ pub(super) fn json_answer(body: Value) -> Response<Body> {
     answer(200, "application/json", body.to_string())
 }
 
-pub(super) fn with_header(mut response: Response<Body>, name: &'static str, value: &str) -> Response<Body> {
+pub(super) fn with_header(
+    mut response: Response<Body>,
+    name: &'static str,
+    value: &str,
+) -> Response<Body> {
     response.headers_mut().append(name, value.parse().expect("a header"));
     response
 }

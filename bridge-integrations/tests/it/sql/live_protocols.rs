@@ -32,9 +32,11 @@ async fn values_of_every_type_go_in_and_come_out() {
 #[ignore = "needs .ci/live protocols"]
 async fn nothing_can_be_written() {
     let db = postgres();
-    let (client, connection) = tokio_postgres::connect(&db.0, tokio_postgres::NoTls).await.expect("a connection");
+    let (client, connection) =
+        tokio_postgres::connect(&db.0, tokio_postgres::NoTls).await.expect("a connection");
     tokio::spawn(connection);
-    let schema = "DROP TABLE IF EXISTS kept; CREATE TABLE kept (id serial); INSERT INTO kept DEFAULT VALUES";
+    let schema =
+        "DROP TABLE IF EXISTS kept; CREATE TABLE kept (id serial); INSERT INTO kept DEFAULT VALUES";
     client.batch_execute(schema).await.expect("a table");
 
     for sql in ["DELETE FROM kept RETURNING id", "SELECT nextval('kept_id_seq')"] {

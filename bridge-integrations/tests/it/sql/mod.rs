@@ -20,13 +20,20 @@ impl Database {
         self.ask_through(SqlOracle::new("db"), sql, values).await
     }
 
-    async fn ask_through(&self, oracle: SqlOracle, sql: &str, values: &[Value]) -> Result<Value, String> {
+    async fn ask_through(
+        &self,
+        oracle: SqlOracle,
+        sql: &str,
+        values: &[Value],
+    ) -> Result<Value, String> {
         let args = values.iter().enumerate().map(|(i, value)| (format!("a{i}"), value.clone()));
         let args: serde_json::Map<_, _> = args.collect();
-        let mut signature = args.keys().fold(Signature::new("q", ""), |s, name| s.param(name, Param::String));
+        let mut signature =
+            args.keys().fold(Signature::new("q", ""), |s, name| s.param(name, Param::String));
         args.keys().for_each(|name| signature.schema["properties"][name] = bridge_core::json!({}));
         let bind = |question: Question, name| question.bind(&format!("{{{{args.{name}}}}}"));
-        let oracle = oracle.with_question(args.keys().try_fold(Question::new(signature, sql), bind)?);
+        let oracle =
+            oracle.with_question(args.keys().try_fold(Question::new(signature, sql), bind)?);
         let site = Site::new("").with_secret("db", Secret::new(&self.0));
         let answer = oracle.ask(&site, &Identity::default(), "q", &args).await;
         answer.map_err(|fault| fault.to_string())

@@ -24,7 +24,8 @@ fn vendors() -> (Trial, Database) {
 async fn rows_are_objects_with_the_types_that_columns_declare() {
     let (_trial, db) = vendors();
     let rows = db.ask("SELECT *, x'0aff' AS raw FROM vendors LIMIT 1;", &[]).await;
-    let row = json!({ "name": "Globex", "days": 30, "active": true, "tags": ["eu"], "raw": "\\x0aff" });
+    let row =
+        json!({ "name": "Globex", "days": 30, "active": true, "tags": ["eu"], "raw": "\\x0aff" });
     assert_eq!(rows, Ok(json!([row])));
 }
 
@@ -63,7 +64,8 @@ async fn too_many_rows_and_too_much_time_are_errors() {
     let many = db.ask_through(at_most(1), "SELECT * FROM vendors", &[]).await;
     assert_has(many.expect_err("too many"), &["`max_rows`"]);
 
-    let endless = "WITH RECURSIVE n(i) AS (VALUES(1) UNION ALL SELECT i + 1 FROM n) SELECT max(i) FROM n";
+    let endless =
+        "WITH RECURSIVE n(i) AS (VALUES(1) UNION ALL SELECT i + 1 FROM n) SELECT max(i) FROM n";
     let hasty = SqlOracle::new("db").with_timeout(Duration::from_millis(50));
     assert_has(db.ask_through(hasty, endless, &[]).await.expect_err("too slow"), &["`timeout`"]);
 }
@@ -103,7 +105,8 @@ async fn a_manifest_mixes_queries_with_requests() {
 #[cfg(feature = "mcp")]
 #[test]
 fn an_mcp_project_may_ask_a_database() {
-    let project = vendors().0.project(&format!("integration = 'mcp'\nsql.file = 'app.db'\n{TERMS}"));
+    let project =
+        vendors().0.project(&format!("integration = 'mcp'\nsql.file = 'app.db'\n{TERMS}"));
     assert_eq!(project.integration().oracle().expect("an oracle").questions()[0].name, "terms");
 }
 
