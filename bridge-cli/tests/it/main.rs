@@ -1,4 +1,5 @@
 //! The `bridge` binary, driven as its users drive it.
+#![cfg(test)]
 
 mod demo;
 mod exits;

@@ -57,7 +57,7 @@ impl Meter {
     /// `None` for a budget that limits nothing.
     pub(crate) fn new(whose: &'static str, budget: Budget) -> Option<Self> {
         let (spent, next_request) = Default::default();
-        (budget != Budget::default()).then(|| Self {
+        (budget != Budget::default()).then_some(Self {
             whose,
             budget,
             document: None,

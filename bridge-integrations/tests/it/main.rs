@@ -1,4 +1,5 @@
 //! Tests of the adapters, a module for each.
+#![cfg(test)]
 #[cfg(feature = "gitea")]
 mod forge;
 

@@ -23,8 +23,8 @@ async fn talk(server: &Server, keys: &str) -> Record {
 async fn the_example_project_passes_against_the_demo() {
     let helpdesk = Helpdesk::builder().defects([]).start().unwrap();
     let toml = include_str!("../../../../examples/projects/chat.toml")
-        .replace("http://127.0.0.1:8470", &helpdesk.address().to_string())
-        .replace("http://127.0.0.1:8080", &helpdesk.address().to_string())
+        .replace("http://127.0.0.1:8470", helpdesk.address())
+        .replace("http://127.0.0.1:8080", helpdesk.address())
         .replace(r#"env = "TESTER_API_KEY""#, "file = 'key'")
         .replace("jobs.terms", "jobs.j");
     assert_eq!(run(&read(&Product::new(), &toml).unwrap()).await.outcome, Some(Outcome::Passed));
