@@ -6,6 +6,7 @@ use std::sync::Arc;
 use tokio::sync::broadcast;
 
 use crate::accounts::Accounts;
+use crate::blob::{self, Album, Blobs, MemoryBlobs};
 use crate::cancel::Living;
 use crate::lease::Keeper;
 use crate::record::Entry;
@@ -31,6 +32,8 @@ pub struct Bridge {
 pub(crate) struct Services {
     pub(crate) store: Arc<dyn Store>,
     pub(crate) mirrors: Vec<Box<dyn RunRecorder>>,
+    blobs: Arc<dyn Blobs>,
+    blob_prefix: String,
     pub(crate) clock: Clock,
     pub(crate) living: Living,
     pub(crate) accounts: Accounts,
@@ -56,6 +59,8 @@ impl Bridge {
     /// A bridge with further settings.
     pub fn builder(store: Arc<dyn Store>) -> Builder {
         Builder(Services {
+            blobs: store.blobs().unwrap_or_else(|| Arc::new(MemoryBlobs::default())),
+            blob_prefix: blob::PREFIX.to_owned(),
             store,
             mirrors: Vec::new(),
             clock: Clock::default(),
@@ -136,6 +141,11 @@ impl Bridge {
         &self.services.store
     }
 
+    /// Where the pictures and sound that its records refer to are.
+    pub fn blobs(&self) -> &Arc<dyn Blobs> {
+        &self.services.blobs
+    }
+
     /// The time on its clock.
     pub fn now(&self) -> jiff::Timestamp {
         self.services.clock.now()
@@ -146,6 +156,13 @@ impl Builder {
     /// Reads the time of day from this clock.
     pub fn clock(mut self, clock: Clock) -> Self {
         self.0.clock = clock;
+        self
+    }
+
+    /// Keeps pictures and sound here, under a prefix such as [`blob::PREFIX`]. By default they are
+    /// where the store keeps them, or else in memory.
+    pub fn blobs(mut self, blobs: Arc<dyn Blobs>, prefix: &str) -> Self {
+        (self.0.blobs, self.0.blob_prefix) = (blobs, prefix.trim_matches('/').to_owned());
         self
     }
 
@@ -162,6 +179,10 @@ impl Builder {
 }
 
 impl Services {
+    pub(crate) fn album(&self, run: Handle) -> Album {
+        Album::new(Arc::clone(&self.blobs), &self.blob_prefix, run)
+    }
+
     pub(crate) async fn record(&self, run: Handle) -> Result<Record, StoreError> {
         Record::from_entries(self.store.entries(run).await?)
     }

@@ -9,7 +9,7 @@ use async_trait::async_trait;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::agent::{Profile, Usage};
+use crate::agent::{Player, Profile, Usage};
 use crate::bridge::Services;
 use crate::capability::Scope;
 use crate::record::{Entry, Record};
@@ -174,6 +174,24 @@ impl Services {
             evaluations.push(evaluation);
         }
         Ok(evaluations)
+    }
+
+    /// Adds what the player's own side makes of a run that has just closed.
+    pub(crate) async fn hear_from(
+        &self,
+        player: &mut dyn Player,
+        scope: &Scope,
+        run: &mut Summary,
+    ) {
+        let Some(outcome) = run.outcome else { return };
+        let asking = tokio::time::timeout(PATIENCE, catch_panic(player.conclude(outcome)));
+        let said = self.living.all().run_until_cancelled(asking).await;
+        let mut entries: Vec<Entry> =
+            said.into_iter().flatten().flatten().flatten().map(Entry::Evaluation).collect();
+        entries.iter_mut().for_each(|entry| entry.scrub(&scope.scrubber()));
+        if !entries.is_empty() && self.annotate(run.handle, &entries).await.is_ok() {
+            entries.iter().for_each(|entry| run.absorb(entry));
+        }
     }
 
     /// Runs a job's evaluators on a run that has just closed, and so holds no lease any more.

@@ -39,11 +39,13 @@
 
 mod accounts;
 pub mod agent;
+pub mod blob;
 mod bridge;
 mod cancel;
 pub mod capability;
 pub mod check;
 mod clock;
+pub mod device;
 mod digest;
 pub mod evaluate;
 mod event;
@@ -53,6 +55,8 @@ pub mod habit;
 mod integration;
 pub mod lease;
 mod notes;
+#[cfg(feature = "os")]
+pub mod os;
 mod plan;
 mod probe;
 pub mod project;
@@ -66,9 +70,11 @@ mod secret;
 pub mod store;
 mod sync;
 mod text;
+pub mod voice;
 mod work;
 
 pub use async_trait::async_trait;
+pub use bytes::Bytes;
 pub use jiff::Timestamp;
 pub use serde_json::{Value, json};
 

@@ -1,4 +1,4 @@
-//! The integrations, agents and evaluators that a project file can name.
+//! The integrations, agents, devices and the like that a project file can name.
 
 use std::cell::RefCell;
 use std::fmt;
@@ -7,8 +7,10 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 
 use crate::agent::Agent;
+use crate::device::{Camera, Scheme};
 use crate::evaluate::Evaluator;
 use crate::file::Section;
+use crate::voice::{Listener, Speaker};
 use crate::{Integration, Refusals, suggest};
 
 type Build = dyn Fn(&Setup) -> Result<Integration, Refusals> + Send + Sync;
@@ -16,7 +18,7 @@ type ReadManifest = dyn Fn(&Section, &Setup) -> Result<Integration, Refusals> + 
 type Providers<T> =
     IndexMap<String, Arc<dyn Fn(&Section) -> Result<Arc<T>, Refusals> + Send + Sync>>;
 
-/// Integrations by name and version, and agents and evaluators by provider.
+/// Integrations by name and version, devices by scheme, and the rest by provider.
 ///
 /// A project says `integration = "gitea"` for the version registered last, or `"gitea@1.0.0"`.
 #[derive(Clone, Default)]
@@ -26,6 +28,10 @@ pub struct Registry {
     manifests: Option<Arc<ReadManifest>>,
     agents: Providers<dyn Agent>,
     evaluators: Providers<dyn Evaluator>,
+    devices: Providers<dyn Scheme>,
+    speakers: Providers<dyn Speaker>,
+    listeners: Providers<dyn Listener>,
+    camera: Option<Arc<dyn Camera>>,
 }
 
 #[derive(Clone)]
@@ -131,6 +137,52 @@ impl Registry {
         self
     }
 
+    /// Adds a scheme of device URIs. `build` gets the project's `[devices.SCHEME]`, which need not
+    /// exist. A table of another name can say `provider = "SCHEME"`, and is a scheme too.
+    pub fn with_device<T: Scheme>(
+        mut self,
+        scheme: &str,
+        build: impl Fn(&Section) -> Result<T, Refusals> + Send + Sync + 'static,
+    ) -> Self {
+        self.devices.insert(scheme.to_owned(), Arc::new(move |table| Ok(Arc::new(build(table)?))));
+        self
+    }
+
+    /// Adds a provider for `[speech.speak]`.
+    pub fn with_speaker<T: Speaker>(
+        mut self,
+        provider: &str,
+        build: impl Fn(&Section) -> Result<T, Refusals> + Send + Sync + 'static,
+    ) -> Self {
+        self.speakers
+            .insert(provider.to_owned(), Arc::new(move |table| Ok(Arc::new(build(table)?))));
+        self
+    }
+
+    /// Adds a provider for `[speech.listen]`.
+    pub fn with_listener<T: Listener>(
+        mut self,
+        provider: &str,
+        build: impl Fn(&Section) -> Result<T, Refusals> + Send + Sync + 'static,
+    ) -> Self {
+        self.listeners
+            .insert(provider.to_owned(), Arc::new(move |table| Ok(Arc::new(build(table)?))));
+        self
+    }
+
+    /// Sets the camera of every project.
+    pub fn with_camera(self, camera: impl Camera) -> Self {
+        Self { camera: Some(Arc::new(camera)), ..self }
+    }
+
+    /// Adds another registry's devices and camera, where this one has none of its own.
+    pub fn or_devices_of(mut self, other: Self) -> Self {
+        for (scheme, build) in other.devices {
+            self.devices.entry(scheme).or_insert(build);
+        }
+        Self { camera: self.camera.or(other.camera), ..self }
+    }
+
     /// Every integration, built from its example settings, with those settings.
     pub fn integrations(&self) -> impl Iterator<Item = Result<(Integration, &str), Refusals>> {
         self.integrations.iter().map(|entry| {
@@ -163,6 +215,35 @@ impl Registry {
             _ => suggest(&wanted, self.integrations.iter().map(|entry| &entry.name)),
         };
         Err(key.refuse(format!("unknown integration `{wanted}`; {problem}")).into())
+    }
+
+    /// Every scheme, with the settings that a project's `[devices]` gives it.
+    pub(crate) fn schemes(
+        &self,
+        tables: &Section,
+        refusals: &mut Refusals,
+    ) -> IndexMap<String, Arc<dyn Scheme>> {
+        let own = tables.keys().into_iter().filter(|name| !self.devices.contains_key(name));
+        let build = |name: String| {
+            let built = match self.devices.get(&name) {
+                Some(build) => build(&tables.at(&name)),
+                None => provide(&self.devices, &tables.at(&name)),
+            };
+            Some((name.to_ascii_lowercase(), refusals.keep(built)?))
+        };
+        self.devices.keys().cloned().chain(own).filter_map(build).collect()
+    }
+
+    pub(crate) fn camera(&self) -> Option<Arc<dyn Camera>> {
+        self.camera.clone()
+    }
+
+    pub(crate) fn speaker(&self, table: &Section) -> Result<Arc<dyn Speaker>, Refusals> {
+        provide(&self.speakers, table)
+    }
+
+    pub(crate) fn listener(&self, table: &Section) -> Result<Arc<dyn Listener>, Refusals> {
+        provide(&self.listeners, table)
     }
 
     pub(crate) fn agent(&self, table: &Section) -> Result<Arc<dyn Agent>, Refusals> {

@@ -4,8 +4,7 @@
 pub mod gitea;
 #[cfg(feature = "openapi")]
 pub mod openapi;
-#[cfg(feature = "mcp")]
-mod os;
+
 #[cfg(feature = "sqlite")]
 pub mod sqlite;
 

@@ -4,6 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::Usage;
 use crate::capability::{Args, Artifact, Reply, ToolResult};
+use crate::device::View;
+use crate::voice::Audio;
 
 /// Something an agent wants done.
 #[derive(Debug, Clone, PartialEq)]
@@ -15,6 +17,13 @@ pub enum Action {
         text: String,
         /// The specialist to say it to, or `None` for the main conversation.
         to: Option<String>,
+    },
+    /// Says something in the agent's own voice. Needs `conversation.say`.
+    Speak {
+        /// The words, if the agent gives them too.
+        text: String,
+        /// The sound.
+        audio: Audio,
     },
     /// Calls a tool. Needs that tool.
     Call {
@@ -82,7 +91,7 @@ impl Action {
     /// The name that must be granted for it.
     pub(crate) fn needs(&self) -> Option<&str> {
         match self {
-            Self::Say { .. } => Some(crate::SAY),
+            Self::Say { .. } | Self::Speak { .. } => Some(crate::SAY),
             Self::Call { tool, .. } => Some(tool),
             Self::Artifact(_) => Some(crate::PUBLISH),
             _ => None,
@@ -142,6 +151,8 @@ pub struct Observation {
     pub answers: Vec<Answer>,
     /// What the product said unasked: its greeting, or the late end of an earlier turn.
     pub unprompted: Vec<Reply>,
+    /// What the device's screen shows now, if there is one.
+    pub view: Option<View>,
 }
 
 impl Observation {

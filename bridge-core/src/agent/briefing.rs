@@ -23,4 +23,7 @@ pub struct Briefing {
     pub output_kind: OutputKind,
     /// The run's seed.
     pub seed: u64,
+    /// The quiet spell after which a player that waits for another should give an empty move, so
+    /// that the device is looked at again.
+    pub watchdog: std::time::Duration,
 }

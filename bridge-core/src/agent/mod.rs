@@ -19,7 +19,8 @@ pub use closure::from_fn;
 pub use script::Script;
 pub use usage::{Price, Usage};
 
-use crate::{Fault, SecretRef};
+use crate::evaluate::Evaluation;
+use crate::{Fault, Outcome, SecretRef};
 
 /// Plays an actor. One agent serves many runs at once, each through a [`Player`] of its own.
 ///
@@ -51,6 +52,17 @@ pub trait Agent: Send + Sync + 'static {
 pub trait Player: Send {
     /// The next move, given what came of the last. The driver may drop the future at a limit.
     async fn next(&mut self, seen: Observation) -> Result<Move, Fault>;
+
+    /// The id of its session, if it lives elsewhere. It goes on the record.
+    fn session(&self) -> Option<String> {
+        None
+    }
+
+    /// Hears the outcome once the record is closed, and gives what its own side makes of the run.
+    /// That joins the record as annotations. It is awaited for at most five minutes.
+    async fn conclude(&mut self, _outcome: Outcome) -> Vec<Evaluation> {
+        Vec::new()
+    }
 }
 
 /// What an agent or an evaluator is, and what it needs.
@@ -63,12 +75,14 @@ pub struct Profile {
     pub secrets: Vec<SecretRef>,
     /// What its tokens cost.
     pub price: Option<Price>,
+    /// Whether it [speaks](Action::Speak) by itself, and so needs no speaker.
+    pub has_voice: bool,
 }
 
 impl Profile {
     /// A profile with no secrets and no price.
     pub fn new(description: impl Into<String>) -> Self {
-        Self { description: description.into(), secrets: Vec::new(), price: None }
+        Self { description: description.into(), secrets: Vec::new(), price: None, has_voice: false }
     }
 
     /// Adds secrets.
@@ -82,6 +96,12 @@ impl Profile {
     #[must_use]
     pub fn with_price(self, price: impl Into<Option<Price>>) -> Self {
         Self { price: price.into(), ..self }
+    }
+
+    /// States whether it speaks by itself.
+    #[must_use]
+    pub fn with_voice(self, has_voice: bool) -> Self {
+        Self { has_voice, ..self }
     }
 
     /// What stands in the way of using it.

@@ -193,6 +193,7 @@ impl From<Line> for Keys {
             Action::Finish { claim, reason } => {
                 Self { finish: Some(claim), reason: Some(reason), ..none }
             }
+            Action::Speak { text, .. } => Self { say: Some(text), ..none },
             Action::Think(_) | Action::Malformed { .. } | Action::End => none,
         }
     }

@@ -4,6 +4,8 @@ use serde_json::Value;
 use tokio::time::Instant;
 
 use super::Visit;
+use crate::blob::Blob;
+use crate::voice::Audio;
 use crate::{Fault, Scrubber};
 
 /// The surface, when the thing under test is the conversation. Granted as `conversation.say`.
@@ -14,9 +16,26 @@ pub trait Conversation: Send + Sync + 'static {
         false
     }
 
+    /// What it takes from the actor. A job that does not fit is refused when it is defined.
+    fn medium(&self) -> Medium {
+        Medium::Text
+    }
+
     /// Starts one run's conversation, under its credential. Give the product's own id for it to
     /// [`Scope::set_session`](super::Scope::set_session) as soon as it is known.
     async fn open(&self, visit: &Visit) -> Result<Box<dyn Channel>, Fault>;
+}
+
+/// What a conversation takes from the actor.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Medium {
+    /// Written messages.
+    Text,
+    /// Speech.
+    Audio,
+    /// Whichever the job has.
+    Either,
 }
 
 /// One open conversation. The driver calls `send`, then `receive` until the turn ends, and so on.
@@ -24,6 +43,19 @@ pub trait Conversation: Send + Sync + 'static {
 pub trait Channel: Send {
     /// Sends a message, which is never empty. Send it once: a retry would say it twice.
     async fn send(&mut self, text: &str) -> Result<(), Fault>;
+
+    /// Sends a message aloud, in place of `send`, and returns when it has been said. If there is
+    /// something to say `over` the answer, the actor cuts in with it.
+    ///
+    /// [`voice::Call`](crate::voice::Call) implements this, and the turn-taking that goes with it.
+    async fn speak(
+        &mut self,
+        text: &str,
+        _speech: &Audio,
+        _over: Option<&Audio>,
+    ) -> Result<(), Fault> {
+        self.send(text).await
+    }
 
     /// The next whole message of the product's turn, or `None` when the turn has ended.
     ///
@@ -63,12 +95,27 @@ pub struct Reply {
     /// What it showed beside the text, such as buttons and cards, in the product's own shape.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub extras: Vec<Value>,
+    /// Its sound. A record holds a [reference](Self::recording) in its place.
+    #[serde(skip)]
+    pub audio: Option<Audio>,
+    /// What our listener made of the sound. It is also the `text`, unless the product wrote its own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub heard: Option<String>,
+    /// Where the sound is stored.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub recording: Option<Blob>,
+    /// Milliseconds from the end of the actor's message to the product's first sound.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub first_audio_ms: Option<u64>,
+    /// Milliseconds for which the product went on after the actor had cut in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stop_ms: Option<u64>,
 }
 
 impl Reply {
     /// A message of plain text.
     pub fn text(text: impl Into<String>) -> Self {
-        Self { text: text.into(), extras: Vec::new() }
+        Self { text: text.into(), ..Self::default() }
     }
 
     /// Adds something shown beside the text.
@@ -80,11 +127,12 @@ impl Reply {
 
     /// Whether it says and shows nothing.
     pub fn is_empty(&self) -> bool {
-        self.text.trim().is_empty() && self.extras.is_empty()
+        self.text.trim().is_empty() && self.extras.is_empty() && self.audio.is_none()
     }
 
     pub(crate) fn scrub(&mut self, scrubber: &Scrubber) {
         scrubber.string(&mut self.text);
+        self.heard.iter_mut().for_each(|heard| scrubber.string(heard));
         self.extras.iter_mut().for_each(|extra| scrubber.value(extra));
     }
 }

@@ -39,7 +39,7 @@ mod tools;
 pub use actors::{Actors, Identity, Retire};
 pub(crate) use both::Both;
 pub use context::{Site, Visit};
-pub use conversation::{Channel, Conversation, Reply};
+pub use conversation::{Channel, Conversation, Medium, Reply};
 pub use credentials::{Credentials, Issued};
 pub use oracle::Oracle;
 pub use publish::{Artifact, Publish};

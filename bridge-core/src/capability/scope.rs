@@ -9,6 +9,7 @@ use futures::future::{BoxFuture, join_all};
 use serde_json::Value;
 
 use super::Identity;
+use crate::device::Film;
 use crate::lease::{Holdings, Lease, Lessor, Place};
 use crate::record::Handle;
 use crate::store::MemoryStore;
@@ -28,6 +29,7 @@ struct Inner {
     state: Mutex<Vec<Arc<dyn Any + Send + Sync>>>,
     farewells: Mutex<Vec<BoxFuture<'static, ()>>>,
     session: Mutex<Option<String>>,
+    film: Mutex<Option<Arc<dyn Film>>>,
     traceparent: OnceLock<String>,
 }
 
@@ -39,6 +41,7 @@ impl Scope {
             state: Mutex::default(),
             farewells: Mutex::default(),
             session: Mutex::default(),
+            film: Mutex::default(),
             traceparent: OnceLock::new(),
         }))
     }
@@ -108,6 +111,15 @@ impl Scope {
     /// If the marker cannot be stored. The lease still goes back.
     pub async fn confirm(&self, lease: &Lease, id: Value) -> Result<(), Fault> {
         self.0.holdings.confirm(&lease.key, id, None).await
+    }
+
+    /// The run's film, for a screen that has more pictures than the driver asks for.
+    pub fn film(&self) -> Option<Arc<dyn Film>> {
+        lock(&self.0.film).clone()
+    }
+
+    pub(crate) fn replace_film(&self, film: Option<Arc<dyn Film>>) -> Option<Arc<dyn Film>> {
+        std::mem::replace(&mut lock(&self.0.film), film)
     }
 
     pub(crate) fn holdings(&self) -> &Holdings {

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::{
     Actors, Args, Artifact, Catalog, Channel, Conversation, Credentials, Health, Identity, Issued,
-    Oracle, Publish, Retire, Signature, Site, Target, ToolResult, Tools, Visit,
+    Medium, Oracle, Publish, Retire, Signature, Site, Target, ToolResult, Tools, Visit,
 };
 use crate::Fault;
 use crate::lease::{Lease, Revocation};
@@ -59,6 +59,7 @@ forward!(Tools {
 });
 forward!(Conversation {
     fn greets() -> bool;
+    fn medium() -> Medium;
     =>
     async fn open(visit: &Visit) -> Box<dyn Channel>;
 });

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Check, Matcher, Operand, Question, Subject, Which};
+use super::{Check, Matcher, Operand, Question, Subject, Timing, Which};
 use crate::capability::Args;
 
 /// A subject that still needs its matcher.
@@ -31,6 +31,16 @@ pub fn all_replies() -> Selection {
 /// A tool's last result.
 pub fn result(tool: impl Into<String>) -> Selection {
     Selection { subject: Subject::Result(tool.into()), path: None }
+}
+
+/// The text on the device's last screen.
+pub fn screen() -> Selection {
+    Selection { subject: Subject::Screen, path: None }
+}
+
+/// The longest that the product took, in milliseconds: `timing(Timing::FirstAudio).at_most(800)`.
+pub fn timing(of: Timing) -> Selection {
+    Selection { subject: Subject::Timing(of), path: None }
 }
 
 /// The oracle's answer to a question: a subject, or the value to compare with.

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use serde_json::Value;
 
 use super::matcher::{present, sought};
-use super::{Check, Judged, Operand, Path, Sealed, Subject, Which};
+use super::{Check, Judged, Matcher, Operand, Path, Sealed, Subject, Timing, Which};
 use crate::capability::Reply;
 use crate::excerpt;
 
@@ -17,6 +17,9 @@ const MOST_KEPT: usize = 64 << 10;
 pub(crate) struct Evidence {
     replies: BTreeMap<u32, String>,
     results: HashMap<String, Value>,
+    screen: Option<String>,
+    slowest_ms: BTreeMap<Timing, u64>,
+    reads_replies: bool,
     /// Kept only for leak checks: what was shown and what was sent, in order.
     exchange: Option<Vec<(Side, Value)>>,
 }
@@ -31,7 +34,30 @@ impl Evidence {
     /// Evidence that keeps what these checks will read.
     pub(crate) fn for_checks(checks: &[Sealed]) -> Self {
         let leaks = checks.iter().any(|sealed| sealed.check.subject == Subject::Shown);
-        Self { exchange: leaks.then(Vec::new), ..Self::default() }
+        let reads_replies =
+            leaks || checks.iter().any(|one| matches!(one.check.subject, Subject::Reply(_)));
+        Self { exchange: leaks.then(Vec::new), reads_replies, ..Self::default() }
+    }
+
+    /// Whether a check depends on the product's words.
+    pub(crate) fn reads_replies(&self) -> bool {
+        self.reads_replies
+    }
+
+    pub(crate) fn showed(&mut self, text: &str) {
+        if let Some(exchange) = &mut self.exchange {
+            exchange.push((Side::Product, text.into()));
+        }
+        self.screen = Some(text.to_owned());
+    }
+
+    pub(crate) fn answered(&mut self, after_ms: u64) {
+        self.timed(Timing::FirstReply, Some(after_ms));
+    }
+
+    fn timed(&mut self, what: Timing, ms: Option<u64>) {
+        let slowest = ms.max(self.slowest_ms.get(&what).copied());
+        self.slowest_ms.extend(slowest.map(|ms| (what, ms)));
     }
 
     pub(crate) fn sent(&mut self, content: impl FnOnce() -> Value) {
@@ -41,6 +67,8 @@ impl Evidence {
     }
 
     pub(crate) fn replied(&mut self, turn: u32, reply: &Reply) {
+        self.timed(Timing::FirstAudio, reply.first_audio_ms);
+        self.timed(Timing::Stop, reply.stop_ms);
         let text = self.replies.entry(turn).or_default();
         if !text.is_empty() && !reply.text.is_empty() {
             text.push('\n');
@@ -71,6 +99,17 @@ impl Sealed {
             Subject::Result(tool) => match evidence.results.get(tool) {
                 Some(body) => self.judge_value(body),
                 None => self.judged(false, Err(format!("`{tool}` gave no result"))),
+            },
+            Subject::Screen => match evidence.screen.as_deref().map(str::trim) {
+                Some("") | None => self.judged(false, Err("the screen had no text".to_owned())),
+                Some(text) => self.judge_value(&text.into()),
+            },
+            Subject::Timing(what) => match evidence.slowest_ms.get(what).zip(self.value.as_u64()) {
+                Some((ms, most)) if self.check.matcher == Matcher::AtMost => {
+                    self.judged(*ms <= most, Ok((*ms).into()))
+                }
+                Some((ms, least)) => self.judged(*ms >= least, Ok((*ms).into())),
+                None => self.judged(false, Err("no turn had such a time".to_owned())),
             },
             Subject::Shown => self.judge_shown(evidence.exchange.as_deref().unwrap_or_default()),
             Subject::Oracle(_) => self.judged(false, Err("the oracle was not asked".to_owned())),

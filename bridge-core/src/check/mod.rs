@@ -25,7 +25,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub use build::{Selection, all_replies, any_reply, last_reply, oracle, result};
+pub use build::{Selection, all_replies, any_reply, last_reply, oracle, result, screen, timing};
 pub(crate) use judge::{Evidence, narrow};
 pub use matcher::Matcher;
 pub(crate) use matcher::{present, sought};
@@ -62,8 +62,25 @@ pub enum Subject {
     Result(String),
     /// The oracle's answer.
     Oracle(Question),
-    /// Every reply and every tool result, less what only echoes the actor. Leak checks read this.
+    /// The text on the device's last screen.
+    Screen,
+    /// The longest that the product took, in milliseconds. It goes with `at_most` and `at_least`.
+    Timing(Timing),
+    /// Every reply, tool result and screen, less what only echoes the actor. Leak checks read this.
     Shown,
+}
+
+/// A time that is measured in each turn.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Timing {
+    /// From the actor's message to the first part of the answer.
+    FirstReply,
+    /// From the end of the actor's speech to the product's first sound.
+    FirstAudio,
+    /// From the actor's cutting in to the product's falling silent.
+    Stop,
 }
 
 /// Which of the product's replies a check reads.
@@ -179,6 +196,13 @@ impl fmt::Display for Check {
         write!(f, "{}", self.subject)?;
         self.path.iter().try_for_each(|path| write!(f, " at {path}"))?;
         match &self.operand {
+            Operand::Value(ms) if matches!(self.subject, Subject::Timing(_)) => {
+                write!(
+                    f,
+                    " is at {} {ms} ms",
+                    if self.matcher == Matcher::AtMost { "most" } else { "least" }
+                )
+            }
             Operand::Value(value) => {
                 write!(f, " {}", self.matcher.with(excerpt(&value.to_string())))
             }
@@ -195,6 +219,10 @@ impl fmt::Display for Subject {
             Self::Reply(Which::All) => f.write_str("every reply"),
             Self::Result(tool) => write!(f, "the result of `{tool}`"),
             Self::Oracle(question) => write!(f, "{question}"),
+            Self::Screen => f.write_str("the screen"),
+            Self::Timing(Timing::FirstReply) => f.write_str("the time to the first reply"),
+            Self::Timing(Timing::FirstAudio) => f.write_str("the time to the first audio"),
+            Self::Timing(Timing::Stop) => f.write_str("the time to stop when interrupted"),
             Self::Shown => f.write_str("what the product showed"),
         }
     }

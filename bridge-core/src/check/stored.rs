@@ -10,7 +10,7 @@ impl Check {
     /// # Errors
     /// If the check needs the oracle, or is not sound. That does not depend on the steps.
     pub fn try_on(&self, steps: &[Step]) -> Result<Judged, String> {
-        let (Subject::Reply(_) | Subject::Result(_), Operand::Value(value), None) =
+        let (Subject::Reply(_) | Subject::Result(_) | Subject::Screen, Operand::Value(value), None) =
             (&self.subject, &self.operand, self.within)
         else {
             return Err("a record cannot ask the oracle; check a `reply` or a `result` against a \
@@ -26,6 +26,7 @@ impl Check {
         for step in steps {
             match &step.deed {
                 Deed::Replied { reply, .. } => evidence.replied(step.turn, reply),
+                Deed::Showed { view, .. } => evidence.showed(&view.text),
                 Deed::Returned { tool, result, .. } => evidence.returned(tool, &result.body),
                 _ => {}
             }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 
-use super::{Check, Matcher, Operand, Question, Subject, Which};
+use super::{Check, Matcher, Operand, Question, Subject, Timing, Which};
 use crate::capability::Args;
 
 macro_rules! keys {
@@ -24,6 +24,8 @@ keys! {
     oracle: String,
     args: Args,
     shown: Everything,
+    screen: OfScreen,
+    timing: Timing,
     path: String,
     #[serde(deserialize_with = "given")] contains: Operand,
     #[serde(deserialize_with = "given")] lacks: Operand,
@@ -40,6 +42,12 @@ keys! {
 #[serde(rename_all = "snake_case")]
 enum Everything {
     All,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum OfScreen {
+    Text,
 }
 
 /// A key that is there has a value, even if that is null.
@@ -83,9 +91,12 @@ impl TryFrom<Keys> for Check {
             keys.result.map(Subject::Result),
             keys.oracle.map(ask).map(Subject::Oracle),
             keys.shown.map(|Everything::All| Subject::Shown),
+            keys.screen.map(|OfScreen::Text| Subject::Screen),
+            keys.timing.map(Subject::Timing),
         ]);
-        let subject =
-            subject.ok_or("a check has exactly one subject: `reply`, `result` or `oracle`")?;
+        let subject = subject.ok_or(
+            "a check has exactly one subject: `reply`, `result`, `screen`, `timing` or `oracle`",
+        )?;
         if keys.args.is_some() {
             return Err("`args` goes with `oracle`");
         }
@@ -100,6 +111,8 @@ impl From<Check> for Keys {
             Subject::Reply(which) => keys.reply = Some(which),
             Subject::Result(tool) => keys.result = Some(tool),
             Subject::Shown => keys.shown = Some(Everything::All),
+            Subject::Screen => keys.screen = Some(OfScreen::Text),
+            Subject::Timing(of) => keys.timing = Some(of),
             Subject::Oracle(Question { oracle, args, .. }) => {
                 (keys.oracle, keys.args) =
                     (Some(oracle), Some(args).filter(|args| !args.is_empty()));

@@ -9,6 +9,7 @@ use super::{Fact, Habits, fragments, typos};
 use crate::Scrubber;
 use crate::capability::{Args, Reply, Signature};
 use crate::text::{fold, has_phrase};
+use crate::voice::{self, Audio};
 
 /// Turns what an agent means into what a person would send. The same seed gives the same result.
 pub(crate) struct Manner {
@@ -105,6 +106,19 @@ impl Manner {
         let others: Vec<T> = all.into_iter().filter(|other| other != meant).collect();
         (!others.is_empty() && self.rng.f64() < self.habits.wrong_specialist)
             .then(|| self.rng.choice(others))?
+    }
+
+    /// Speech as it arrives, after the room and the line.
+    pub(crate) fn transmit(&mut self, mut speech: Audio) -> Audio {
+        if let Some(ratio_db) = self.habits.noise {
+            speech = voice::noisy(&speech, ratio_db, &mut self.rng.fork());
+        }
+        if self.habits.telephone { voice::telephone(&speech) } else { speech }
+    }
+
+    /// Whether the actor talks over the next answer.
+    pub(crate) fn interrupts(&mut self) -> bool {
+        self.rng.f64() < self.habits.interrupts
     }
 
     /// How long the actor waits before its next move.

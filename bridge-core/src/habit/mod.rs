@@ -40,6 +40,12 @@ pub struct Habits {
     withholds: f64,
     #[serde(with = "duration::optional", skip_serializing_if = "Option::is_none")]
     pause: Option<Duration>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    noise: Option<f64>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    telephone: bool,
+    #[serde(skip_serializing_if = "is_zero")]
+    interrupts: f64,
 }
 
 fn is_zero(share: &f64) -> bool {
@@ -82,6 +88,26 @@ impl Habits {
         Self { pause: Some(mean), ..self }
     }
 
+    /// Adds white noise to its speech, at this signal-to-noise ratio in decibels.
+    pub fn noise(self, ratio_db: f64) -> Self {
+        Self { noise: Some(ratio_db), ..self }
+    }
+
+    /// Has it speak through a telephone line.
+    pub fn telephone(self) -> Self {
+        Self { telephone: true, ..self }
+    }
+
+    /// The share of the product's spoken answers that the actor talks over.
+    pub fn interrupts(self, share: f64) -> Self {
+        Self { interrupts: share, ..self }
+    }
+
+    /// The same for an actor who speaks, and so has no keys to miss.
+    pub(crate) fn aloud(self) -> Self {
+        Self { typos: 0.0, ..self }
+    }
+
     /// The keys whose values make no sense, and why.
     pub(crate) fn problems(&self) -> impl Iterator<Item = (&'static str, String)> {
         let shares = [
@@ -90,9 +116,12 @@ impl Habits {
             ("wrong_specialist", self.wrong_specialist),
             ("changes_mind", self.changes_mind),
             ("withholds", self.withholds),
+            ("interrupts", self.interrupts),
         ];
         let unfit = shares.into_iter().filter(|(_, share)| !(0.0..=1.0).contains(share));
         let unfit = unfit.map(|(key, share)| (key, format!("is a share from 0 to 1, not {share}")));
+        let loud = self.noise.filter(|ratio| !(-20.0..=100.0).contains(ratio));
+        let unfit = unfit.chain(loud.map(|_| ("noise", "is in decibels, from -20 to 100".into())));
         unfit.chain((self.patience == Some(0)).then(|| ("patience", "must be above zero".into())))
     }
 }

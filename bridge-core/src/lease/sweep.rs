@@ -83,8 +83,7 @@ impl Bridge {
             project.address() == place.address && project.integration().name() == place.integration
         };
         let mut fitting = projects.iter().filter(is_its);
-        let lessor =
-            fitting.find_map(|project| Some((project, project.integration().lessor(&kind)?)));
+        let lessor = fitting.find_map(|project| Some((project, project.lessor(&kind)?)));
         let can_reach = lessor.is_some();
         let ended = match lessor {
             Some((project, lessor)) => {

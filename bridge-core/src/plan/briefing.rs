@@ -21,7 +21,8 @@ impl Plan {
         let habits = self.job().habits.unwrap_or(self.actor(0).1.habits);
         let manner = Manner::new(habits, filled.facts, Vec::new(), 0);
         let integration = self.project().integration();
-        let known = || Grant::resolve(&self.job().grant, &[], integration, None).0.into();
+        let known =
+            || Grant::resolve(&self.job().grant, &[], (integration, self.seat()), None).0.into();
         let grant = self.grant().cloned().unwrap_or_else(known);
         let (errand, facts) = (&filled.errand, manner.volunteered());
         let text = self.compose(&Brief { actor: 0, errand, grant: &grant, facts, notes });
@@ -74,6 +75,10 @@ impl Plan {
             .collect();
         if !tools.is_empty() {
             rules.push(format!("You may use these tools, and no others: {}.", tools.join(", ")));
+        }
+        if self.seat().has_screen() {
+            rules
+                .push("You are in front of a screen, and are shown it after each move.".to_owned());
         }
         let output = match self.job().output_kind {
             OutputKind::Finding => "If the product lets you down, say how with `finding`.",

@@ -3,10 +3,10 @@
 use std::fmt::Display;
 use std::sync::Arc;
 
-use super::{Filling, Grant, PUBLISH, Parts, Plan, SAY};
+use super::{Filling, Grant, PUBLISH, Parts, Plan, SAY, Seat};
 use crate::agent::{Action, Agent};
 use crate::capability::Catalog;
-use crate::check::{Check, Operand, Path, Question, Subject};
+use crate::check::{Check, Matcher, Operand, Path, Question, Subject};
 use crate::project::{Casting, Row, Source};
 use crate::run::Gate;
 use crate::{Actor, Job, OutputKind, Project, Record, Refusals, Secret, excerpt, suggest};
@@ -18,8 +18,9 @@ pub(super) fn define(
     listed: bool,
     following: &mut Vec<String>,
 ) -> Result<Plan, Refusals> {
-    let mut review =
-        Review { project, job: &job, refusals: project_problems(project), open: false };
+    let mut refusals = project_problems(project);
+    let seat = Seat::settle(project, &job, &mut refusals);
+    let mut review = Review { project, job: &job, seat: &seat, refusals, open: false };
     review.refusals.extend(missing_secrets(project));
     let actors = review.actors();
     let grant = review.grant(&actors);
@@ -61,6 +62,7 @@ pub(super) fn define(
         job,
         agent,
         leader,
+        seat,
         scrubber,
         listed,
     })))
@@ -118,6 +120,7 @@ pub(super) fn actor_problems(project: &Project, name: &str, actor: &Actor) -> Re
 struct Review<'a> {
     project: &'a Project,
     job: &'a Job,
+    seat: &'a Seat,
     refusals: Refusals,
     /// Whether only the product knows its tools.
     open: bool,
@@ -166,6 +169,15 @@ impl<'a> Review<'a> {
             let owner = format!("actor `{name}`");
             self.refusals
                 .extend(problem.map(|why| actor.origin.refuse(&owner, &["credential"], why)));
+            let password = actor.password.as_ref().filter(|_| self.seat.has_screen());
+            let unset = password.and_then(|password| password.get().err());
+            self.refusals.extend(unset.map(|fault| {
+                actor.origin.refuse(
+                    &owner,
+                    &["password"],
+                    format!("its password is needed, but {fault}"),
+                )
+            }));
             actors.push((name.as_str(), actor));
         }
         actors
@@ -176,7 +188,7 @@ impl<'a> Review<'a> {
         let catalog = integration.tools().map_or(Catalog::from([]), |tools| tools.catalog());
         self.open = catalog.fixed().is_none();
         let (grant, problems) =
-            Grant::resolve(&self.job.grant, actors, integration, catalog.fixed());
+            Grant::resolve(&self.job.grant, actors, (integration, self.seat), catalog.fixed());
         for (index, problem) in problems {
             self.refuse(&["grant", &index.to_string()], problem);
         }
@@ -213,6 +225,9 @@ impl<'a> Review<'a> {
         let costed = self.job.limits.own_budget().cost.or(self.project.budget().cost);
         if costed.is_some() && profile.price.is_none() && agent.script().is_none() {
             self.refuse(&["agent"], "a limit on cost needs a `price` in the agent's table");
+        }
+        if self.job.voice && !profile.has_voice && self.project.equipment().speaker.is_none() {
+            self.refuse(&["voice"], "the actor needs a voice; add [speech.speak] to the project");
         }
         Some(Arc::clone(agent))
     }
@@ -273,7 +288,7 @@ impl<'a> Review<'a> {
             self.refuse(&["data"], "it has no rows");
         }
         let (gate, before) =
-            (Gate::new(Arc::new(grant.clone()), self.project), self.refusals.len());
+            (Gate::new(Arc::new(grant.clone()), self.project, self.seat), self.refusals.len());
         for (number, row) in (1..).zip(rows) {
             let which = row.map(|_| format!(" (row {number})")).unwrap_or_default();
             let filling = Filling::new(job, row, None);
@@ -285,7 +300,8 @@ impl<'a> Review<'a> {
                 let name = action.needs().unwrap_or_default().to_owned();
                 let reported = !grant.has(&name) && self.asks_for(grant, &name);
                 let unknowable =
-                    (self.open && ![SAY, PUBLISH].contains(&name.as_str())) || !lacks.is_empty();
+                    (self.open && ![SAY, PUBLISH].contains(&name.as_str()) && !grant.has(&name))
+                        || !lacks.is_empty();
                 if let Err(why) = gate.admit(action)
                     && !reported
                     && !(unknowable && self.asks_for(grant, &name))
@@ -355,12 +371,20 @@ impl<'a> Review<'a> {
         let whole = filling.missing().is_empty();
         check.questions().for_each(|question| self.question(at, question, whole));
         let needs = match &check.subject {
-            Subject::Reply(_) => Some(SAY),
+            Subject::Reply(_) | Subject::Timing(_) => Some(SAY),
             Subject::Result(tool) => Some(tool.as_str()),
             _ => None,
         };
         if let Some(name) = needs.filter(|name| !self.asks_for(grant, name)) {
             self.refuse(at, format!("it reads {}, but `{name}` is not granted", check.subject));
+        }
+        if check.subject == Subject::Screen && !self.seat.has_screen() {
+            self.refuse(at, "it reads the screen, so it needs a `device_uri` that has one");
+        }
+        if matches!(check.subject, Subject::Timing(_))
+            && !matches!(check.matcher, Matcher::AtMost | Matcher::AtLeast)
+        {
+            self.refuse(at, "a `timing` goes with `at_most` or `at_least`, in milliseconds");
         }
         if check.within.is_some() && !matches!(check.subject, Subject::Oracle(_)) {
             self.refuse(at, "`within` asks the oracle again, so it goes with the subject `oracle`");

@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use wildmatch::WildMatch;
 
+use super::Seat;
 use crate::capability::Signature;
+use crate::device::{self, is_command};
 use crate::{Actor, Integration, excerpt, suggest};
 
 /// The name under which speaking is permitted and granted.
@@ -29,14 +31,21 @@ impl Grant {
     pub(crate) fn resolve(
         patterns: &[String],
         actors: &[(&str, &Actor)],
-        integration: &Integration,
+        (integration, seat): (&Integration, &Seat),
         tools: Option<&[Signature]>,
     ) -> (Self, Vec<(usize, String)>) {
         let own = [
-            (SAY, integration.conversation(None).is_some(), "a conversation"),
+            (
+                SAY,
+                integration.conversation(None).is_some() || seat.conversation().is_some(),
+                "a conversation",
+            ),
             (PUBLISH, integration.publish().is_some(), "a place to publish"),
         ];
-        let all_tools = tools.unwrap_or_default();
+        let commands = device::signatures().into_iter().filter(|_| seat.has_screen());
+        let commands: Vec<Signature> = commands.collect();
+        let all_tools: Vec<&Signature> =
+            tools.unwrap_or_default().iter().chain(&commands).collect();
         let offered = own.iter().filter(|(_, present, _)| *present).map(|(name, ..)| *name);
         let offered: Vec<&str> = offered.chain(all_tools.iter().map(|t| t.name.as_str())).collect();
         let (mut names, mut problems) = (BTreeSet::new(), Vec::new());
@@ -51,7 +60,10 @@ impl Grant {
                         "`{shown}` needs {what}, which the integration `{}` does not have",
                         integration.name()
                     )),
-                    None if tools.is_some() => {
+                    None if is_command(pattern) && !seat.has_screen() => {
+                        refuse(format!("`{shown}` needs a `device_uri` with a screen"));
+                    }
+                    None if tools.is_some() || is_command(pattern) => {
                         refuse(format!("unknown tool `{shown}`; {}", suggest(pattern, &offered)));
                     }
                     None if pattern.contains('*') => {}
@@ -59,7 +71,8 @@ impl Grant {
                 }
             }
             for name in found {
-                if RESERVED.contains(&name) && all_tools.iter().any(|tool| tool.name == name) {
+                let is_reserved = RESERVED.contains(&name) || is_command(name);
+                if is_reserved && tools.unwrap_or_default().iter().any(|tool| tool.name == name) {
                     refuse(format!("the product's tool `{name}` has a name that Bridge reserves"));
                 }
                 for (actor, _) in actors.iter().filter(|(_, actor)| !actor.permits(name)) {
@@ -68,14 +81,17 @@ impl Grant {
                 names.insert(name.to_owned());
             }
         }
-        let tools = all_tools.iter().filter(|tool| names.contains(&tool.name)).cloned().collect();
+        let tools =
+            all_tools.into_iter().filter(|tool| names.contains(&tool.name)).cloned().collect();
         (Self { names, tools }, problems)
     }
 
     /// Takes away the tools that the product no longer lists.
     pub(crate) fn narrowed(&self, listed: &[Signature]) -> Self {
-        let tools: Arc<[Signature]> =
-            listed.iter().filter(|tool| self.tool(&tool.name).is_some()).cloned().collect();
+        let listed =
+            listed.iter().filter(|tool| self.tool(&tool.name).is_some() && !is_command(&tool.name));
+        let commands = self.tools.iter().filter(|tool| is_command(&tool.name));
+        let tools: Arc<[Signature]> = listed.chain(commands).cloned().collect();
         let stays =
             |name: &&String| self.tool(name).is_none() || tools.iter().any(|t| t.name == **name);
         Self { names: self.names.iter().filter(stays).cloned().collect(), tools }

@@ -4,6 +4,7 @@ mod briefing;
 mod define;
 mod fill;
 mod grant;
+mod seat;
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -13,6 +14,7 @@ pub(crate) use briefing::Brief;
 pub(crate) use fill::Filling;
 pub(crate) use grant::Grant;
 pub use grant::{PUBLISH, SAY};
+pub(crate) use seat::{Booking, Seat};
 
 use crate::agent::Agent;
 use crate::project::Source;
@@ -30,6 +32,7 @@ struct Parts {
     /// The grant, unless only the product knows its tools.
     grant: Option<Arc<Grant>>,
     leader: Option<Plan>,
+    seat: Seat,
     secrets: Arc<BTreeMap<String, Secret>>,
     scrubber: Scrubber,
     /// Whether the job is the project's own of that name.
@@ -163,7 +166,10 @@ impl Plan {
 
     /// Whether it stands for exactly one run.
     pub(crate) fn is_single(&self) -> bool {
-        self.job().actors.len() == 1 && self.job().data.is_none() && self.leader().is_none()
+        self.job().actors.len() == 1
+            && self.job().data.is_none()
+            && self.leader().is_none()
+            && self.job().devices() == 1
     }
 
     pub(crate) fn first_row(&self) -> Option<&crate::project::Row> {
@@ -173,7 +179,12 @@ impl Plan {
         }
     }
 
-    pub(crate) fn agent(&self) -> &Arc<dyn Agent> {
+    pub(crate) fn seat(&self) -> &Seat {
+        &self.0.seat
+    }
+
+    /// Who plays its actor.
+    pub fn agent(&self) -> &Arc<dyn Agent> {
         &self.0.agent
     }
 

@@ -14,6 +14,7 @@ pub struct Actor {
     pub(crate) persona: String,
     pub(crate) permit: Vec<String>,
     pub(crate) credential: Option<SecretRef>,
+    pub(crate) password: Option<SecretRef>,
     pub(crate) habits: Habits,
     pub(crate) skills: Vec<Skill>,
     pub(crate) keeps_notes: bool,
@@ -50,6 +51,11 @@ impl Actor {
     /// Gives it a static credential, for a product that issues none. It is never revoked.
     pub fn credential(self, credential: impl Into<SecretRef>) -> Self {
         Self { credential: Some(credential.into()), ..self }
+    }
+
+    /// Gives it a password to sign in with on a device. Its agent never learns it.
+    pub fn password(self, password: impl Into<SecretRef>) -> Self {
+        Self { password: Some(password.into()), ..self }
     }
 
     /// Sets its habits.

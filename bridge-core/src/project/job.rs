@@ -51,6 +51,11 @@ pub struct Job {
     pub(crate) data: Option<Data>,
     pub(crate) after: Option<String>,
     pub(crate) schedule: Option<Schedule>,
+    pub(crate) device_uri: Option<String>,
+    pub(crate) device_count: usize,
+    pub(crate) device_queries: Vec<String>,
+    pub(crate) voice: bool,
+    pub(crate) relay: bool,
     /// Whether `{{row.*}}` and `{{after.*}}` are text too, as in a job made from a record.
     pub(crate) verbatim: bool,
     pub(crate) origin: Origin,
@@ -115,6 +120,11 @@ impl Job {
             data: None,
             after: None,
             schedule: None,
+            device_uri: None,
+            device_count: 1,
+            device_queries: Vec::new(),
+            voice: false,
+            relay: false,
             verbatim: false,
             origin: Origin::default(),
         }
@@ -224,6 +234,31 @@ impl Job {
         Self { schedule: Some(schedule), ..self }
     }
 
+    /// Puts the actor in front of a device, such as `browser:https://shop.example`.
+    pub fn device(self, uri: impl Into<String>) -> Self {
+        Self { device_uri: Some(uri.into()), ..self }
+    }
+
+    /// Runs it on so many devices for each query, each in a run of its own.
+    pub fn device_count(self, device_count: usize) -> Self {
+        Self { device_count, ..self }
+    }
+
+    /// Runs it for each of these choices among the scheme's devices.
+    pub fn device_queries(self, queries: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self { device_queries: queries.into_iter().map(Into::into).collect(), ..self }
+    }
+
+    /// Has the actor speak aloud.
+    pub fn voice(self) -> Self {
+        Self { voice: true, ..self }
+    }
+
+    /// Holds the conversation through the relay, for a device that cannot be spoken into.
+    pub fn relay(self) -> Self {
+        Self { relay: true, ..self }
+    }
+
     /// Its name.
     pub fn name(&self) -> &str {
         &self.name
@@ -256,6 +291,11 @@ impl Job {
             _ => None,
         };
         self.evaluate.iter().chain(judge).map(String::as_str)
+    }
+
+    /// The size of its matrix of devices.
+    pub(crate) fn devices(&self) -> usize {
+        self.device_count.saturating_mul(self.device_queries.len().max(1))
     }
 
     /// Every check that decides the outcome, leak checks last.

@@ -9,8 +9,8 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::{
-    Actor, Budget, Casting, Data, Decider, Hours, Job, Limits, Origin, OutputKind, Project, Row,
-    Schedule, Skill, Weighted,
+    Actor, Budget, Casting, Data, Decider, Equipment, Hours, Job, Limits, Origin, OutputKind,
+    Project, Row, Schedule, Skill, Weighted,
 };
 use crate::capability::Args;
 use crate::check::{Check, Question};
@@ -30,11 +30,21 @@ struct ProjectKeys {
     address: String,
     time_zone: Option<String>,
     budget: Budget,
+    video: Option<bool>,
+    devices: IndexMap<String, IgnoredAny>,
+    speech: SpeechKeys,
     secrets: IndexMap<String, SecretSource>,
     actors: IndexMap<String, IgnoredAny>,
     agents: IndexMap<String, IgnoredAny>,
     evaluators: IndexMap<String, IgnoredAny>,
     jobs: IndexMap<String, IgnoredAny>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a table")]
+struct SpeechKeys {
+    speak: Option<IgnoredAny>,
+    listen: Option<IgnoredAny>,
 }
 
 #[derive(Default, Deserialize)]
@@ -45,6 +55,7 @@ struct ActorKeys {
     persona: Option<String>,
     permit: Vec<String>,
     credential: Option<SecretSource>,
+    password: Option<SecretSource>,
     habits: Option<Habits>,
     skills: Vec<PathBuf>,
     notes: bool,
@@ -78,6 +89,11 @@ struct JobKeys {
     schedule: Option<String>,
     time_zone: Option<String>,
     hours: Option<Hours>,
+    device_uri: Option<String>,
+    device_count: Option<usize>,
+    device_queries: Vec<String>,
+    voice: bool,
+    relay: bool,
 }
 
 #[derive(Default, Deserialize)]
@@ -108,7 +124,8 @@ impl Project {
     /// # Errors
     /// Whatever is wrong with the integration, the address and the secrets.
     pub fn load_access(file: impl AsRef<Path>, registry: &Registry) -> Result<Self, Refusals> {
-        let file = Section::load(file)?.without(["actors", "agents", "evaluators", "jobs"]);
+        let file =
+            Section::load(file)?.without(["actors", "agents", "evaluators", "jobs", "speech"]);
         let project = Self::read(&file, registry)?;
         project.check_access().map(|()| project)
     }
@@ -138,10 +155,29 @@ impl Project {
         if integration.is_none() {
             // Which tables it would have taken is not known.
             let tables = file.keys().into_iter().filter(|key| !file.at(key).keys().is_empty());
-            let ours = ["budget", "secrets", "actors", "agents", "evaluators", "jobs"];
+            let ours = [
+                "budget",
+                "secrets",
+                "devices",
+                "speech",
+                "actors",
+                "agents",
+                "evaluators",
+                "jobs",
+            ];
             rest = rest.without(tables.filter(|key| !ours.contains(&key.as_str())));
         }
         let keys: ProjectKeys = rest.salvage(&mut refusals).unwrap_or_default();
+        let speech = |key, written: Option<IgnoredAny>| written.map(|_| file.at("speech").at(key));
+        let (speak, listen) =
+            (speech("speak", keys.speech.speak), speech("listen", keys.speech.listen));
+        let equipment = Equipment {
+            schemes: registry.schemes(&file.at("devices"), &mut refusals),
+            camera: registry.camera(),
+            speaker: speak.and_then(|table| refusals.keep(registry.speaker(&table))),
+            listener: listen.and_then(|table| refusals.keep(registry.listener(&table))),
+            without_video: keys.video == Some(false),
+        };
         let mut reader = Reader { file, refusals, unreadable: Vec::new() };
 
         let actors = reader.each("actors", |table, refusals| Some(actor(table, refusals)));
@@ -167,6 +203,7 @@ impl Project {
             (parts.actors, parts.agents, parts.evaluators) = (actors, agents, evaluators);
             (parts.jobs, parts.budget, parts.unreadable) = (jobs, keys.budget, unreadable);
             parts.origin = Origin(Some(file.clone()));
+            parts.equipment = equipment;
         });
         if !refusals.is_empty() {
             refusals.keep(project.plans(None::<&str>));
@@ -208,6 +245,7 @@ fn actor(table: &Section, refusals: &mut Refusals) -> Actor {
         persona: keys.persona.unwrap_or(ready.persona),
         permit: keys.permit,
         credential: keys.credential.map(|source| table.secret(&source)),
+        password: keys.password.map(|source| table.secret(&source)),
         habits: keys.habits.unwrap_or(ready.habits),
         skills: skills(&table.at("skills"), &keys.skills, refusals),
         keeps_notes: keys.notes,
@@ -245,6 +283,11 @@ fn job(table: &Section, zone: Option<(&str, Section)>, refusals: &mut Refusals) 
         verbatim: keys.verbatim || (keys.data.is_some() && data.is_none()),
         data,
         after: keys.after,
+        device_uri: keys.device_uri,
+        device_count: keys.device_count.unwrap_or(1),
+        device_queries: keys.device_queries,
+        voice: keys.voice,
+        relay: keys.relay,
         schedule,
         origin: Origin(Some(table.clone())),
     })

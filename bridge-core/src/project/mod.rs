@@ -2,6 +2,7 @@
 
 mod actor;
 mod data;
+mod equipment;
 mod job;
 mod limits;
 mod load;
@@ -18,6 +19,7 @@ use indexmap::IndexMap;
 pub use actor::Actor;
 pub(crate) use data::Source;
 pub use data::{Data, Row};
+pub(crate) use equipment::Equipment;
 pub(crate) use job::Casting;
 pub use job::{Decider, Job, OutputKind};
 pub use limits::{Budget, Limits};
@@ -58,6 +60,7 @@ struct Parts {
     agents: IndexMap<String, Arc<dyn Agent>>,
     evaluators: IndexMap<String, Weighted>,
     jobs: IndexMap<String, Job>,
+    equipment: Equipment,
     budget: Budget,
     origin: Origin,
     /// The file, for as long as the project is what that file says, but for its address and secrets.
@@ -101,6 +104,7 @@ impl Project {
             agents: IndexMap::new(),
             evaluators: IndexMap::new(),
             jobs: IndexMap::new(),
+            equipment: Equipment::default(),
             budget: Budget::default(),
             origin: Origin::default(),
             file: None,
@@ -248,7 +252,9 @@ impl Project {
         let agents = self.0.agents.values().map(|agent| agent.profile());
         let evaluators = self.0.evaluators.values().map(|one| one.evaluator.profile());
         let of_models = agents.chain(evaluators).flat_map(|profile| profile.secrets);
-        let of_actors = self.0.actors.values().filter_map(|actor| actor.credential.clone());
+        let of_actors =
+            self.0.actors.values().flat_map(|actor| [&actor.credential, &actor.password]);
+        let of_actors = of_actors.flatten().cloned().chain(self.0.equipment.secrets());
         let mut scrubber = Scrubber::default();
         for reference in self.0.secrets.values().cloned().chain(of_actors).chain(of_models) {
             reference.get().into_iter().for_each(|secret| scrubber.add(secret));

@@ -54,7 +54,9 @@ impl Entry {
             Self::Step(step) => step.deed.scrub(scrubber),
             Self::Lease(lease) => lease.problem.iter_mut().for_each(|text| scrubber.string(text)),
             Self::Closed(closing) => closing.scrub(scrubber),
-            Self::Evaluation(evaluation) => scrubber.string(&mut evaluation.reason),
+            Self::Evaluation(one) => {
+                [&mut one.name, &mut one.reason].into_iter().for_each(|text| scrubber.string(text))
+            }
         }
     }
 }
@@ -93,6 +95,15 @@ pub struct Opening {
     pub after: Option<Handle>,
     /// The run whose actions it repeats.
     pub replay_of: Option<Handle>,
+    /// The device that the job names.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub device_uri: Option<String>,
+    /// Which of the job's device queries this run is for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub device_query: Option<String>,
+    /// The run that it tries again, after that one lost its worker.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub retry_of: Option<Handle>,
 }
 
 impl Opening {
@@ -114,12 +125,19 @@ impl Opening {
             row: None,
             after: None,
             replay_of: None,
+            device_uri: None,
+            device_query: None,
+            retry_of: None,
         }
     }
 
     pub(crate) fn scrub(&mut self, scrubber: &Scrubber) {
         let texts = [&mut self.address, &mut self.errand];
-        texts.into_iter().chain(self.labels.values_mut()).for_each(|text| scrubber.string(text));
+        texts
+            .into_iter()
+            .chain(self.labels.values_mut())
+            .chain(&mut self.device_uri)
+            .for_each(|text| scrubber.string(text));
         self.row.iter_mut().for_each(|row| scrubber.fields(row));
     }
 }
@@ -218,6 +236,9 @@ pub struct Closing {
     pub usage: Usage,
     /// The product's own id for the conversation.
     pub session: Option<String>,
+    /// The id of the agent's session, if it lives elsewhere.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub agent_session: Option<String>,
 }
 
 impl Closing {
@@ -236,6 +257,7 @@ impl Closing {
             latencies_ms: Vec::new(),
             usage: Usage::default(),
             session: None,
+            agent_session: None,
         }
     }
 
@@ -243,7 +265,10 @@ impl Closing {
         let finding = self.finding.iter_mut();
         let finding = finding.flat_map(|seen| seen.evidence.iter_mut().chain([&mut seen.title]));
         let texts = finding.chain([&mut self.reason]).chain(&mut self.ending);
-        texts.chain(&mut self.session).for_each(|text| scrubber.string(text));
+        texts
+            .chain(&mut self.session)
+            .chain(&mut self.agent_session)
+            .for_each(|text| scrubber.string(text));
         self.checks.iter_mut().for_each(|judged| judged.scrub(scrubber));
     }
 }

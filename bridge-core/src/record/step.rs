@@ -4,7 +4,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::agent::Claim;
+use crate::blob::Blob;
 use crate::capability::{Args, Artifact, Reply, ToolResult};
+use crate::device::View;
 use crate::{Blame, Scrubber};
 
 /// One thing that happened, with its author and time.
@@ -61,6 +63,9 @@ pub enum Deed {
         /// Whether a habit sent it to another specialist than the agent meant.
         #[serde(default, skip_serializing_if = "std::ops::Not::not")]
         astray: bool,
+        /// The sound that was sent, if it was spoken.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        recording: Option<Blob>,
     },
     /// The product said something.
     Replied {
@@ -88,6 +93,26 @@ pub enum Deed {
         result: ToolResult,
         /// Milliseconds since the call.
         after_ms: u64,
+    },
+    /// The run got a device.
+    Leased {
+        /// What it is.
+        device: String,
+    },
+    /// The device's screen was looked at.
+    Showed {
+        /// What was on it.
+        #[serde(flatten)]
+        view: Box<View>,
+        /// Its picture.
+        screenshot: Option<Blob>,
+    },
+    /// The camera started, or failed.
+    Filmed {
+        /// Where the recording goes.
+        recording: Option<Blob>,
+        /// What went wrong. The run goes on.
+        problem: Option<String>,
     },
     /// The actor handed in an artifact.
     Submitted {
@@ -148,12 +173,27 @@ pub enum Deed {
 }
 
 impl Deed {
+    /// The picture, sound or video that it refers to.
+    pub fn blob(&self) -> Option<&Blob> {
+        match self {
+            Self::Said { recording, .. } | Self::Filmed { recording, .. } => recording.as_ref(),
+            Self::Replied { reply, .. } => reply.recording.as_ref(),
+            Self::Showed { screenshot, .. } => screenshot.as_ref(),
+            _ => None,
+        }
+    }
+
     fn author(&self) -> Author {
         match self {
-            Self::Replied { .. } | Self::Returned { .. } | Self::Published { .. } => {
-                Author::Product
-            }
-            Self::Refused { .. } | Self::Watchdog { .. } | Self::Broke { .. } => Author::Bridge,
+            Self::Replied { .. }
+            | Self::Returned { .. }
+            | Self::Showed { .. }
+            | Self::Published { .. } => Author::Product,
+            Self::Refused { .. }
+            | Self::Watchdog { .. }
+            | Self::Leased { .. }
+            | Self::Filmed { .. }
+            | Self::Broke { .. } => Author::Bridge,
             _ => Author::Actor,
         }
     }
@@ -174,12 +214,15 @@ impl Deed {
                 [first, second].into_iter().for_each(clean);
             }
             Self::Published { reference: text }
+            | Self::Leased { device: text }
             | Self::Finding { text }
             | Self::Report { text }
             | Self::Note { text }
             | Self::Thought { text }
             | Self::Finished { reason: text, .. }
             | Self::Broke { message: text, .. } => clean(text),
+            Self::Showed { view, .. } => view.scrub(scrubber),
+            Self::Filmed { problem, .. } => problem.iter_mut().for_each(clean),
             Self::Watchdog { .. } => {}
         }
     }

@@ -85,6 +85,10 @@ impl Record {
         );
         lines.extend(self.labels.iter().map(|(name, value)| format!("label: {name}={value}")));
         lines.extend(self.how.session.iter().map(|id| format!("the product's session: {id}")));
+        lines.extend(self.how.agent_session.iter().map(|id| format!("the agent's session: {id}")));
+        lines.extend(conditions.device_uri.iter().map(|uri| {
+            format!("device: {uri} {}", conditions.device_query.as_deref().unwrap_or_default())
+        }));
         lines
     }
 
@@ -122,6 +126,8 @@ impl Record {
         let (tokens, cost) = (self.usage.total_tokens(), self.usage.cost);
         let cost = cost.map(|cost| format!(", costing {cost:.4}")).unwrap_or_default();
         lines.extend((tokens > 0).then(|| format!("{}{cost}", counted(tokens, "token"))));
+        lines.extend(self.how.screenshot.iter().map(|blob| format!("last screen: {}", blob.key)));
+        lines.extend(self.how.recording.iter().map(|blob| format!("recording: {}", blob.key)));
         lines.extend(self.leases.iter().map(ToString::to_string));
         lines
     }
@@ -139,7 +145,7 @@ fn arguments(args: &Args) -> String {
 impl Display for Deed {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Said { text, meant, to, astray } => {
+            Self::Said { text, meant, to, astray, .. } => {
                 let to = to.as_ref().map(|to| format!(" to {to}")).unwrap_or_default();
                 write!(f, "said{to}{}: {text}", if *astray { ", by mistake" } else { "" })?;
                 let meant = meant.as_ref().filter(|meant| !meant.is_empty());
@@ -147,6 +153,19 @@ impl Display for Deed {
             }
             Self::Replied { reply, after_ms } => {
                 write!(f, "the product replied in {after_ms} ms: {}", reply.text)?;
+                match &reply.heard {
+                    Some(heard) if *heard == reply.text => f.write_str("  (as we heard it)")?,
+                    Some(heard) => write!(f, "  (we heard: {heard})")?,
+                    None => {}
+                }
+                reply
+                    .first_audio_ms
+                    .iter()
+                    .try_for_each(|ms| write!(f, "\nits voice began after {ms} ms"))?;
+                reply
+                    .stop_ms
+                    .iter()
+                    .try_for_each(|ms| write!(f, "\ntalked over, it went on for {ms} ms"))?;
                 reply.extras.iter().try_for_each(|extra| write!(f, "\nand showed {extra}"))
             }
             Self::Called { tool, args, meant } => {
@@ -162,6 +181,15 @@ impl Display for Deed {
                     other => other.fmt(f),
                 }
             }
+            Self::Leased { device } => write!(f, "got the device: {device}"),
+            Self::Showed { view, .. } => {
+                write!(f, "the screen showed {} {}", view.location, excerpt(&view.text))?;
+                view.notices.iter().try_for_each(|notice| write!(f, "\n{notice}"))
+            }
+            Self::Filmed { problem: Some(problem), .. } => {
+                write!(f, "the camera failed: {problem}")
+            }
+            Self::Filmed { .. } => f.write_str("the camera started"),
             Self::Submitted { artifact } => {
                 write!(f, "handed in \"{}\": {}", artifact.title, artifact.body)
             }

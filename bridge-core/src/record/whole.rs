@@ -10,6 +10,7 @@ use super::{
 };
 use crate::OutputKind;
 use crate::agent::Usage;
+use crate::blob::Blob;
 use crate::capability::Health;
 use crate::check::{Judged, Sealed};
 use crate::evaluate::Evaluation;
@@ -80,6 +81,10 @@ pub struct Conditions {
     pub address: String,
     /// Its health, if the run got as far as asking.
     pub health: Option<Health>,
+    /// The device that the job names.
+    pub device_uri: Option<String>,
+    /// Which of the job's device queries the run was for.
+    pub device_query: Option<String>,
 }
 
 /// What the actor was sent to do.
@@ -96,6 +101,8 @@ pub struct Errand {
     pub after: Option<Handle>,
     /// The run whose actions it repeated.
     pub replay_of: Option<Handle>,
+    /// The run that it tried again, after that one lost its worker.
+    pub retry_of: Option<Handle>,
     /// Whether it was a fair test, if the run got as far as knowing.
     pub fair: Option<bool>,
     /// The `given` checks, and what the oracle answered.
@@ -118,6 +125,12 @@ pub struct How {
     pub ending: Option<String>,
     /// The product's own id for the conversation.
     pub session: Option<String>,
+    /// The id of the agent's session, if it lives elsewhere.
+    pub agent_session: Option<String>,
+    /// The last picture of the screen.
+    pub screenshot: Option<Blob>,
+    /// The video.
+    pub recording: Option<Blob>,
 }
 
 impl Record {
@@ -137,7 +150,8 @@ impl Record {
         let who = Who { actor: opening.actor, ..Who::default() };
         let mut prepared = Preparation { who, errand: opening.errand, ..Preparation::default() };
         let (mut steps, mut leases, mut evaluations) = (Vec::new(), Vec::new(), Vec::new());
-        let (mut basis, mut checks, mut ending, mut session) = Default::default();
+        let (mut basis, mut checks, mut ending, mut session, mut agent_session) =
+            Default::default();
         for entry in entries {
             summary.absorb(&entry);
             match entry {
@@ -147,11 +161,17 @@ impl Record {
                 Entry::Lease(lease) => replace(&mut leases, lease, |lease| &lease.key),
                 Entry::Evaluation(one) => replace(&mut evaluations, one, |one| &one.name),
                 Entry::Closed(end) => {
-                    (basis, checks, ending, session) =
-                        (end.basis, end.checks, end.ending, end.session);
+                    (basis, checks, ending) = (end.basis, end.checks, end.ending);
+                    (session, agent_session) = (end.session, end.agent_session);
                 }
             }
         }
+        let last = |is_it: fn(&Deed) -> bool| {
+            let deeds = steps.iter().map(|step: &Step| &step.deed);
+            deeds.filter(|deed| is_it(deed)).filter_map(Deed::blob).next_back().cloned()
+        };
+        let screenshot = last(|deed| matches!(deed, Deed::Showed { .. }));
+        let recording = last(|deed| matches!(deed, Deed::Filmed { .. }));
         Ok(Self {
             score: summary.score(),
             format: opening.format,
@@ -167,6 +187,8 @@ impl Record {
                 integration: opening.integration,
                 address: opening.address,
                 health: prepared.health,
+                device_uri: opening.device_uri,
+                device_query: opening.device_query,
             },
             briefing: prepared.briefing,
             errand: Errand {
@@ -175,6 +197,7 @@ impl Record {
                 row: opening.row,
                 after: opening.after,
                 replay_of: opening.replay_of,
+                retry_of: opening.retry_of,
                 fair: prepared.fair,
                 given: prepared.given,
                 expect: prepared.expect,
@@ -185,6 +208,9 @@ impl Record {
                 steps,
                 ending,
                 session,
+                agent_session,
+                screenshot,
+                recording,
             },
             outcome: summary.outcome,
             verdict: summary.verdict,

@@ -80,6 +80,10 @@ impl Bridge {
             }
         }
         for runs in pruned.removed.chunks(500).filter(|_| !dry_run) {
+            // Pictures go first, since nothing would lead to them afterwards.
+            for run in runs {
+                self.services.album(*run).remove().await?;
+            }
             self.store().remove(runs).await?;
         }
         Ok(pruned)

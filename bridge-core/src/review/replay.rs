@@ -67,9 +67,15 @@ impl Replay {
         let mut moves: Vec<Vec<Action>> = (self.acts.chunk_by(|a, b| a.turn == b.turn))
             .map(|acts| acts.iter().flat_map(|act| act.sent.clone()).collect())
             .collect();
-        moves.iter_mut().flatten().try_for_each(|action| self.restore(action))?;
+        let turns = self.acts.chunk_by(|a, b| a.turn == b.turn).map(|acts| acts[0].turn);
+        for (turn, actions) in turns.zip(&mut moves) {
+            actions.iter_mut().try_for_each(|action| self.restore(turn, action))?;
+        }
         let mut job = Job::new(&record.who.actor, &record.errand.text).named(&record.job);
         (job.given, job.expect, job.verbatim) = (self.given(), self.expect(), true);
+        job.device_uri.clone_from(&record.conditions.device_uri);
+        job.device_queries.extend(record.conditions.device_query.clone());
+        (job.voice, job.relay) = self.delivery();
         let job =
             job.grant(&record.who.grant).habits(Habits::default()).limits(self.limits(moves.len()));
         let mut order =
@@ -92,6 +98,17 @@ impl Replay {
         let mut keys = line("actor", &record.who.actor)? + &line("errand", &record.errand.text)?;
         keys += &line("grant", &record.who.grant)?;
         keys += "habits = {}\n";
+        let ((voice, relay), conditions) = (self.delivery(), &record.conditions);
+        keys += &conditions
+            .device_uri
+            .as_ref()
+            .map_or(Ok(String::new()), |uri| line("device_uri", uri))?;
+        keys += &line("device_queries", &conditions.device_query.as_slice())?;
+        keys.extend(
+            [voice.then_some("voice = true\n"), relay.then_some("relay = true\n")]
+                .into_iter()
+                .flatten(),
+        );
         let timeout = duration::show(limits.timeout);
         _ = writeln!(keys, "limits = {{ turns = {}, timeout = \"{timeout}\" }}", limits.turns);
         keys += &(line("script", &script)? + &line("given", &self.given())?);
@@ -119,6 +136,11 @@ impl Replay {
         self.with(self.acts.iter().map(clean).collect())
     }
 
+    /// Whether the job speaks aloud, and whether through the relay.
+    fn delivery(&self) -> (bool, bool) {
+        self.project.job(&self.record.job).map_or((false, false), |job| (job.voice, job.relay))
+    }
+
     fn given(&self) -> Vec<Check> {
         self.record.errand.given.iter().map(|judged| judged.check.clone()).collect()
     }
@@ -133,13 +155,16 @@ impl Replay {
     }
 
     /// Takes the passwords that the record left out from the job's own script.
-    fn restore(&self, action: &mut Action) -> Result<(), Refusal> {
+    fn restore(&self, turn: u32, action: &mut Action) -> Result<(), Refusal> {
         let plan = || self.project.plan(&self.record.job).ok();
         let written = |tool: &str, name: &str| {
-            plan()?.agent().script()?.actions().iter().find_map(|action| match action {
+            let plan = plan()?;
+            let mut moves =
+                plan.agent().script()?.actions().iter().filter(|one| one.reaches_product());
+            match moves.nth(usize::try_from(turn).ok()?.checked_sub(1)?)? {
                 Action::Call { tool: its, args } if its == tool => args.get(name).cloned(),
                 _ => None,
-            })
+            }
         };
         if let Action::Call { tool, args } = action {
             for (name, value) in args.iter_mut().filter(|(_, value)| *value == REDACTED) {
@@ -156,7 +181,7 @@ impl Replay {
 
 fn read(step: &Step, acts: &mut Vec<Act>) {
     let (sent, meant) = match step.deed.clone() {
-        Deed::Said { text, meant, to, astray } => {
+        Deed::Said { text, meant, to, astray, .. } => {
             let meant_for = to.clone().filter(|_| !astray);
             let meant = meant.or_else(|| astray.then(|| text.clone()));
             let sent = Action::Say { text, to };

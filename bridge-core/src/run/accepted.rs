@@ -60,8 +60,11 @@ impl Accepted {
             run.work().await;
             Box::pin(run.finish()).await
         };
-        let summary = summary.instrument(span).await;
-        self.run = None;
+        let mut summary = summary.instrument(span).await;
+        let player = self.run.take().and_then(|run| crate::sync::lock(&run.player).take());
+        if let Some(mut player) = player {
+            Box::pin(services.hear_from(&mut *player, &scope, &mut summary)).await;
+        }
         Box::pin(services.evaluate_closed(&plan, &scope, summary)).await
     }
 

@@ -10,29 +10,24 @@ use super::episode::{End, Episode};
 use super::gate::Permit;
 use super::watch::Cut;
 use crate::agent::{Action, Answer};
-use crate::capability::{Args, Artifact, Channel, Reply};
+use crate::capability::{Args, Artifact};
 use crate::clock::millis;
-use crate::habit::Message;
+use crate::device::is_command;
 use crate::record::Deed;
-use crate::{Fault, PUBLISH, SAY, Secret};
-
-/// A turn of more messages than this is one that never ends.
-const MOST_PARTS: usize = 1000;
-const GOODBYE: Duration = Duration::from_secs(2);
-
-/// One open conversation.
-pub(super) struct Line {
-    to: Option<String>,
-    channel: Box<dyn Channel>,
-    /// The turn of its last message, and when that was sent.
-    turn: u32,
-    sent: Instant,
-}
+use crate::{Fault, PUBLISH, Secret};
 
 impl Episode<'_> {
     pub(super) async fn dispatch(&mut self, permit: Permit) -> Result<Answer, End> {
         match permit.into_action() {
-            Action::Say { text, to } => return self.say(&text, to).await.map(Answer::Replies),
+            Action::Say { text, to } => {
+                return self.say(&text, to, None).await.map(Answer::Replies);
+            }
+            Action::Speak { text, audio } => {
+                return Box::pin(self.say(&text, None, Some(audio))).await.map(Answer::Replies);
+            }
+            Action::Call { tool, args } if is_command(&tool) => {
+                return Box::pin(self.operate(tool, args)).await;
+            }
             Action::Call { tool, args } => return self.call(tool, args).await,
             Action::Artifact(artifact) => return self.publish(artifact).await,
             Action::Note(text) => return self.note(text).await,
@@ -65,16 +60,9 @@ impl Episode<'_> {
             .passwords(&meant)
             .into_iter()
             .for_each(|text| visit.scope().conceal(&Secret::new(text)));
-        let typed = self.manner.fill_in(signature, &meant, &visit.scope().scrubber());
-        // A slip is no excuse for arguments that the gate would not have passed.
-        let (args, meant) = match typed.filter(|typed| tools.validate(signature, typed).is_ok()) {
-            Some(typed) => (typed, Some(meant)),
-            None => (meant, None),
-        };
-        if let Some(meant) = &meant {
-            let shown = |args: &Args| Value::from(args.clone()).to_string();
-            self.account.slip.get_or_insert_with(|| (shown(meant), shown(&args)));
-        }
+        let signature = signature.clone();
+        let (args, meant) =
+            self.with_habits(&tool, meant, |typed| tools.validate(&signature, typed).is_ok());
         self.evidence.sent(|| args.clone().into());
         self.commit(Deed::Called { tool: tool.clone(), args: args.clone(), meant }).await?;
         let sent = Instant::now();
@@ -84,6 +72,26 @@ impl Episode<'_> {
         self.evidence.returned(&tool, &result.body);
         self.record(Deed::Returned { tool, result: result.clone(), after_ms });
         Ok(Answer::Result(result))
+    }
+
+    /// The arguments that are sent, and those that were meant if a habit changed them. A slip is no
+    /// excuse for arguments that the gate would not have passed.
+    pub(super) fn with_habits(
+        &mut self,
+        tool: &str,
+        meant: Args,
+        is_valid: impl Fn(&Args) -> bool,
+    ) -> (Args, Option<Args>) {
+        let scrubber = self.visit.scope().scrubber();
+        let typed = self
+            .gate
+            .grant()
+            .tool(tool)
+            .and_then(|tool| self.manner.fill_in(tool, &meant, &scrubber));
+        let Some(typed) = typed.filter(is_valid) else { return (meant, None) };
+        let shown = |args: &Args| Value::from(args.clone()).to_string();
+        self.account.slip.get_or_insert_with(|| (shown(&meant), shown(&typed)));
+        (typed, Some(meant))
     }
 
     async fn publish(&mut self, artifact: Artifact) -> Result<Answer, End> {
@@ -112,154 +120,19 @@ impl Episode<'_> {
         Ok(Answer::Noted)
     }
 
-    async fn say(&mut self, meant: &str, to: Option<String>) -> Result<Vec<Reply>, End> {
-        let plan = self.run.order.plan.clone();
-        let integration = plan.project().integration();
-        let main = integration.stand_in().map(str::to_owned);
-        let meant_for = to.or_else(|| main.clone());
-        let specialists = integration.specialists().map(|(name, _)| Some(name.to_owned()));
-        let all = specialists.chain(main.is_none().then_some(None)).collect();
-        let strayed = self.manner.stray(&meant_for, all);
-        let (astray, to) = (strayed.is_some(), strayed.unwrap_or(meant_for));
-
-        let messages = self.manner.say(meant, &self.visit.scope().scrubber());
-        if messages.iter().any(|message| message.meant.is_some()) {
-            let sent: Vec<&str> = messages.iter().map(|message| message.text.as_str()).collect();
-            self.account.slip.get_or_insert_with(|| (meant.to_owned(), sent.join(" / ")));
-        }
-        let (mut replies, mut unread) = (Vec::new(), 0);
-        for message in messages {
-            replies.extend(self.exchange(message, &to, astray).await?);
-        }
-        loop {
-            let asked = self.manner.concede(&replies[unread..], &self.visit.scope().scrubber());
-            let Some(fact) = asked else { return Ok(replies) };
-            unread = replies.len();
-            replies.extend(self.exchange(fact, &to, astray).await?);
-        }
-    }
-
-    /// One message, and the product's turn in answer to it.
-    async fn exchange(
-        &mut self,
-        message: Message,
-        to: &Option<String>,
-        astray: bool,
-    ) -> Result<Vec<Reply>, End> {
-        let Message { text, meant } = message;
-        self.hear_late();
-        let open = self.lines.iter().position(|line| line.to == *to);
-        let mut line = match open {
-            Some(index) => self.lines.swap_remove(index),
-            None => Box::pin(self.open(to.clone())).await?,
-        };
-        self.evidence.sent(|| text.as_str().into());
-        self.commit(Deed::Said { text: text.clone(), meant, to: to.clone(), astray }).await?;
-        // More may have come while the intent was written.
-        self.hear_late_on(&mut line);
-        (line.turn, line.sent) = (self.turn(), Instant::now());
-        self.wait(SAY, line.channel.send(&text)).await?;
-        let replies = self.hear(&mut line, true).await?;
-        self.lines.push(line);
-        if replies.is_empty() {
-            let nothing = Fault::product("the product answered with nothing");
-            return Err(self.cut_short(SAY, Cut::Fault(nothing)));
-        }
-        Ok(replies)
-    }
-
-    /// Opens the main conversation before the first move, if the product speaks first.
-    pub(super) async fn hear_greeting(&mut self) -> Result<(), End> {
-        let integration = self.run.order.plan.project().integration();
-        if self.gate.grant().has(SAY)
-            && integration.conversation(None).is_some_and(|one| one.greets())
-        {
-            let line = Box::pin(self.open(integration.stand_in().map(str::to_owned))).await?;
-            self.lines.push(line);
-        }
-        Ok(())
-    }
-
-    async fn open(&mut self, to: Option<String>) -> Result<Line, End> {
-        let (plan, visit) = (self.run.order.plan.clone(), self.visit.clone());
-        let conversation = plan.project().integration().conversation(to.as_deref());
-        let conversation = conversation.ok_or_else(|| absent(SAY))?;
-        self.run.trail.flush().await?;
-        let sent = Instant::now();
-        let channel = self.wait(SAY, conversation.open(&visit)).await?;
-        let mut line = Line { to, channel, turn: self.turn(), sent };
-        if conversation.greets() {
-            let greeting = self.hear(&mut line, false).await?;
-            self.unprompted.extend(greeting);
-        } else {
-            // A greeting that nobody announced is no answer to the message that follows.
-            line.turn = line.turn.saturating_sub(1);
-            self.hear_late_on(&mut line);
-        }
-        Ok(line)
-    }
-
-    async fn hear(&mut self, line: &mut Line, timed: bool) -> Result<Vec<Reply>, End> {
-        let mut replies = Vec::new();
-        for _ in 0..MOST_PARTS {
-            let mut heard = self.wait(SAY, line.channel.receive()).await;
-            if let Err(End::Broke { class: "fell silent", message, .. }) = &mut heard {
-                message.extend(line.channel.awaited().map(|awaited| format!("; {awaited}")));
-            }
-            let Some(reply) = heard? else { return Ok(replies) };
-            if !reply.is_empty() {
-                let after_ms = self.heard(line.turn, line.sent, &reply);
-                if timed && replies.is_empty() {
-                    let first = line.channel.first_part().map(|at| millis(at - line.sent));
-                    self.run.progress.latencies_ms.push(first.unwrap_or(after_ms));
-                }
-                replies.push(reply);
-            }
-        }
-        let endless = Fault::product(format!("its turn had not ended after {MOST_PARTS} messages"));
-        Err(self.cut_short(SAY, Cut::Fault(endless)))
-    }
-
-    /// Files what has arrived since each turn ended under that turn.
-    pub(super) fn hear_late(&mut self) {
-        let mut lines = std::mem::take(&mut self.lines);
-        lines.iter_mut().for_each(|line| self.hear_late_on(line));
-        self.lines = lines;
-    }
-
-    fn hear_late_on(&mut self, line: &mut Line) {
-        for reply in line.channel.late().into_iter().filter(|reply| !reply.is_empty()) {
-            self.heard(line.turn, line.sent, &reply);
-            self.unprompted.push(reply);
-        }
-    }
-
-    fn heard(&mut self, turn: u32, sent: Instant, reply: &Reply) -> u64 {
-        let after_ms = millis(sent.elapsed());
-        self.evidence.replied(turn, reply);
-        self.run.trail.step(turn, Deed::Replied { reply: reply.clone(), after_ms });
-        after_ms
-    }
-
-    pub(super) async fn hang_up(&mut self) {
-        self.hear_late();
-        for mut line in self.lines.drain(..) {
-            _ = tokio::time::timeout(GOODBYE, line.channel.close()).await;
-        }
-    }
-
     /// Puts an intent on record, once the budgets allow one more request.
-    async fn commit(&mut self, intent: Deed) -> Result<(), End> {
+    pub(super) async fn commit(&mut self, intent: Deed) -> Result<(), End> {
         let paced = self.run.watch.pace().await;
         let in_time = paced.and(self.run.watch.wait(Duration::MAX, async { Ok(()) }).await);
         in_time.map_err(|cut| self.cut_short("", cut))?;
         self.record(intent);
         self.account.tried = true;
+        self.run.station.unseen = true;
         Ok(self.run.trail.flush().await?)
     }
 
     /// Waits for the product. The watchdog notes each quiet spell and looks again; it never sends.
-    async fn wait<T>(
+    pub(super) async fn wait<T>(
         &mut self,
         action: &str,
         answer: impl Future<Output = Result<T, Fault>>,
@@ -285,6 +158,6 @@ impl Episode<'_> {
 }
 
 /// A grant is made of what the integration has, so this is not expected to happen.
-fn absent(name: &str) -> End {
+pub(super) fn absent(name: &str) -> End {
     Stop::errored(format!("`{name}` was granted, but the integration does not have it")).into()
 }

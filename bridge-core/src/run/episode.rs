@@ -5,13 +5,14 @@ use std::time::Duration;
 use futures::future::{Either, select};
 use tokio::time::Instant;
 
-use super::dispatch::Line;
 use super::prepare::Stage;
+use super::talk::Line;
 use super::watch::Cut;
 use super::{Gate, Run, Stop, conduct};
 use crate::agent::{Action, Answer, Claim, Move, Observation, Player, Price};
 use crate::capability::{Identity, Reply, Visit};
 use crate::check::Evidence;
+use crate::device::View;
 use crate::habit::Manner;
 use crate::record::{Deed, Flag};
 use crate::text::counted;
@@ -92,6 +93,8 @@ pub(super) struct Episode<'a> {
     pub(super) lines: Vec<Line>,
     /// What the product has said that the agent has not yet seen.
     pub(super) unprompted: Vec<Reply>,
+    /// The screen, until the agent has seen it.
+    pub(super) view: Option<View>,
     pub(super) account: Account,
     pub(super) evidence: Evidence,
     /// The time spent waiting for each side, to tell who used up the time limit.
@@ -112,6 +115,7 @@ impl Run {
             account: Account { flags, ..Account::default() },
             lines: Vec::new(),
             unprompted: Vec::new(),
+            view: None,
             agent_time: Duration::ZERO,
             product_time: Duration::ZERO,
             run: self,
@@ -122,6 +126,7 @@ impl Run {
         let Err(end) = episode.turns(&mut *player).await;
         episode.hang_up().await;
         let Episode { visit, mut account, evidence, scripted, .. } = episode;
+        *crate::sync::lock(&self.player) = Some(player);
         let could_try = !self.prepared.who.grant.is_empty();
         if !scripted && could_try && !account.tried && matches!(end, End::Done) {
             account.flags.push(Flag::EndedBeforeTrying);
@@ -135,6 +140,7 @@ impl Episode<'_> {
         let (most, patience) =
             (self.run.order.plan.job().limits.turns, self.manner.habits().patience);
         let (mut answers, mut idle, mut farewells) = (Vec::new(), 0, 0);
+        Box::pin(self.sit_down()).await?;
         self.hear_greeting().await?;
         loop {
             let played = self.turn();
@@ -152,6 +158,9 @@ impl Episode<'_> {
             answers = Vec::with_capacity(actions.len());
             for action in actions {
                 answers.push(self.take(action).await?);
+            }
+            if self.run.station.device.is_some() && (self.run.station.unseen || !ends) {
+                Box::pin(self.look()).await?;
             }
             if ends {
                 return Err(End::Done);
@@ -184,11 +193,12 @@ impl Episode<'_> {
         if !self.scripted {
             self.run.watch.exhausted().await?.map_or(Ok(()), |spent| Err(End::Budget(spent)))?;
         }
-        self.hear_late();
-        let mut seen =
-            Observation { turn, answers, unprompted: std::mem::take(&mut self.unprompted) };
+        self.hear_late().await?;
+        let unprompted = std::mem::take(&mut self.unprompted);
+        let mut seen = Observation { turn, answers, unprompted, view: self.view.take() };
         scrub(&mut seen, &self.visit.scope().scrubber());
 
+        let watchdog = self.run.order.plan.job().limits.watchdog;
         let (Run { watch, trail, progress, .. }, started) = (&mut *self.run, Instant::now());
         watch.begin("waiting for the agent");
         let proposed = {
@@ -206,6 +216,12 @@ impl Episode<'_> {
         self.agent_time += started.elapsed();
         match proposed {
             Ok(proposed) => {
+                if proposed.actions.is_empty() && started.elapsed() >= watchdog {
+                    trail.step(
+                        turn,
+                        Deed::Watchdog { quiet_ms: crate::clock::millis(started.elapsed()) },
+                    );
+                }
                 let usage = proposed.usage.priced(self.price);
                 progress.usage += usage;
                 watch.spend(usage).await?;
@@ -248,6 +264,11 @@ impl Episode<'_> {
         let (blame, class, message) = match &cut {
             Cut::Cancelled => return self.run.watch.stop(cut).into(),
             Cut::Fault(fault) => (fault.blame(), "broke", format!("`{action}`: {why}")),
+            Cut::Silent(_) | Cut::TimeLimit
+                if action == super::station::DEVICE && self.run.station.device.is_none() =>
+            {
+                (Blame::Ours, "", format!("the device did not start: {why}"))
+            }
             Cut::Silent(_) => (Blame::Product, "fell silent", format!("`{action}`: {why}")),
             Cut::TimeLimit if self.agent_time > self.product_time => {
                 (Blame::Ours, "", format!("{why}, most of it waiting for the agent"))
@@ -284,6 +305,8 @@ fn scrub(seen: &mut Observation, scrubber: &Scrubber) {
         }
     }
     replies.extend(&mut seen.unprompted);
+    seen.view.iter_mut().for_each(|view| view.scrub(scrubber));
+    replies.iter_mut().flat_map(|reply| &mut reply.heard).for_each(|heard| scrubber.string(heard));
     replies.iter_mut().flat_map(|reply| &mut reply.extras).for_each(|extra| scrubber.value(extra));
     scrubber.parts(&mut replies.into_iter().map(|reply| &mut reply.text).collect::<Vec<_>>());
 }

@@ -3,12 +3,15 @@
 use std::sync::Arc;
 
 use crate::agent::Action;
-use crate::plan::Grant;
+use crate::capability::{Args, Signature};
+use crate::device::{Command, is_command};
+use crate::plan::{Grant, Seat};
 use crate::{Project, excerpt, suggest};
 
 pub(crate) struct Gate {
     grant: Arc<Grant>,
     project: Project,
+    seat: Seat,
 }
 
 /// An action that the gate has let through.
@@ -21,8 +24,8 @@ pub(crate) struct Refused {
 }
 
 impl Gate {
-    pub(crate) fn new(grant: Arc<Grant>, project: &Project) -> Self {
-        Self { grant, project: project.clone() }
+    pub(crate) fn new(grant: Arc<Grant>, project: &Project, seat: &Seat) -> Self {
+        Self { grant, project: project.clone(), seat: seat.clone() }
     }
 
     pub(crate) fn grant(&self) -> &Grant {
@@ -37,6 +40,14 @@ impl Gate {
         match self.objection(&action) {
             Some(reason) => Err(Refused { action: excerpt(name), reason }),
             None => Ok(Permit(action)),
+        }
+    }
+
+    fn check_command(&self, signature: &Signature, args: &Args) -> Result<(), String> {
+        signature.check(args)?;
+        match (Command::read(&signature.name, args)?, &self.seat.device) {
+            (Command::Open(url), Some(device)) => device.scheme.permit_open(&device.wanted, &url),
+            _ => Ok(()),
         }
     }
 
@@ -63,6 +74,9 @@ impl Gate {
                 Some(format!("there is no specialist `{}`; {hint}", excerpt(name)))
             }
             Action::Call { tool, args } => match (self.grant.tool(tool), integration.tools()) {
+                (Some(signature), _) if is_command(tool) => {
+                    self.check_command(signature, args).err()
+                }
                 (Some(signature), Some(tools)) => tools.validate(signature, args).err(),
                 // `publish` and `conversation.say` are granted names, but not tools.
                 _ => Some(format!("`{}` is not a tool", excerpt(tool))),

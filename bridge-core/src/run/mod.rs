@@ -14,9 +14,12 @@ mod dispatch;
 mod episode;
 mod gate;
 mod meter;
+mod operate;
 mod order;
 mod prepare;
 mod sighting;
+mod station;
+mod talk;
 mod trail;
 mod vet;
 mod watch;
@@ -28,12 +31,13 @@ pub(crate) use gate::Gate;
 pub(crate) use meter::{Meter, Meters};
 pub use order::Order;
 
-use crate::agent::Usage;
+use crate::agent::{Player, Usage};
 use crate::bridge::Services;
 use crate::capability::Site;
 use crate::record::{Closing, Entry, Preparation};
 use crate::sync::catch_panic;
 use crate::{Handle, Outcome, Summary};
+use station::Station;
 use trail::Trail;
 use watch::Watch;
 
@@ -48,6 +52,9 @@ struct Run {
     trail: Trail,
     prepared: Preparation,
     progress: Progress,
+    station: Station,
+    /// Kept after the episode, for what it has to say of the outcome.
+    player: std::sync::Mutex<Option<Box<dyn Player>>>,
     closing: Option<Closing>,
 }
 
@@ -59,6 +66,7 @@ struct Progress {
     turns: u32,
     latencies_ms: Vec<u64>,
     usage: Usage,
+    agent_session: Option<String>,
 }
 
 /// Why a run ends without a decision on its checks.
@@ -102,6 +110,8 @@ impl Run {
             site,
             prepared,
             progress: Progress::default(),
+            station: Station::default(),
+            player: Default::default(),
             closing: None,
         }
     }
@@ -137,6 +147,7 @@ impl Run {
     /// Gives back and closes. It may be dropped at any await, and called again on another runtime.
     async fn finish(&mut self) -> Summary {
         self.record_preparation();
+        Box::pin(self.put_away()).await;
         let returns = self.site.end_leases().await;
         if !returns.is_empty() {
             returns.into_iter().for_each(|ended| self.trail.push(Entry::Lease(ended)));
@@ -152,6 +163,7 @@ impl Run {
             latencies_ms: self.progress.latencies_ms.clone(),
             usage: self.progress.usage,
             session: self.site.scope().session(),
+            agent_session: self.progress.agent_session.clone(),
             ..self.closing.clone().unwrap_or_else(dropped)
         };
         self.trail.close(closing).await

@@ -11,7 +11,7 @@ use crate::{Handle, Plan};
 
 /// One run of a plan: its seed and its labels. A `&Plan` turns into one with a random seed.
 ///
-/// A plan with data, several actors or `after` stands for several runs; put it in a
+/// A plan with data, several actors or devices, or `after` stands for several runs; put it in a
 /// [`Batch`](crate::Batch).
 #[derive(Debug, Clone)]
 #[must_use]
@@ -21,6 +21,7 @@ pub struct Order {
     pub(crate) row: Option<Row>,
     pub(crate) after: Option<Handle>,
     pub(crate) replay_of: Option<Handle>,
+    pub(crate) device_query: Option<String>,
     pub(crate) seed: u64,
     pub(crate) labels: Labels,
     /// The budget of the shift that it is part of.
@@ -55,6 +56,8 @@ impl Order {
             row: self.row.clone(),
             after: self.after,
             replay_of: self.replay_of,
+            device_uri: job.device_uri.clone(),
+            device_query: self.device_query.clone(),
             ..Opening::new(project.name(), job.name(), self.plan.actor(self.actor).0, at)
         }
     }
@@ -69,6 +72,7 @@ impl From<&Plan> for Order {
             row: None,
             after: None,
             replay_of: None,
+            device_query: plan.job().device_queries.first().cloned(),
             seed: crate::digest::random_seed(),
             labels: Labels::new(),
             meter: None,

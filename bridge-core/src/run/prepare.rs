@@ -33,6 +33,7 @@ impl Run {
         let plan = self.order.plan.clone();
         let (job, (_, actor)) = (plan.job(), plan.actor(self.order.actor));
         let habits = job.habits.unwrap_or(actor.habits);
+        let habits = if job.voice { habits.aloud() } else { habits };
         let written = &mut self.prepared.who;
         written.agent = plan.agent().profile().description;
         written.habits = serde_json::to_value(habits).unwrap_or_default();
@@ -50,6 +51,7 @@ impl Run {
             self.watch.exhausted().await?.map_or(Ok(()), |spent| Err(Stop::errored(spent)))?;
         }
 
+        self.reserve_device().await?;
         self.check_health(&plan).await?;
         let who = self.identify(&plan).await?;
         let grant = self.settle_grant(&plan, &who).await?;
@@ -69,7 +71,14 @@ impl Run {
             script.as_ref().map_or_else(|| plan.agent().start(&briefing), |s| s.start(&briefing));
         let player =
             self.watch.wait(Duration::MAX, agent).await.map_err(|cut| self.watch.stop(cut))?;
-        Ok(Stage { gate: Gate::new(grant, plan.project()), visit, player, manner, flags })
+        self.progress.agent_session = player.session();
+        Ok(Stage {
+            gate: Gate::new(grant, plan.project(), plan.seat()),
+            visit,
+            player,
+            manner,
+            flags,
+        })
     }
 
     async fn output_of_leader(&mut self) -> Result<Option<Map<String, Value>>, Stop> {
@@ -307,6 +316,7 @@ impl Run {
             keeps_notes: actor.keeps_notes,
             output_kind: plan.job().output_kind,
             seed: self.order.seed,
+            watchdog: plan.job().limits.watchdog,
         })
     }
 

@@ -29,8 +29,12 @@ impl Plan {
     /// The grant over the tools that the product lists.
     pub(super) fn live_grant(&self, actor: usize, listed: &[Signature]) -> Result<Grant, String> {
         let (patterns, integration) = (&self.job().grant, self.project().integration());
-        let (grant, problems) =
-            Grant::resolve(patterns, &[self.actor(actor)], integration, Some(listed));
+        let (grant, problems) = Grant::resolve(
+            patterns,
+            &[self.actor(actor)],
+            (integration, self.seat()),
+            Some(listed),
+        );
         let problems: Vec<String> = problems.into_iter().map(|(_, problem)| problem).collect();
         if problems.is_empty() { Ok(grant) } else { Err(problems.join("; ")) }
     }

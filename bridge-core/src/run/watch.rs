@@ -93,6 +93,19 @@ impl Watch {
         }
     }
 
+    /// Waits for as long as it takes, unless the run is cancelled.
+    pub(super) async fn wait_on<T>(
+        &self,
+        answer: impl Future<Output = Result<T, Fault>>,
+    ) -> Result<T, Cut> {
+        self.cancel.run_until_cancelled(answer).await.ok_or(Cut::Cancelled)?.map_err(Cut::Fault)
+    }
+
+    /// Moves the time limit, for time that was our own.
+    pub(super) fn extend(&mut self, time: Duration) {
+        self.deadline += time.min(FOREVER);
+    }
+
     /// Makes a request outside the episode, where any trouble makes the run `errored`.
     pub(super) async fn ask<T>(
         &mut self,
@@ -116,7 +129,7 @@ impl Watch {
 
     /// Does nothing for a while. That is our own time, so the time limit moves with it.
     pub(super) async fn rest(&mut self, time: Duration) -> Result<(), Cut> {
-        self.deadline += time.min(FOREVER);
+        self.extend(time);
         self.cancel.run_until_cancelled(tokio::time::sleep(time)).await.ok_or(Cut::Cancelled)
     }
 

@@ -14,12 +14,15 @@
 mod memory;
 mod query;
 
+use std::sync::Arc;
+
 use async_trait::async_trait;
 use serde_json::Value;
 
 pub use memory::MemoryStore;
 pub use query::Query;
 
+use crate::blob::Blobs;
 use crate::lease::Marker;
 use crate::record::{Entry, Handle, Opening, Summary};
 
@@ -66,6 +69,11 @@ pub trait History: Send + Sync + 'static {
 
     /// Deletes runs for good. Those that do not exist are skipped.
     async fn remove(&self, runs: &[Handle]) -> Result<(), StoreError>;
+
+    /// Where it keeps pictures and sound, if it has a place of its own for them.
+    fn blobs(&self) -> Option<Arc<dyn Blobs>> {
+        None
+    }
 }
 
 /// What is held now, and by whom.

@@ -1,4 +1,4 @@
-//! Plans multiplied out into runs: by repeat, actor, row and the runs that they follow.
+//! Plans multiplied out into runs: by repeat, actor, device, row and the runs that they follow.
 
 use std::sync::Arc;
 
@@ -95,7 +95,7 @@ impl Batch {
                     let rows = rows(bridge, plan, self.seed).await;
                     let per_actor =
                         rows.as_ref().ok().and_then(Option::as_ref).map_or(1, |rows| rows.len());
-                    let width = plan.job().actors.len() * per_actor;
+                    let width = plan.job().actors.len() * plan.job().devices() * per_actor;
                     let len = width
                         .saturating_mul(leader.map_or(self.repeat, |at: usize| stages[at].len));
                     stages.push(Stage { plan: plan.clone(), rows, leader, width, len });
@@ -107,14 +107,16 @@ impl Batch {
     }
 
     pub(super) fn order(&self, stage: &Stage, number: usize) -> Order {
-        let actors = stage.plan.job().actors.len();
+        let job = stage.plan.job();
+        let (actors, queries) = (job.actors.len(), &job.device_queries);
         let rows = stage.rows.as_ref().ok().and_then(Option::as_ref);
         Order {
             plan: stage.plan.clone(),
             actor: number % actors,
-            row: rows.map(|rows| rows[number % stage.width / actors].clone()),
+            row: rows.map(|rows| rows[number % stage.width / actors / job.devices()].clone()),
             after: None,
             replay_of: None,
+            device_query: queries.get(number / actors % queries.len().max(1)).cloned(),
             seed: nth_seed(self.seed, number as u64),
             labels: self.labels.clone(),
             meter: self.meter.clone(),

@@ -13,7 +13,7 @@ use tokio::io::{AsyncRead, AsyncReadExt as _};
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
-use crate::os::{self, Group, Pipes};
+use bridge_core::os::{self, Group, Pipes};
 
 /// How much of the end of standard error is kept.
 const KEPT: usize = 4096;

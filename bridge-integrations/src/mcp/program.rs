@@ -10,8 +10,8 @@ use bridge_core::{Fault, Refusals, excerpt};
 
 use super::server::Side;
 use crate::manifest::entries;
-use crate::os;
 use crate::request::{Placeholders, Template, Values, literal};
+use bridge_core::os;
 
 /// A program as a file writes it.
 pub(super) struct Program {

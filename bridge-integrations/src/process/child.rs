@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use bridge_core::{Batch, Bridge, Project, Queue, Registry, Secret, Summary};
 
 use super::detach::{Commission, Receipt};
-use super::system::{Signals, leave_terminal, room_for_runs};
+use super::system::{Signals, room_for_runs};
 use crate::sqlite::SqliteStore;
 
 pub(super) const ARGUMENT: &str = "--bridge-detached";
@@ -26,7 +26,7 @@ pub fn enter(registry: impl FnOnce() -> Registry) {
     if std::env::args_os().nth(1).is_none_or(|first| first != ARGUMENT) {
         return;
     }
-    leave_terminal();
+    bridge_core::os::leave_terminal();
     room_for_runs();
     let registry = registry();
     // On a thread of its own, because `main` may be inside a runtime already.

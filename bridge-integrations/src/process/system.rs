@@ -62,9 +62,3 @@ pub fn room_for_runs() -> usize {
     let limit = rlimit::increase_nofile_limit(1 << 20).unwrap_or(1024);
     usize::try_from(limit.saturating_sub(OWN) / PER_RUN).unwrap_or(usize::MAX).max(1)
 }
-
-/// Leaves the caller's session, so that its terminal's hang-up and Ctrl-C do not arrive here.
-pub(super) fn leave_terminal() {
-    #[cfg(unix)]
-    let _ = rustix::process::setsid();
-}

@@ -1,8 +1,9 @@
 //! The files of a store, and how they come to be.
 
-use std::fs::{self, DirBuilder, File};
-use std::io::{self, ErrorKind};
+use std::fs::{self, File};
 use std::path::{Path, PathBuf};
+
+use bridge_core::os::{create_private_file, create_private_folder};
 
 use super::Error;
 
@@ -42,12 +43,12 @@ impl Folder {
     ///
     /// `fill` works on a draft that is then renamed, so nobody ever sees half a database.
     pub(super) fn create(&self, fill: fn(&Path) -> Result<(), Error>) -> Result<(), Error> {
-        create_private(&self.0)?;
+        create_private_folder(&self.0)?;
         // In a folder that has other uses, `*` would hide the user's own files from git.
         if fs::read_dir(&self.0)?.next().is_none() {
             fs::write(self.0.join(".gitignore"), "*\n")?;
         }
-        create_private(&self.owners())?;
+        create_private_folder(&self.owners())?;
         let turn = File::create(self.owners().join("creator"))?;
         turn.lock()?;
         let created = self.create_alone(fill);
@@ -64,10 +65,7 @@ impl Folder {
             return Err(Error::Damaged(format!("{DATABASE} is gone, but its log is there")));
         }
         let draft = self.0.join(format!("{DATABASE}.new"));
-        let mut options = File::options();
-        #[cfg(unix)]
-        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-        let file = options.write(true).create(true).truncate(true).open(&draft)?;
+        let file = create_private_file(&draft)?;
         fill(&draft)?;
         file.sync_all()?;
         // Closing any descriptor of a file drops the locks that SQLite holds on it in this process.
@@ -79,15 +77,4 @@ impl Folder {
         }
         Ok(())
     }
-}
-
-/// Creates a folder that only this user can enter. One that exists keeps its permissions.
-pub(super) fn create_private(path: &Path) -> io::Result<()> {
-    let mut builder = DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder.recursive(true).create(path).map_err(|error| match error.kind() {
-        ErrorKind::AlreadyExists => ErrorKind::NotADirectory.into(),
-        _ => error,
-    })
 }

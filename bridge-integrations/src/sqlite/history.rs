@@ -1,6 +1,9 @@
 //! Reading runs, and removing them.
 
+use std::sync::Arc;
+
 use async_trait::async_trait;
+use bridge_core::blob::{Blobs, FolderBlobs};
 use bridge_core::record::Entry;
 use bridge_core::store::{History, Query, StoreError};
 use bridge_core::{Handle, Outcome, Summary};
@@ -14,6 +17,10 @@ const STRIDE: usize = 512;
 
 #[async_trait]
 impl History for SqliteStore {
+    fn blobs(&self) -> Option<Arc<dyn Blobs>> {
+        Some(Arc::new(FolderBlobs::new(self.folder())))
+    }
+
     async fn entries(&self, run: Handle) -> Result<Vec<Entry>, StoreError> {
         self.worker.read(move |sql, _| entries(sql, run)).await
     }

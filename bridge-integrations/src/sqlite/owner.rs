@@ -8,7 +8,8 @@ use std::fs::{self, File, TryLockError};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use super::folder::create_private;
+use bridge_core::os::create_private_folder;
+
 use super::{Error, Folder};
 
 /// Random, so never used again.
@@ -22,7 +23,7 @@ pub(super) struct Owner {
 
 impl Owner {
     pub(super) fn claim(folder: &Folder) -> Result<Self, Error> {
-        create_private(&folder.owners())?;
+        create_private_folder(&folder.owners())?;
         loop {
             let id = getrandom::u64().map_err(io::Error::from)?.cast_signed();
             let path = lock_path(folder, id);

@@ -1,4 +1,4 @@
-//! Everything in this crate that depends on the operating system.
+//! Child processes as leases, and all else that depends on the operating system.
 //!
 //! A process id is never trusted alone, because the system hands it out again. A group is
 //! signalled only while its leader is our own unreaped child, or while a member bears our label.
@@ -8,18 +8,21 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command, Stdio};
 
 /// The environment variable that labels a child process, and what it starts, with a lease's key.
-pub(crate) const LABEL: &str = "BRIDGE_LEASE";
+const LABEL: &str = "BRIDGE_LEASE";
 
 /// A child process that leads a process group of its own. Dropping it kills them all.
 #[derive(Debug)]
-pub(crate) struct Group(Option<Child>);
+pub struct Group(Option<Child>);
 
 /// The standard streams of a group's leader.
-pub(crate) type Pipes = (ChildStdin, ChildStdout, ChildStderr);
+pub type Pipes = (ChildStdin, ChildStdout, ChildStderr);
 
 impl Group {
     /// Starts a command under a label.
-    pub(crate) fn spawn(mut command: Command, label: &str) -> io::Result<(Self, Pipes)> {
+    ///
+    /// # Errors
+    /// If it cannot be started.
+    pub fn spawn(mut command: Command, label: &str) -> io::Result<(Self, Pipes)> {
         command.env(LABEL, label);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         system::lead_a_group(&mut command)?;
@@ -33,22 +36,22 @@ impl Group {
     }
 
     /// The id of the group, and of its leader.
-    pub(crate) fn id(&self) -> Option<u32> {
+    pub fn id(&self) -> Option<u32> {
         self.0.as_ref().map(Child::id)
     }
 
     /// How the leader ended, if it has. It stays unreaped, so that the id remains ours.
-    pub(crate) fn ending(&self) -> Option<String> {
+    pub fn ending(&self) -> Option<String> {
         system::ending(self.id()?)
     }
 
     /// Asks every member to stop.
-    pub(crate) fn terminate(&self) {
+    pub fn terminate(&self) {
         self.id().into_iter().for_each(system::terminate_group);
     }
 
     /// Kills every member.
-    pub(crate) fn kill(&self) {
+    pub fn kill(&self) {
         self.id().into_iter().for_each(system::kill_group);
     }
 }
@@ -68,12 +71,55 @@ impl Drop for Group {
 /// Kills the processes that bear a label, and says whether there were any. It blocks.
 ///
 /// Their groups die with them, where one of them is the leader or the group is `known`.
-pub(crate) fn kill_labelled(label: &str, known: Option<u32>) -> io::Result<bool> {
-    system::kill_labelled(&format!("{LABEL}={label}"), known)
+///
+/// # Errors
+/// If the system cannot show its processes.
+pub fn kill_labelled(label: &str, known: Option<u32>) -> io::Result<bool> {
+    system::kill_labelled(&format!("{LABEL}={label}"), &label_argument(label), known)
+}
+
+/// The label as an argument, for a program that overwrites its environment, as Chromium does.
+pub fn label_argument(label: &str) -> String {
+    format!("--bridge-lease={label}")
+}
+
+/// Whether this process has the rights of the system's administrator.
+pub fn is_root() -> bool {
+    system::is_root()
+}
+
+/// Leaves the caller's session, so that its terminal's hang-up and Ctrl-C do not arrive here.
+pub fn leave_terminal() {
+    system::leave_terminal();
+}
+
+/// Makes a folder that only this user can enter, and those above it. One that exists stays as it is.
+///
+/// # Errors
+/// If it cannot be made.
+pub fn create_private_folder(path: &Path) -> io::Result<()> {
+    let mut builder = std::fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(path).map_err(|error| match error.kind() {
+        io::ErrorKind::AlreadyExists => io::ErrorKind::NotADirectory.into(),
+        _ => error,
+    })
+}
+
+/// Makes or empties a file that only this user can read.
+///
+/// # Errors
+/// If it cannot be made.
+pub fn create_private_file(path: &Path) -> io::Result<std::fs::File> {
+    let mut options = std::fs::File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options.write(true).create(true).truncate(true).open(path)
 }
 
 /// Where a program is: a path starts at `folder`, and a bare name is looked up on our own `PATH`.
-pub(crate) fn find_program(program: &str, folder: &Path) -> Option<PathBuf> {
+pub fn find_program(program: &str, folder: &Path) -> Option<PathBuf> {
     if program.contains(std::path::is_separator) {
         return Some(folder.join(program)).filter(|file| file.is_file());
     }
@@ -107,6 +153,14 @@ mod system {
         })
     }
 
+    pub(super) fn is_root() -> bool {
+        process::geteuid().is_root()
+    }
+
+    pub(super) fn leave_terminal() {
+        _ = process::setsid();
+    }
+
     pub(super) fn terminate_group(group: u32) {
         _ = pid(group).map(|group| process::kill_process_group(group, Signal::TERM));
     }
@@ -116,14 +170,21 @@ mod system {
     }
 
     #[cfg(target_os = "linux")]
-    pub(super) fn kill_labelled(variable: &str, known: Option<u32>) -> io::Result<bool> {
+    pub(super) fn kill_labelled(
+        variable: &str,
+        argument: &str,
+        known: Option<u32>,
+    ) -> io::Result<bool> {
         let mut found = false;
         for entry in std::fs::read_dir("/proc")?.flatten() {
             let id = entry.file_name().to_str().and_then(|name| pid(name.parse().ok()?));
             let Some(id) = id.filter(|id| *id != process::getpid()) else { continue };
             // Another user's is unreadable, and a dead process has none.
-            let environment = std::fs::read(entry.path().join("environ")).unwrap_or_default();
-            if environment.split(|byte| *byte == 0).any(|one| one == variable.as_bytes()) {
+            let has = |file: &str, word: &str| {
+                let text = std::fs::read(entry.path().join(file)).unwrap_or_default();
+                text.split(|byte| matches!(byte, 0 | b' ')).any(|one| one == word.as_bytes())
+            };
+            if has("environ", variable) || has("cmdline", argument) {
                 found = true;
                 let ours = |group: &Pid| *group == id || Some(*group) == known.and_then(pid);
                 _ = match process::getpgid(Some(id)).ok().filter(ours) {
@@ -137,7 +198,7 @@ mod system {
 
     /// Without `/proc` no label can be read, so only a group that is gone can be vouched for.
     #[cfg(not(target_os = "linux"))]
-    pub(super) fn kill_labelled(_variable: &str, known: Option<u32>) -> io::Result<bool> {
+    pub(super) fn kill_labelled(_: &str, _: &str, known: Option<u32>) -> io::Result<bool> {
         match known
             .filter(|id| pid(*id).is_some_and(|id| process::test_kill_process_group(id).is_ok()))
         {
@@ -178,7 +239,13 @@ mod system {
 
     pub(super) fn kill_group(_: u32) {}
 
-    pub(super) fn kill_labelled(_: &str, _: Option<u32>) -> io::Result<bool> {
+    pub(super) fn is_root() -> bool {
+        false
+    }
+
+    pub(super) fn leave_terminal() {}
+
+    pub(super) fn kill_labelled(_: &str, _: &str, _: Option<u32>) -> io::Result<bool> {
         Ok(false)
     }
 

@@ -1,0 +1,110 @@
+//! Where a job's actor sits: its device, its relay and its voice, as settled when it is defined.
+
+use std::sync::Arc;
+
+use crate::capability::Medium;
+use crate::device::{Offer, RELAY, Scheme, Wanted};
+use crate::{Job, Project, Refusals, excerpt, suggest};
+
+/// The most runs that `device_count` times `device_queries` may stand for.
+const LARGEST_MATRIX: usize = 10_000;
+
+#[derive(Clone, Default)]
+pub(crate) struct Seat {
+    pub(crate) device: Option<Booking>,
+    pub(crate) relay: Option<Booking>,
+    /// Whether the device was refused, so that what it would have had is not known.
+    pub(crate) unknown: bool,
+}
+
+#[derive(Clone)]
+pub(crate) struct Booking {
+    pub(crate) scheme: Arc<dyn Scheme>,
+    pub(crate) wanted: Wanted,
+    pub(crate) offer: Offer,
+}
+
+impl Seat {
+    pub(super) fn settle(project: &Project, job: &Job, refusals: &mut Refusals) -> Self {
+        let mut book = |key: &str, uri: &str, queries: &[String]| {
+            refusals.keep(book(project, job, uri, queries).map_err(|why| job.refuse(&[key], why)))
+        };
+        let device =
+            job.device_uri.as_ref().map(|uri| book("device_uri", uri, &job.device_queries));
+        let relay = job.relay.then(|| book("relay", &format!("{RELAY}:"), &[]));
+        let unknown = matches!(device, Some(None)) || matches!(relay, Some(None));
+        let seat = Self { device: device.flatten(), relay: relay.flatten(), unknown };
+        let problems = matrix_problems(job).into_iter().chain(seat.voice_problems(project, job));
+        refusals.extend(problems.map(|(key, problem)| job.refuse(&[key], problem)));
+        seat
+    }
+
+    pub(crate) fn has_screen(&self) -> bool {
+        self.unknown || self.device.as_ref().is_some_and(|device| device.offer.screen)
+    }
+
+    /// What the conversation takes, if a device has one.
+    pub(crate) fn conversation(&self) -> Option<Medium> {
+        let own = self.relay.iter().chain(&self.device).find_map(|one| one.offer.conversation);
+        own.or(self.unknown.then_some(Medium::Either))
+    }
+
+    /// What the main conversation takes, whoever has it.
+    pub(crate) fn medium(&self, project: &Project) -> Option<Medium> {
+        self.conversation().or_else(|| Some(project.integration().conversation(None)?.medium()))
+    }
+
+    fn voice_problems(&self, project: &Project, job: &Job) -> Vec<(&'static str, String)> {
+        let is_spoken_to = job.grant.iter().any(|name| name == crate::SAY);
+        let problem = match (job.voice, self.medium(project)) {
+            (true, None | Some(Medium::Text)) => "its conversation takes no audio",
+            (false, Some(Medium::Audio)) if is_spoken_to => {
+                "its conversation takes only audio, so it needs `voice = true`"
+            }
+            _ => "",
+        };
+        let equipment = project.equipment();
+        let speaker = equipment.speaker.iter().map(|one| one.profile());
+        let profiles = speaker.chain(equipment.listener.iter().map(|one| one.profile()));
+        let unset = profiles.filter(|_| job.voice).flat_map(|profile| profile.problems("speech"));
+        let own = (!problem.is_empty()).then(|| problem.to_owned());
+        own.into_iter().chain(unset).map(|problem| ("voice", problem)).collect()
+    }
+}
+
+fn book(project: &Project, job: &Job, uri: &str, queries: &[String]) -> Result<Booking, String> {
+    let schemes = &project.equipment().schemes;
+    let mut wanted = Wanted::parse(uri, project.address())
+        .ok_or("write it as SCHEME:REST, such as browser:https://shop.example")?;
+    let Some(scheme) = schemes.get(&wanted.scheme) else {
+        let hint = suggest(&wanted.scheme, schemes.keys());
+        return Err(format!("unknown device scheme `{}`; {hint}", excerpt(&wanted.scheme)));
+    };
+    let authority =
+        wanted.rest.split_once("//").and_then(|(_, rest)| rest.split(['/', '?']).next());
+    if authority.is_some_and(|authority| authority.contains('@')) {
+        return Err("it is stored with every run, so it cannot hold a user or a password".into());
+    } else if wanted.rest.contains("{{relay}}") && !job.relay {
+        return Err("`{{relay}}` needs the job to have `relay = true`".into());
+    }
+    // With a relay, the voice goes through that and not through the device.
+    wanted.voice = job.voice && (!job.relay || wanted.scheme == RELAY);
+    let offer =
+        |query: Option<&String>| scheme.offer(&Wanted { query: query.cloned(), ..wanted.clone() });
+    queries.iter().try_for_each(|query| offer(Some(query)).map(drop))?;
+    Ok(Booking { offer: offer(queries.first())?, scheme: Arc::clone(scheme), wanted })
+}
+
+fn matrix_problems(job: &Job) -> Option<(&'static str, String)> {
+    let key = if job.device_queries.is_empty() { "device_count" } else { "device_queries" };
+    match job.devices() {
+        0 => Some(("device_count", "it must be above zero".to_owned())),
+        many if many > LARGEST_MATRIX => {
+            Some((key, format!("that is {many} runs, and a matrix has at most {LARGEST_MATRIX}")))
+        }
+        many if job.device_uri.is_none() && (many > 1 || !job.device_queries.is_empty()) => {
+            Some((key, "it needs a `device_uri`".to_owned()))
+        }
+        _ => None,
+    }
+}
