@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154 # lib/process.sh sets `unprivileged`, which may be empty.
 # Gitea on SQLite, with one admin and nothing else.
 # Exports GITEA_URL, GITEA_ADMIN_USER and GITEA_ADMIN_PASSWORD.
 

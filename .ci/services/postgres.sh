@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154 # lib/process.sh sets `unprivileged`, which may be empty.
 # PostgreSQL, without TLS. Exports POSTGRES_URL: a superuser, its password and an empty database.
 
 install_postgres() { install_conda postgres_prefix postgres postgresql=18.6; }

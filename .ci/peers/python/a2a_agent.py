@@ -95,7 +95,9 @@ def main(port: int) -> None:
         description="Repeats what it is told.",
         version="1.0.0",
         supported_interfaces=[
-            AgentInterface(url=f"http://127.0.0.1:{port}/", protocol_binding="JSONRPC", protocol_version=version)
+            AgentInterface(
+                url=f"http://127.0.0.1:{port}/", protocol_binding="JSONRPC", protocol_version=version
+            )
             for version in ("1.0", "0.3")
         ],
         capabilities=AgentCapabilities(streaming=True),

@@ -39,7 +39,7 @@ pub enum Command {
 pub enum Spot {
     /// The element with this visible or accessible name.
     Named(String),
-    /// A CSS selector on a page, or an XPath in an app.
+    /// A CSS selector on a page, or an element's id in an app.
     Selector(String),
     /// A point in the picture.
     Point(f64, f64),

@@ -157,7 +157,8 @@ pub trait Screen: Send + Sync {
     /// What is on it now.
     async fn look(&self) -> Result<View, Fault>;
 
-    /// Whether this field, or the focused one, takes a password. Its text is then never stored.
+    /// Whether this field, or the focused one, takes a password or is not there. The text for it
+    /// is then never stored.
     async fn takes_password(&self, field: Option<&Spot>) -> Result<bool, Fault>;
 
     /// Carries a command out once, and waits for the screen to settle. Text stays text.

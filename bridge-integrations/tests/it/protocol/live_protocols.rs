@@ -81,7 +81,8 @@ async fn chainlit_keeps_its_session_streams_and_shows_actions() {
         (5, "Pick one"),
     ]);
     assert_eq!(all.extras().as_array().unwrap().len(), 2);
-    talk(&address, tables, &["fail"]).await.ended(Outcome::Failed, &["planted failure"]);
+    // Chainlit only logs what a message's handler raises, and ends the turn.
+    talk(&address, tables, &["fail"]).await.ended(Outcome::Failed, &["nothing"]);
     talk(&address, tables, &["silence"]).await.ended(Outcome::Failed, &["nothing"]);
 }
 

@@ -1,0 +1,270 @@
+//! `adb:PACKAGE`: an attached Android device or emulator.
+
+use std::path::PathBuf;
+use std::process::Stdio;
+use std::sync::Arc;
+use std::time::Duration;
+
+use base64::prelude::{BASE64_STANDARD, Engine as _};
+use bridge_core::capability::{Scope, Site, Visit};
+use bridge_core::device::{Device, Offer, Scheme, Screen, Wanted};
+use bridge_core::file::{Section, duration};
+use bridge_core::lease::{Lease, Lessor};
+use bridge_core::{Fault, Refusals, async_trait, excerpt, json};
+use serde::Deserialize;
+use tokio::io::AsyncWriteExt as _;
+
+use crate::app::{AppScreen, Done, Handset, Node, Point};
+use crate::origins::Origins;
+use crate::{exclusive, workshop};
+
+const KIND: &str = "adb";
+
+/// Android devices that `adb` reaches. Each serves one run at a time.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Adb {
+    program: Option<PathBuf>,
+    origins: Vec<String>,
+    #[serde(with = "duration::optional")]
+    settle: Option<Duration>,
+}
+
+impl Adb {
+    /// Reads `[devices.adb]`.
+    ///
+    /// # Errors
+    /// Every unknown key and bad value.
+    pub fn read(table: &Section) -> Result<Self, Refusals> {
+        let adb: Self = table.read()?;
+        Ok(Self { program: adb.program.map(|program| workshop::resolve(table, program)), ..adb })
+    }
+
+    /// `input` goes through a pipe, so that no secret is in a process's arguments.
+    async fn run(&self, arguments: &[&str], input: &str) -> Result<Vec<u8>, Fault> {
+        let missing =
+            || Fault::ours("there is no adb; install it, or set `program` under [devices.adb]");
+        let program =
+            workshop::find_program(self.program.as_deref(), &["adb"]).ok_or_else(missing)?;
+        let run = async {
+            let mut command = tokio::process::Command::new(program);
+            command
+                .args(arguments)
+                .stdin(Stdio::piped())
+                .stdout(Stdio::piped())
+                .stderr(Stdio::piped());
+            let mut child = command.kill_on_drop(true).spawn()?;
+            if let Some(mut pipe) = child.stdin.take() {
+                // If it has left already, its status says why.
+                _ = pipe.write_all(input.as_bytes()).await;
+            }
+            child.wait_with_output().await
+        };
+        let output =
+            run.await.map_err(|error| Fault::ours(format!("adb cannot be run: {error}")))?;
+        if output.status.success() {
+            return Ok(output.stdout);
+        }
+        let words = if output.stderr.is_empty() { output.stdout } else { output.stderr };
+        Err(Fault::ours(format!("adb failed: {}", excerpt(&String::from_utf8_lossy(&words)))))
+    }
+
+    /// The serials of the devices that are ready and have every word of a query.
+    async fn attached(&self, query: &str) -> Result<Vec<String>, Fault> {
+        let listing =
+            String::from_utf8_lossy(&self.run(&["devices", "-l"], "").await?).into_owned();
+        let plain = |text: &str| text.to_lowercase().replace(['_', ':'], " ");
+        let fits = |line: &&str| {
+            plain(query)
+                .split_whitespace()
+                .all(|word| plain(line).split_whitespace().any(|its| its == word))
+        };
+        let ready = listing.lines().filter(|line| line.split_whitespace().nth(1) == Some("device"));
+        Ok(ready
+            .filter(fits)
+            .filter_map(|line| line.split_whitespace().next())
+            .map(str::to_owned)
+            .collect())
+    }
+}
+
+/// A word for the device's shell that stands for a text, which the shell itself never reads.
+fn word(text: &str) -> String {
+    format!("\"$(echo {} | base64 -d)\"", BASE64_STANDARD.encode(text))
+}
+
+#[async_trait]
+impl Scheme for Adb {
+    fn offer(&self, wanted: &Wanted) -> Result<Offer, String> {
+        if !wanted.rest.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '.' | '_')) {
+            return Err(
+                "write it as adb:PACKAGE, or as adb: for whatever is on the screen".to_owned()
+            );
+        }
+        Origins::new(wanted, &self.origins).map(|_| Offer::screen())
+    }
+
+    fn permit_open(&self, wanted: &Wanted, url: &str) -> Result<(), String> {
+        Origins::new(wanted, &self.origins)?.permit(url).map(drop)
+    }
+
+    fn lessors(&self) -> Vec<Arc<dyn Lessor>> {
+        vec![Arc::new(self.clone())]
+    }
+
+    async fn reserve(&self, wanted: &Wanted, scope: &Scope) -> Result<(), Fault> {
+        let query = wanted.query.as_deref().unwrap_or_default();
+        match self.attached(query).await?.as_slice() {
+            [] if query.is_empty() => {
+                Err(Fault::ours("no device is attached and ready; see `adb devices`"))
+            }
+            [] => Err(Fault::ours(format!(
+                "no attached device matches `{query}`; see `adb devices -l`"
+            ))),
+            serials => exclusive::reserve(scope, serials).await,
+        }
+    }
+
+    async fn open(&self, wanted: &Wanted, visit: &Visit) -> Result<Box<dyn Device>, Fault> {
+        let serial = exclusive::reserved(visit.scope())
+            .ok_or_else(|| Fault::ours("no device was reserved"))?;
+        let lease = visit.scope().lease(Arc::new(self.clone())).await?;
+        visit.scope().confirm(&lease, json!({ "serial": serial, "package": wanted.rest })).await?;
+        let phone = Phone { adb: self.clone(), serial: serial.clone() };
+        if !wanted.rest.is_empty() {
+            let app = word(&wanted.rest);
+            phone
+                .shell(&format!(
+                    "am force-stop {app}; monkey -p {app} -c android.intent.category.LAUNCHER 1"
+                ))
+                .await?;
+        }
+        let origins = Origins::new(wanted, &self.origins).map_err(Fault::ours)?;
+        let settle = self.settle.unwrap_or(Duration::from_millis(500));
+        Ok(Box::new(Attached { serial, screen: AppScreen::start(phone, origins, settle).await? }))
+    }
+}
+
+/// Stops the app, unless the device has gone or another run has it by now.
+#[async_trait]
+impl Lessor for Adb {
+    fn kind(&self) -> &str {
+        KIND
+    }
+
+    async fn give_back(&self, site: &Site, lease: &Lease) -> Result<(), Fault> {
+        let (Some(serial), Some(package)) =
+            (lease.id["serial"].as_str(), lease.id["package"].as_str())
+        else {
+            return Ok(());
+        };
+        let (lock, is_own) =
+            (exclusive::try_lock(serial)?, exclusive::reserved(site.scope()).is_some());
+        if (is_own || lock.is_some())
+            && !package.is_empty()
+            && self.attached("").await?.iter().any(|one| one == serial)
+        {
+            let phone = Phone { adb: self.clone(), serial: serial.to_owned() };
+            phone.shell(&format!("am force-stop {}", word(package))).await?;
+        }
+        Ok(())
+    }
+}
+
+struct Attached {
+    serial: String,
+    screen: AppScreen<Phone>,
+}
+
+impl Device for Attached {
+    fn description(&self) -> String {
+        format!("the Android device {}", self.serial)
+    }
+
+    fn screen(&self) -> Option<&dyn Screen> {
+        Some(&self.screen)
+    }
+}
+
+struct Phone {
+    adb: Adb,
+    serial: String,
+}
+
+impl Phone {
+    async fn shell(&self, script: &str) -> Result<String, Fault> {
+        let output =
+            self.adb.run(&["-s", &self.serial, "shell", "-T"], &format!("{script}\n")).await?;
+        Ok(String::from_utf8_lossy(&output).into_owned())
+    }
+
+    async fn input(&self, script: &str) -> Done {
+        self.shell(script).await.map(|_| Ok(()))
+    }
+}
+
+#[async_trait]
+impl Handset for Phone {
+    async fn source(&self) -> Result<String, Fault> {
+        let file = "/data/local/tmp/bridge-screen.xml";
+        self.shell(&format!("uiautomator dump {file} >/dev/null && cat {file} && rm {file}")).await
+    }
+
+    async fn screenshot(&self) -> Result<Vec<u8>, Fault> {
+        self.adb.run(&["-s", &self.serial, "exec-out", "screencap", "-p"], "").await
+    }
+
+    async fn size(&self) -> Result<Point, Fault> {
+        // An override, if there is one, comes last.
+        let sizes = self.shell("wm size").await?;
+        let size = sizes.split_whitespace().last().and_then(|size| size.split_once('x'));
+        let size = size.and_then(|(width, height)| width.parse().ok().zip(height.parse().ok()));
+        size.ok_or_else(|| {
+            Fault::ours(format!("the screen's size is not known: {}", excerpt(&sizes)))
+        })
+    }
+
+    async fn stroke(&self, from: Point, to: Point) -> Done {
+        let at = |(x, y): Point| format!("{x:.0} {y:.0}");
+        let gesture = if from == to {
+            format!("tap {}", at(from))
+        } else {
+            format!("swipe {} {} 600", at(from), at(to))
+        };
+        self.input(&format!("input {gesture}")).await
+    }
+
+    async fn write(&self, _field: &Node, text: &str, enter: bool) -> Done {
+        if !text.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
+            return Ok(Err(
+                "adb can type only printable ASCII, so nothing was typed; use Appium".to_owned()
+            ));
+        }
+        // `input` reads `%s` as a space, so a text's own `%` ends a command.
+        let pieces = text
+            .split_inclusive('%')
+            .map(|piece| format!("input text {}", word(&piece.replace(' ', "%s"))));
+        let start = ["input keyevent KEYCODE_MOVE_END".to_owned()].into_iter();
+        let commands =
+            start.chain(pieces).chain(enter.then(|| "input keyevent KEYCODE_ENTER".to_owned()));
+        self.input(&Vec::from_iter(commands).join(" && ")).await
+    }
+
+    async fn clear(&self, field: &Node) -> Done {
+        self.input(&format!(
+            "input keyevent KEYCODE_MOVE_END{}",
+            " KEYCODE_DEL".repeat(field.length)
+        ))
+        .await
+    }
+
+    async fn open(&self, url: &str) -> Done {
+        let said = self
+            .shell(&format!("am start -a android.intent.action.VIEW -d {} 2>&1 || true", word(url)))
+            .await?;
+        Ok(said
+            .lines()
+            .find(|line| line.starts_with("Error"))
+            .map_or(Ok(()), |error| Err(excerpt(error))))
+    }
+}

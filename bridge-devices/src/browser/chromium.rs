@@ -1,0 +1,207 @@
+//! The browser itself: one local process for all the runs that overlap, or a remote one.
+
+use std::io::Read as _;
+use std::path::Path;
+use std::sync::{Arc, Mutex, Weak};
+
+use bridge_core::capability::{Scope, Site};
+use bridge_core::lease::{Lease, Lessor};
+use bridge_core::os::{self, Group};
+use bridge_core::{Fault, Value, async_trait, excerpt, json};
+use reqwest::Method;
+use tokio_tungstenite::WebSocketStream;
+use tokio_tungstenite::tungstenite::handshake::client::generate_key;
+use tokio_tungstenite::tungstenite::protocol::Role;
+
+use super::cdp::Connection;
+use crate::workshop::{Workshop, find_program};
+use crate::{http, lock};
+
+pub(super) const KIND: &str = "browser";
+const USUAL: [&str; 5] = [
+    "chromium",
+    "chromium-browser",
+    "google-chrome",
+    "google-chrome-stable",
+    "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
+];
+const FLAGS: [&str; 15] = [
+    "--headless",
+    // No port is opened, and the browser ends when we do.
+    "--remote-debugging-pipe",
+    "--no-startup-window",
+    "--no-first-run",
+    "--disable-gpu",
+    "--disable-quic",
+    "--disable-sync",
+    "--disable-breakpad",
+    "--disable-extensions",
+    "--disable-dev-shm-usage",
+    "--disable-component-update",
+    "--disable-background-networking",
+    "--autoplay-policy=no-user-gesture-required",
+    // Frames of other sites then share their page's session. Contexts still share no process.
+    "--disable-site-isolation-trials",
+    "--disable-features=IsolateOrigins,site-per-process,SpareRendererForSitePerProcess,BackForwardCache,Translate,OptimizationHints,MediaRouter",
+];
+/// Chromium wants its pipes as descriptors 3 and 4. The program and its flags stay arguments.
+const WITH_PIPES: &str = r#"exec "$0" "$@" 3<&0 4>&1 </dev/null 1>&2"#;
+
+/// The local browser, for as long as some run has a seat in it.
+#[derive(Default)]
+pub(super) struct Pool(tokio::sync::Mutex<Weak<Process>>);
+
+struct Process {
+    connection: Arc<Connection>,
+    workshop: Workshop,
+    _group: Group,
+}
+
+/// One run's context in a browser.
+#[derive(Default)]
+pub(super) struct Seat {
+    context: Mutex<Option<(Arc<Connection>, String)>>,
+    process: Mutex<Option<Arc<Process>>>,
+    /// What the last to leave has still to clear away.
+    litter: Mutex<Option<Workshop>>,
+}
+
+impl Pool {
+    /// Leases a context in the local browser, and starts that if need be.
+    pub(super) async fn seat(
+        &self,
+        scope: &Scope,
+        program: Option<&Path>,
+        flags: &[String],
+    ) -> Result<Arc<Seat>, Fault> {
+        let program = find_program(program, &USUAL).ok_or_else(|| {
+            let sought = program
+                .map_or("chromium or google-chrome on the PATH".into(), Path::to_string_lossy);
+            Fault::ours(format!(
+                "there is no {sought}; install it, or set `program` under [devices.browser]"
+            ))
+        })?;
+        let seat = Arc::new(Seat::default());
+        let lease = scope.lease(seat.clone()).await?;
+        let mut current = self.0.lock().await;
+        let process = match current.upgrade().filter(|process| !process.connection.is_lost()) {
+            Some(process) => process,
+            None => {
+                let workshop = Workshop::create(&lease)?;
+                *lock(&seat.litter) = Some(workshop.clone());
+                scope.confirm(&lease, workshop.id()).await?;
+                Arc::new(Process::start(workshop, &program, flags).await?)
+            }
+        };
+        *current = Arc::downgrade(&process);
+        drop(current);
+        let (connection, id) = (Arc::clone(&process.connection), process.workshop.id());
+        (*lock(&seat.process), *lock(&seat.litter)) = (Some(process), None);
+        // Any one marker leads a sweep to the browser, whichever run started it.
+        scope.confirm(&lease, id).await?;
+        seat.enter(connection).await.map(|()| seat)
+    }
+}
+
+impl Process {
+    async fn start(workshop: Workshop, program: &Path, flags: &[String]) -> Result<Self, Fault> {
+        let failed =
+            |why: String| Fault::ours(format!("{} did not start: {why}", program.display()));
+        let mut command = workshop.command("/bin/sh");
+        command.arg("-c").arg(WITH_PIPES).arg(program).args(FLAGS).args(flags);
+        command.arg(format!("--user-data-dir={}", workshop.folder().join("profile").display()));
+        // As root it does not start with its sandbox.
+        command
+            .arg(os::label_argument(workshop.label()))
+            .args(os::is_root().then_some("--no-sandbox"));
+        let (group, (input, output, mut errors)) =
+            Group::spawn(command, workshop.label()).map_err(|error| failed(error.to_string()))?;
+        let (sender, last_words) = tokio::sync::oneshot::channel();
+        _ = std::thread::Builder::new().spawn(move || {
+            let mut start = Vec::new();
+            _ = errors.by_ref().take(4096).read_to_end(&mut start);
+            _ = (sender.send(start), std::io::copy(&mut errors, &mut std::io::sink()));
+        });
+        let connection =
+            Connection::over_pipes(input, output).map_err(|error| failed(error.to_string()))?;
+        if connection.call("", "Browser.getVersion", json!({})).await.is_err() {
+            drop(group);
+            let words = String::from_utf8_lossy(&last_words.await.unwrap_or_default()).into_owned();
+            return Err(failed(excerpt(words.lines().last().unwrap_or("it ended without a word"))));
+        }
+        Ok(Self { connection, workshop, _group: group })
+    }
+}
+
+impl Seat {
+    /// Leases a context in a browser that listens at an `http` or `ws` address.
+    pub(super) async fn remote(scope: &Scope, address: &str) -> Result<Arc<Self>, Fault> {
+        let seat = Arc::new(Self::default());
+        let lease = scope.lease(seat.clone()).await?;
+        scope.confirm(&lease, Value::Null).await?;
+        let unreached = |fault: Fault| fault.context("the remote browser");
+        seat.enter(connect(address).await.map_err(unreached)?).await.map(|()| seat)
+    }
+
+    async fn enter(&self, connection: Arc<Connection>) -> Result<(), Fault> {
+        // If we are killed, the browser drops the context with the connection.
+        let made = connection
+            .call("", "Target.createBrowserContext", json!({ "disposeOnDetach": true }))
+            .await?;
+        let context = made["browserContextId"].as_str().unwrap_or_default().to_owned();
+        *lock(&self.context) = Some((connection, context));
+        Ok(())
+    }
+
+    pub(super) fn context(&self) -> Result<(Arc<Connection>, String), Fault> {
+        lock(&self.context).clone().ok_or_else(|| Fault::ours("the browser has been given back"))
+    }
+}
+
+async fn connect(address: &str) -> Result<Arc<Connection>, Fault> {
+    let mut url = address.trim_end_matches('/').to_owned();
+    if url.starts_with("http") {
+        let (_, about) =
+            http::send(http::request(Method::GET, &format!("{url}/json/version"))?).await?;
+        let socket =
+            about["webSocketDebuggerUrl"].as_str().and_then(|url| url::Url::parse(url).ok());
+        // It names itself as it sees itself, which need not be how we reach it.
+        url += socket.ok_or_else(|| Fault::ours("it does not speak the DevTools protocol"))?.path();
+    }
+    let url = url.strip_prefix("ws").map_or(url.clone(), |rest| format!("http{rest}"));
+    let upgrade =
+        [("connection", "Upgrade"), ("upgrade", "websocket"), ("sec-websocket-version", "13")];
+    let request = http::request(Method::GET, &url)?.header("sec-websocket-key", generate_key());
+    let request =
+        upgrade.into_iter().fold(request, |request, (name, value)| request.header(name, value));
+    let response = request.send().await.map_err(http::unanswered)?;
+    let refused =
+        Fault::ours(format!("it answered {}, and opened no WebSocket", response.status()));
+    let socket = response.upgrade().await.map_err(|_| refused)?;
+    Ok(Connection::over_socket(WebSocketStream::from_raw_socket(socket, Role::Client, None).await))
+}
+
+#[async_trait]
+impl Lessor for Seat {
+    fn kind(&self) -> &str {
+        KIND
+    }
+
+    async fn give_back(&self, _site: &Site, _lease: &Lease) -> Result<(), Fault> {
+        let (context, process) = (lock(&self.context).take(), lock(&self.process).take());
+        if let Some(Process { workshop, .. }) = process.and_then(Arc::into_inner) {
+            *lock(&self.litter) = Some(workshop);
+        } else if let Some((connection, context)) = context {
+            connection.forget(&context);
+            // If the browser has gone, so has the context.
+            _ = connection
+                .ask("", "Target.disposeBrowserContext", json!({ "browserContextId": context }))
+                .await;
+        }
+        let litter = lock(&self.litter).clone();
+        match litter {
+            Some(workshop) => workshop.clear().await,
+            None => Ok(()),
+        }
+    }
+}

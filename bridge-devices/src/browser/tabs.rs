@@ -1,0 +1,192 @@
+//! The tab in front, as a [`Page`].
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use bridge_core::{Fault, Value, async_trait, json};
+use futures::future::try_join_all;
+use tokio::time::Instant;
+
+use super::Format;
+use super::cdp::{Answer, Connection};
+use super::watch::{Tab, Watch};
+use crate::page::{Frame, Page, Point, SCRIPT};
+use crate::picture::{QUALITY, decoded};
+
+/// Longer text is pasted, not typed key by key.
+const MOST_KEYS: usize = 200;
+
+pub(super) struct Tabs {
+    pub(super) browser: Arc<Connection>,
+    pub(super) watch: Arc<Watch>,
+    pub(super) format: Format,
+}
+
+impl Tabs {
+    pub(super) fn front(&self) -> Result<Tab, Fault> {
+        match self.watch.seen().tabs.last() {
+            _ if self.browser.is_lost() => Err(Fault::ours("the browser has gone")),
+            Some(tab) if tab.crashed => Err(Fault::ours("the browser's tab crashed")),
+            Some(tab) => Ok(tab.clone()),
+            None => Err(Fault::product("the page closed its last tab")),
+        }
+    }
+
+    /// The browser may refuse because the page is changing, which is no fault unless the tab is lost.
+    pub(super) async fn ask(&self, method: &str, params: Value) -> Result<Answer, Fault> {
+        let answer = self.browser.ask(&self.front()?.session, method, params).await?;
+        self.front().map(|_| answer)
+    }
+
+    /// Sends input events together. The tab may well close because of them.
+    async fn input(&self, events: impl IntoIterator<Item = (&str, Value)>) -> Result<(), Fault> {
+        let session = self.front()?.session;
+        let sent: Vec<_> = events
+            .into_iter()
+            .map(|(method, event)| self.browser.ask(&session, method, event))
+            .collect();
+        try_join_all(sent).await?;
+        self.front().map(drop)
+    }
+}
+
+fn key_press(key: Value) -> [(&'static str, Value); 2] {
+    ["keyDown", "keyUp"].map(|kind| {
+        let mut event = key.clone();
+        event["type"] = kind.into();
+        ("Input.dispatchKeyEvent", event)
+    })
+}
+
+#[async_trait]
+impl Page for Tabs {
+    async fn frames(&self) -> Result<Vec<Frame>, Fault> {
+        Ok(self.front()?.frames.iter().map(|(context, _)| Frame(*context)).collect())
+    }
+
+    async fn run(
+        &self,
+        Frame(context): Frame,
+        task: &str,
+        given: &Value,
+    ) -> Result<Option<Value>, Fault> {
+        let call = json!({
+            "executionContextId": context,
+            "functionDeclaration": format!("function (task, given) {{ {SCRIPT}\nreturn bridgePage(task, given); }}"),
+            "arguments": [{ "value": task }, { "value": given }],
+            "returnByValue": true,
+        });
+        let answer = self.ask("Runtime.callFunctionOn", call).await?.unwrap_or_default();
+        Ok(answer["result"]["value"].as_str().and_then(|json| serde_json::from_str(json).ok()))
+    }
+
+    async fn offset(&self, Frame(context): Frame) -> Result<Option<Point>, Fault> {
+        let Tab { top, frames, .. } = self.front()?;
+        let Some((_, frame)) = frames.iter().find(|(id, _)| *id == context) else {
+            return Ok(None);
+        };
+        if *frame == top {
+            return Ok(Some((0.0, 0.0)));
+        }
+        let owner =
+            self.ask("DOM.getFrameOwner", json!({ "frameId": frame })).await?.unwrap_or_default();
+        let model =
+            self.ask("DOM.getBoxModel", json!({ "backendNodeId": owner["backendNodeId"] })).await?;
+        let corner = &model.unwrap_or_default()["model"]["content"];
+        Ok(corner[0].as_f64().zip(corner[1].as_f64()))
+    }
+
+    async fn screenshot(&self) -> Result<Vec<u8>, Fault> {
+        let mut why = String::new();
+        // A page that is being replaced has no picture for a moment.
+        for _ in 0..20 {
+            let format = json!({ "format": "jpeg", "quality": QUALITY, "optimizeForSpeed": true });
+            match self.ask("Page.captureScreenshot", format).await? {
+                Ok(taken) => return Ok(decoded(&taken["data"])),
+                Err(refusal) => why = refusal,
+            }
+            tokio::time::sleep(Duration::from_millis(100)).await;
+        }
+        Err(Fault::ours(format!("the browser took no screenshot: {why}")))
+    }
+
+    async fn stroke(&self, path: &[Point]) -> Result<(), Fault> {
+        let (Some(first), Some(last)) = (path.first(), path.last()) else { return Ok(()) };
+        let moves = path.iter().skip(1);
+        if self.format.is_phone {
+            let touch = |kind, point: Option<&Point>| {
+                let points = Value::from_iter(point.map(|(x, y)| json!({ "x": x, "y": y })));
+                ("Input.dispatchTouchEvent", json!({ "type": kind, "touchPoints": points }))
+            };
+            let moves = moves.map(|point| touch("touchMove", Some(point)));
+            let all: Vec<_> = [touch("touchStart", Some(first))]
+                .into_iter()
+                .chain(moves)
+                .chain([touch("touchEnd", None)])
+                .collect();
+            return self.input(all).await;
+        }
+        let mouse = |kind, (x, y): &Point, held: bool| {
+            let button = if kind == "mouseMoved" && !held { "none" } else { "left" };
+            let event = json!({ "type": kind, "x": x, "y": y, "button": button, "buttons": u8::from(held), "clickCount": 1 });
+            ("Input.dispatchMouseEvent", event)
+        };
+        self.input([mouse("mouseMoved", first, false), mouse("mousePressed", first, true)]).await?;
+        // Moves that are sent together are merged into one.
+        for point in moves {
+            self.input([mouse("mouseMoved", point, true)]).await?;
+        }
+        self.input([mouse("mouseReleased", last, false)]).await
+    }
+
+    async fn wheel(&self, (right, down): (f64, f64)) -> Result<(), Fault> {
+        let (width, height) = (f64::from(self.format.width), f64::from(self.format.height));
+        let event = json!({
+            "type": "mouseWheel", "x": width / 2.0, "y": height / 2.0, "deltaX": right * width, "deltaY": down * height,
+        });
+        self.input([("Input.dispatchMouseEvent", event)]).await
+    }
+
+    async fn write(&self, text: &str) -> Result<(), Fault> {
+        if text.len() > MOST_KEYS || !text.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
+            return self.input([("Input.insertText", json!({ "text": text }))]).await;
+        }
+        let keys: Vec<_> =
+            text.chars().flat_map(|key| key_press(json!({ "key": key, "text": key }))).collect();
+        self.input(keys).await
+    }
+
+    async fn press_enter(&self) -> Result<(), Fault> {
+        self.input(key_press(
+            json!({ "key": "Enter", "code": "Enter", "text": "\r", "windowsVirtualKeyCode": 13 }),
+        ))
+        .await
+    }
+
+    async fn navigate(&self, url: &str) -> Result<Result<(), String>, Fault> {
+        let went = self.ask("Page.navigate", json!({ "url": url })).await?;
+        Ok(went.and_then(|went| match went["errorText"].as_str() {
+            // A page that says 404 is still a page.
+            None | Some("" | "net::ERR_HTTP_RESPONSE_CODE_FAILURE") => Ok(()),
+            Some(error) => Err([error.to_owned()]
+                .into_iter()
+                .chain(self.watch.seen().notices.pop())
+                .collect::<Vec<_>>()
+                .join("; ")),
+        }))
+    }
+
+    fn idle(&self, since: Instant) -> Duration {
+        let seen = self.watch.seen();
+        let is_busy = seen.requests.values().any(|(start, _)| *start >= since);
+        if is_busy {
+            Duration::ZERO
+        } else {
+            seen.last_request.map_or(Duration::MAX, |last| last.elapsed())
+        }
+    }
+
+    async fn notices(&self) -> Vec<String> {
+        std::mem::take(&mut self.watch.seen().notices)
+    }
+}
