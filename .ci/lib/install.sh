@@ -83,3 +83,18 @@ create_node_modules() {
   cp "$1"/package{,-lock}.json "$2"
   PATH=${node%/*}:$PATH npm ci --prefix "$2" --ignore-scripts --no-audit --no-fund --no-update-notifier
 }
+
+# install_debian PROGRAM=PACKAGE…: installs the package of each program that is not on PATH.
+install_debian() {
+  local pair missing=() sudo=()
+  for pair; do
+    command -v "${pair%=*}" >/dev/null || missing+=("${pair#*=}")
+  done
+  ((${#missing[@]} > 0)) || return 0
+  command -v apt-get >/dev/null || fail "install these, then run this again: ${missing[*]}"
+  ((EUID == 0)) || sudo=(sudo)
+  say "installing ${missing[*]}"
+  "${sudo[@]}" apt-get update -qq
+  "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes --no-install-recommends \
+    "${missing[@]}" fonts-dejavu-core >/dev/null
+}

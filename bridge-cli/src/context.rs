@@ -1,5 +1,6 @@
 //! What every command has: the project, the store and the registry.
 
+use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 
 use bridge_core::file::Section;
@@ -7,6 +8,7 @@ use bridge_core::store::Query;
 use bridge_core::{Bridge, Project, Registry};
 use bridge_integrations::process::Signals;
 use bridge_integrations::sqlite::SqliteStore;
+use tokio::net::TcpListener;
 
 use crate::failure::{Failure, INTERRUPTED};
 use crate::output::{cell, tell, warn};
@@ -24,6 +26,9 @@ pub(crate) struct Common {
     /// Print only JSON on standard output
     #[arg(long, global = true)]
     json: bool,
+    /// Show the screen and play the sound of runs on this machine
+    #[arg(long, global = true)]
+    pub(crate) display: bool,
 }
 
 pub(crate) struct Context {
@@ -78,6 +83,18 @@ impl Context {
         Ok(bridge)
     }
 
+    /// A bridge for runs that are worth doing even if they cannot be kept.
+    pub(crate) async fn bridge_or_memory(&self) -> Result<Bridge, Failure> {
+        self.working_bridge().or_else(|_| {
+            warn(format_args!(
+                "{} cannot be written to, so nothing is kept",
+                self.store_folder().display()
+            ));
+            let bridge = Bridge::in_memory();
+            stop_on_signals(&bridge).map(|()| bridge)
+        })
+    }
+
     /// A bridge on the store as it is. A store that is not there reads as empty, and is not made.
     pub(crate) fn stored_bridge(&self) -> Result<Bridge, Failure> {
         let folder = self.store_folder();
@@ -112,4 +129,12 @@ pub(crate) fn stop_on_signals(bridge: &Bridge) -> Result<(), Failure> {
         std::process::exit(INTERRUPTED.into());
     });
     Ok(())
+}
+
+/// A listener, and the address that it has got.
+pub(crate) async fn listen(address: SocketAddr) -> Result<(TcpListener, SocketAddr), Failure> {
+    let bound = TcpListener::bind(address)
+        .await
+        .and_then(|listener| listener.local_addr().map(|at| (listener, at)));
+    bound.map_err(|error| Failure::refused(format!("cannot listen on {address}: {error}")))
 }

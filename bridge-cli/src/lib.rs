@@ -9,6 +9,7 @@
 //! }
 //! ```
 
+mod ad_hoc;
 mod commands;
 mod context;
 mod failure;
@@ -19,19 +20,26 @@ pub mod render;
 use std::process::ExitCode;
 
 use bridge_core::Registry;
+use bridge_devices::Ffmpeg;
 use clap::Parser as _;
 
 use commands::Cli;
 use context::Context;
 use failure::Failure;
 
-/// Runs the command that the process's arguments name, and returns its exit code.
+/// Runs the command that the process's arguments name, and returns its exit code. The built-in
+/// devices are added to the registry.
 pub fn main(registry: Registry) -> ExitCode {
-    bridge_integrations::process::enter(|| registry.clone());
-    let Cli { common, command } = Cli::parse();
-    let context = Context::new(common, registry);
+    let equipped = |display| {
+        let camera =
+            Ffmpeg::new().with_display(display).with_warning(|message| output::warn(message));
+        registry.clone().or_devices_of(bridge_devices::registry().with_camera(camera))
+    };
+    bridge_integrations::process::enter(|| equipped(false));
+    let cli = Cli::parse();
+    let context = Context::new(cli.common.clone(), equipped(cli.common.display));
     let ran = runtime().and_then(|runtime| {
-        let ran = runtime.block_on(command.run(&context));
+        let ran = runtime.block_on(cli.run(&context));
         // Every run has ended, and a name lookup that hangs must not hold the exit up.
         runtime.shutdown_background();
         ran

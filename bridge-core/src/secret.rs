@@ -23,6 +23,12 @@ impl Secret {
         Self(value.as_ref().into())
     }
 
+    /// Whether a text is this secret. The time that it takes does not tell how much of it is.
+    pub fn is(&self, text: &str) -> bool {
+        // Their hashes differ at a place that nobody can choose.
+        crate::digest::digest(&[self.expose()]) == crate::digest::digest(&[text])
+    }
+
     /// The value, to put in a request and nowhere else.
     pub fn expose(&self) -> &str {
         &self.0

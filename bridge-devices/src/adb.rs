@@ -236,8 +236,8 @@ impl Handset for Phone {
 
     async fn write(&self, _field: &Node, text: &str, enter: bool) -> Done {
         if !text.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
-            return Ok(Err(
-                "adb can type only printable ASCII, so nothing was typed; use Appium".to_owned()
+            return Err(Fault::ours(
+                "adb can type only printable ASCII, so nothing was typed; use Appium",
             ));
         }
         // `input` reads `%s` as a space, so a text's own `%` ends a command.

@@ -48,7 +48,7 @@ pub use browser::Browser;
 #[cfg(feature = "browserstack")]
 pub use browserstack::BrowserStack;
 #[cfg(feature = "relay")]
-pub use relay::{RELAY_CLIENT, Relay};
+pub use relay::Relay;
 #[cfg(feature = "video")]
 pub use video::Ffmpeg;
 #[cfg(feature = "webdriver")]

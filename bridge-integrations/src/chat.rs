@@ -1,4 +1,5 @@
-//! The `chat` integration: a product that is only a conversation, described in the project file.
+//! The integrations that need no manifest: `chat`, a product that is only a conversation, and
+//! `device`, one that is reached only through a device.
 
 use std::time::Duration;
 
@@ -12,7 +13,6 @@ use crate::client::{Client, Method, Transport, Url, check_address};
 use crate::protocol::{over_http, with_conversations};
 use crate::request::{Endpoint, Headers, Placeholders, Request, Values};
 
-const NAME: &str = "chat";
 const VERSION: &str = "1.0.0";
 const EXAMPLE: &str = r#"[conversation]
 protocol = "http"
@@ -22,9 +22,11 @@ reply = "$.text"
 "#;
 const CONNECT: Duration = Duration::from_secs(5);
 
-/// Adds `chat` to a registry.
+/// Adds both to a registry.
 pub(crate) fn register(registry: Registry) -> Registry {
-    registry.with_configurable(NAME, VERSION, EXAMPLE, build)
+    registry
+        .with_configurable("chat", VERSION, EXAMPLE, |setup| build(setup, true))
+        .with_configurable("device", VERSION, "", |setup| build(setup, false))
 }
 
 #[derive(Deserialize)]
@@ -33,11 +35,11 @@ struct TargetKeys {
     health: Option<IgnoredAny>,
 }
 
-fn build(setup: &Setup) -> Result<Integration, Refusals> {
+fn build(setup: &Setup, is_chat: bool) -> Result<Integration, Refusals> {
     let [main, specialists, target, transport] =
         ["conversation", "specialists", "target", "transport"].map(|name| setup.section(name));
     let mut refusals = Refusals::default();
-    if !main.exists() && specialists.keys().is_empty() {
+    if is_chat && !main.exists() && specialists.keys().is_empty() {
         refusals.push(main.refuse("`chat` needs a [conversation] table with a `protocol`"));
     }
     let client =
@@ -48,9 +50,14 @@ fn build(setup: &Setup) -> Result<Integration, Refusals> {
     });
 
     let endpoint = Endpoint::new(client.clone()).with_headers(Headers::bearer());
-    let chat = Chat { client, health, proxied: transport.at("proxy").exists() };
-    let integration =
-        Integration::new(NAME, VERSION, chat).with_about("A product that is only a conversation.");
+    let chat =
+        Chat { client, health, proxied: transport.at("proxy").exists(), needs_address: is_chat };
+    let integration = match is_chat {
+        true => Integration::new("chat", VERSION, chat)
+            .with_about("A product that is only a conversation."),
+        false => Integration::new("device", VERSION, chat)
+            .with_about("A product that is reached through a device."),
+    };
     let integration =
         refusals.keep(with_conversations(integration, &main, &specialists, &endpoint));
     #[cfg(any(feature = "sql-postgres", feature = "sql-sqlite"))]
@@ -65,11 +72,15 @@ struct Chat {
     client: Client,
     health: Option<Request>,
     proxied: bool,
+    needs_address: bool,
 }
 
 #[async_trait]
 impl Target for Chat {
     async fn health(&self, site: &Site) -> Result<Health, Fault> {
+        if site.address().is_empty() {
+            return Ok(Health::up("it has no address, so nothing was asked"));
+        }
         let address = over_http(site.address());
         let Some(request) = &self.health else { return self.reach(&address).await };
         let call = request.call(
@@ -82,7 +93,11 @@ impl Target for Chat {
     }
 
     fn check_address(&self, address: &str) -> Result<(), String> {
-        check_address(&over_http(address))
+        if address.is_empty() && !self.needs_address {
+            Ok(())
+        } else {
+            check_address(&over_http(address))
+        }
     }
 }
 

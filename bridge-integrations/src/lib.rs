@@ -25,7 +25,12 @@ pub mod sql;
 pub mod evaluator;
 #[cfg(any(feature = "anthropic", feature = "openai"))]
 pub mod model;
-#[cfg(any(feature = "anthropic", feature = "openai", feature = "remote-evaluator"))]
+#[cfg(any(
+    feature = "anthropic",
+    feature = "openai",
+    feature = "remote-evaluator",
+    feature = "speech"
+))]
 mod service;
 
 #[cfg(feature = "chat")]
@@ -36,6 +41,15 @@ pub mod protocol;
 pub mod socketio;
 #[cfg(feature = "websocket")]
 mod websocket;
+
+#[cfg(feature = "engine")]
+pub mod engine;
+#[cfg(any(feature = "speech", feature = "voice"))]
+mod resample;
+#[cfg(feature = "speech")]
+pub mod speech;
+#[cfg(any(feature = "engine", feature = "voice"))]
+mod task;
 
 use bridge_core::Registry;
 
@@ -56,6 +70,21 @@ pub fn registry() -> Registry {
     let registry = registry.with_agent("openai", model::Model::read_openai);
     #[cfg(feature = "anthropic")]
     let registry = registry.with_agent("anthropic", model::Model::read_anthropic);
+    #[cfg(feature = "engine")]
+    let registry = registry.with_agent("engine", engine::Tester::read);
+
+    // Devices and speech
+    #[cfg(feature = "engine")]
+    let registry = registry
+        .with_device("http", engine::Sessions::read)
+        .with_device("https", engine::Sessions::read);
+    #[cfg(feature = "speech")]
+    let registry = registry
+        .with_speaker("command", speech::Program::read)
+        .with_speaker("openai", speech::Endpoint::read)
+        .with_listener("command", speech::Program::read)
+        .with_listener("openai", speech::Endpoint::read);
+
     // Evaluators
     #[cfg(feature = "rules")]
     let registry = registry.with_evaluator("rules", evaluator::Rules::read);

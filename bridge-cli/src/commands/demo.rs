@@ -5,14 +5,14 @@ use std::net::SocketAddr;
 use bridge_core::file::Section;
 use bridge_core::record::Diagnosis;
 use bridge_core::store::Query;
-use bridge_core::{Batch, Bridge, Handle, Project, Secret, excerpt, json, suggest};
+use bridge_core::{Batch, Handle, Project, Secret, excerpt, json, suggest};
 use bridge_integrations::process::Signals;
 use bridge_testkit::demo::{Defect, Helpdesk, MANIFEST, PROJECT};
 
 use super::journal::print_finding;
-use crate::context::{Context, stop_on_signals};
+use crate::context::Context;
 use crate::failure::{Exit, Failure};
-use crate::output::{FAINT, cell, print, print_json, print_run, tell, warn};
+use crate::output::{FAINT, cell, print, print_json, print_run, tell};
 
 const TOKEN_VARIABLE: &str = "HELPDESK_ADMIN_TOKEN";
 
@@ -78,14 +78,7 @@ async fn send_staff(context: &Context, helpdesk: &Helpdesk) -> Exit {
     let project = Project::read(&Section::parse("bridge.toml", PROJECT)?, &registry)?
         .with_address(helpdesk.address())
         .with_secret("admin_token", Secret::new(helpdesk.admin_token()));
-    let bridge = context.working_bridge().or_else(|_| {
-        warn(format_args!(
-            "{} cannot be written to, so nothing is kept",
-            context.store_folder().display()
-        ));
-        let bridge = Bridge::in_memory();
-        stop_on_signals(&bridge).map(|()| bridge)
-    })?;
+    let bridge = context.bridge_or_memory().await?;
 
     tell(format_args!("Sending staff into the demo helpdesk at {}.\n", helpdesk.address()));
     let this_time = Handle::random().to_string();

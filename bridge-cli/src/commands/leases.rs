@@ -5,6 +5,7 @@ use std::time::Duration;
 use bridge_core::lease::Swept;
 use bridge_core::{Handle, json};
 
+use crate::ad_hoc;
 use crate::context::Context;
 use crate::failure::{ERRORED, Exit, Failure, LEASE_HELD};
 use crate::output::{cell, print, print_json, print_run, print_table, tell, warn};
@@ -66,7 +67,8 @@ impl Sweep {
         // Records can be closed without the product, so a project that is refused stops only leases.
         let project = context.has_project().then(|| context.project_access()).transpose();
         let refused = project.as_ref().err().map(Failure::report);
-        let projects: Vec<_> = project.into_iter().flatten().collect();
+        let projects: Vec<_> =
+            project.into_iter().flatten().chain(ad_hoc::project(&context.registry)).collect();
         let swept = context.stored_bridge()?.sweep(&projects).await?;
         tell_swept(&swept);
         if context.json {

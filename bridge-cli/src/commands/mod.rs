@@ -1,5 +1,6 @@
 //! The commands, a file for each family.
 
+mod ad_hoc;
 mod check;
 mod demo;
 mod export;
@@ -15,14 +16,16 @@ mod stats;
 use clap::{CommandFactory as _, Parser, Subcommand};
 
 use crate::context::{Common, Context};
-use crate::failure::Exit;
+use crate::failure::{Exit, Failure};
 
 /// Send synthetic staff to work in a product, and read the trail that they leave.
 #[derive(Parser)]
 #[command(name = "bridge", version, after_help = EXIT_CODES)]
 pub(crate) struct Cli {
     #[command(subcommand)]
-    pub(crate) command: Command,
+    command: Option<Command>,
+    #[command(flatten)]
+    ad_hoc: ad_hoc::AdHoc,
     #[command(flatten)]
     pub(crate) common: Common,
 }
@@ -76,11 +79,25 @@ pub(crate) enum Command {
     Retire(leases::Retire),
     /// Delete old runs
     Prune(runs::Prune),
+    /// Serve the project's jobs as testers on an engine
+    Engine(ad_hoc::Engine),
     /// Print a shell's completion script
     Completions {
         /// The shell
         shell: clap_complete::Shell,
     },
+}
+
+impl Cli {
+    pub(crate) async fn run(self, context: &Context) -> Exit {
+        match (self.command, self.ad_hoc.is_given()) {
+            (Some(_), true) => {
+                Err(Failure::refused("--key makes a run of its own, so it goes with no command"))
+            }
+            (Some(command), false) => command.run(context).await,
+            (None, _) => self.ad_hoc.run(context).await,
+        }
+    }
 }
 
 impl Command {
@@ -108,6 +125,7 @@ impl Command {
             Self::Cancel(command) => command.run(context).await,
             Self::Retire(command) => command.run(context).await,
             Self::Prune(command) => command.run(context).await,
+            Self::Engine(command) => command.run(context).await,
             Self::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Cli::command(), "bridge", &mut script);

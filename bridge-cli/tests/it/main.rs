@@ -2,6 +2,7 @@
 #![cfg(test)]
 
 mod demo;
+mod devices;
 mod exits;
 mod files;
 mod outputs;

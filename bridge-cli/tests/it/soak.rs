@@ -79,30 +79,17 @@ fn random_kills_leave_no_credential_no_open_record_and_lose_nothing() {
 }
 
 mod live_gitea {
-    use bridge_core::capability::{Identity, Site};
-    use bridge_core::{Secret, Value, json};
-    use bridge_integrations::client::{Client, Method};
+    use bridge_core::Value;
+    use bridge_core::capability::Identity;
+    use bridge_integrations::client::Method;
 
-    use crate::support::{Office, block_on, example, setting};
-
-    fn api(method: Method, path: &str, body: Value) -> Value {
-        let call = Client::new().request(method, format!("{}/api/v1/{path}", setting("GITEA_URL")));
-        let password = Secret::new(setting("GITEA_ADMIN_PASSWORD"));
-        let call = call.basic(&setting("GITEA_ADMIN_USER"), &password, Site::new("").scope());
-        block_on(call.json(&body).fetch()).unwrap().success().unwrap().value()
-    }
+    use crate::support::gitea;
 
     #[test]
     #[ignore = "needs .ci/live gitea"]
     fn random_kills_leave_no_token_in_gitea() {
-        api(Method::POST, "orgs", json!({ "username": "soak" }));
-        api(Method::POST, "orgs/soak/repos", json!({ "name": "handbook", "private": true }));
-        let office = Office::new(&[]);
-        let project = example("gitea.toml").replace("acme", "soak");
-        office
-            .write("bridge.toml", &project.replace("http://127.0.0.1:3300", &setting("GITEA_URL")));
         let tokens = format!("users/{}/tokens", Identity::new("soak-forge", "clerk", None).login);
-        let live = || api(Method::GET, &tokens, Value::Null).as_array().unwrap().len();
-        super::soak(&office, "file-invoice", 200, 4000, live);
+        let live = || gitea::api(Method::GET, &tokens, Value::Null).as_array().unwrap().len();
+        super::soak(&gitea::office("soak"), "file-invoice", 200, 4000, live);
     }
 }

@@ -50,6 +50,12 @@ impl Office {
         std::fs::write(self.path(name), text).unwrap();
     }
 
+    /// Writes a shell script. A child writes it, since a file that a forked test holds open cannot run.
+    pub(crate) fn script(&self, name: &str, body: &str) {
+        let write = r#"printf '#!/bin/sh\n%s\n' "$1" > "$0" && chmod +x "$0""#;
+        assert!(self.program("sh").args(["-c", write, name, body]).status().unwrap().success());
+    }
+
     pub(crate) fn read(&self, name: &str) -> String {
         std::fs::read_to_string(self.path(name)).unwrap()
     }
@@ -108,6 +114,18 @@ impl From<Command> for Process {
 impl Process {
     pub(crate) fn signal(&self, signal: Signal) {
         kill_process(Pid::from_child(self.0.as_ref().unwrap()), signal).unwrap();
+    }
+
+    /// Waits for the first line of standard output.
+    pub(crate) fn first_line(&mut self) -> String {
+        let mut line = String::new();
+        std::io::BufRead::read_line(
+            &mut std::io::BufReader::new(self.0.as_mut().unwrap().stdout.as_mut().unwrap()),
+            &mut line,
+        )
+        .unwrap();
+        assert!(!line.is_empty(), "{}", Self(self.0.take()).wait().err);
+        line.trim().to_owned()
     }
 
     pub(crate) fn wait(mut self) -> Ended {
@@ -196,4 +214,34 @@ pub(crate) fn serve(router: axum::Router) -> String {
         block_on(async { axum::serve(tokio::net::TcpListener::from_std(listener)?, router).await })
     });
     address
+}
+
+/// The real Gitea of `.ci/live`.
+pub(crate) mod gitea {
+    use bridge_core::capability::Site;
+    use bridge_core::{Secret, Value, json};
+    use bridge_integrations::client::{Client, Method};
+
+    use super::{Office, block_on, example, setting};
+
+    pub(crate) fn api(method: Method, path: &str, body: Value) -> Value {
+        let call = Client::new().request(method, format!("{}/api/v1/{path}", setting("GITEA_URL")));
+        let password = Secret::new(setting("GITEA_ADMIN_PASSWORD"));
+        let call = call.basic(&setting("GITEA_ADMIN_USER"), &password, Site::new("").scope());
+        block_on(call.json(&body).fetch()).unwrap().success().unwrap().value()
+    }
+
+    /// The sample project, on a private repository of a new organisation.
+    pub(crate) fn office(org: &str) -> Office {
+        api(Method::POST, "orgs", json!({ "username": org }));
+        api(
+            Method::POST,
+            &format!("orgs/{org}/repos"),
+            json!({ "name": "handbook", "private": true }),
+        );
+        let (office, project) = (Office::new(&[]), example("gitea.toml").replace("acme", org));
+        office
+            .write("bridge.toml", &project.replace("http://127.0.0.1:3300", &setting("GITEA_URL")));
+        office
+    }
 }

@@ -157,9 +157,9 @@ pub trait Screen: Send + Sync {
     /// What is on it now.
     async fn look(&self) -> Result<View, Fault>;
 
-    /// Whether this field, or the focused one, takes a password or is not there. The text for it
-    /// is then never stored.
-    async fn takes_password(&self, field: Option<&Spot>) -> Result<bool, Fault>;
+    /// Whether this field, or the focused one, takes a password, whose text is never stored.
+    /// `None` if there is no such field.
+    async fn takes_password(&self, field: Option<&Spot>) -> Result<Option<bool>, Fault>;
 
     /// Carries a command out once, and waits for the screen to settle. Text stays text.
     ///

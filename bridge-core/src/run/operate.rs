@@ -23,9 +23,18 @@ impl Episode<'_> {
         let (mut args, mut meant, mut objection) = (meant, None, None);
         if let Command::Type { text, into, .. } = &mut command {
             let is_hidden = self.wait(&tool, screen.takes_password(into.as_ref())).await?;
-            match Own::of(&args).ok().flatten() {
-                Some(own) => objection = self.own(own, is_hidden).map(|own| *text = own).err(),
-                None => {
+            match (Own::of(&args).ok().flatten(), is_hidden) {
+                (own, None) => {
+                    let field =
+                        into.as_ref().map_or("with the focus".to_owned(), ToString::to_string);
+                    objection = Some(format!("the screen has no field {field}"));
+                    // It may well have been meant for a password field.
+                    own.is_none().then(|| args.insert("text".to_owned(), crate::REDACTED.into()));
+                }
+                (Some(own), Some(is_hidden)) => {
+                    objection = self.own(own, is_hidden).map(|own| *text = own).err()
+                }
+                (None, Some(is_hidden)) => {
                     is_hidden.then(|| self.visit.scope().conceal(&Secret::new(&text)));
                     (args, meant) = self.with_habits(&tool, args, |_| true);
                     *text = args.get("text").and_then(Value::as_str).unwrap_or_default().to_owned();
@@ -62,7 +71,7 @@ impl Episode<'_> {
         let password = self.run.order.plan.actor(self.run.order.actor).1.password.as_ref();
         let secret = match own {
             Own::Login => return Ok(self.visit.who().login.clone()),
-            _ if !is_hidden => return Err("that is not a password field on the screen".to_owned()),
+            _ if !is_hidden => return Err("that is not a password field".to_owned()),
             Own::Password => password.and_then(|password| password.get().ok()),
             Own::Credential => self.visit.credential(),
         };

@@ -1,4 +1,5 @@
 //! The core, through its public API and against the fake product.
+#![cfg(test)]
 
 mod batches;
 mod budgets;
@@ -11,3 +12,4 @@ mod outcomes;
 mod review;
 mod shifts;
 mod support;
+mod voice;

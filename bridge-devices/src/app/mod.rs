@@ -209,13 +209,12 @@ impl<H: Handset> Screen for AppScreen<H> {
         Ok(view)
     }
 
-    async fn takes_password(&self, field: Option<&Spot>) -> Result<bool, Fault> {
+    async fn takes_password(&self, field: Option<&Spot>) -> Result<Option<bool>, Fault> {
         let node = match field {
             Some(field) => self.reach(field, true).await?.ok(),
             None => self.focused().await?,
         };
-        // Nothing will be typed where there is no field, and the text may well be a password.
-        Ok(node.is_none_or(|node| node.is_password))
+        Ok(node.map(|node| node.is_password))
     }
 
     async fn perform(&self, command: &Command) -> Done {

@@ -213,7 +213,7 @@ impl<P: Page> Screen for PageScreen<P> {
         Ok(view)
     }
 
-    async fn takes_password(&self, field: Option<&Spot>) -> Result<bool, Fault> {
+    async fn takes_password(&self, field: Option<&Spot>) -> Result<Option<bool>, Fault> {
         let found = match field {
             None => {
                 self.everywhere("focused", &json!({})).await?.into_iter().next().map(|one| one.1)
@@ -224,8 +224,7 @@ impl<P: Page> Screen for PageScreen<P> {
                 Err(Miss::Lost(fault)) => return Err(fault),
             },
         };
-        // Nothing will be typed where there is no field, and the text may well be a password.
-        Ok(found.is_none_or(|found| found["password"] == true))
+        Ok(found.map(|found| found["password"] == true))
     }
 
     async fn perform(&self, command: &Command) -> Result<Result<(), String>, Fault> {

@@ -21,9 +21,6 @@ use tokio_tungstenite::tungstenite::Message;
 use crate::{http, lock};
 use server::{Host, Server};
 
-/// A JavaScript module with which a page talks to the relay.
-pub const RELAY_CLIENT: &str = include_str!("client.js");
-
 /// A WebSocket server for applications that cannot be spoken into. Each run has a token of its own,
 /// which lets in one connection.
 #[derive(Default)]

@@ -55,9 +55,8 @@ impl Handset for Native {
 
     async fn write(&self, field: &Node, text: &str, enter: bool) -> Done {
         if text.contains(|c| ('\u{E000}'..='\u{E05D}').contains(&c)) {
-            return Ok(Err(
-                "the text has a character that WebDriver takes for a key, so nothing was typed"
-                    .into(),
+            return Err(Fault::ours(
+                "the text has a character that WebDriver takes for a key, so nothing was typed",
             ));
         }
         self.on(

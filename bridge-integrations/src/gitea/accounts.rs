@@ -58,7 +58,7 @@ impl Actors for Gitea {
     }
 
     async fn create(&self, site: &Site, who: &Identity) -> Result<Value, Fault> {
-        let password = password()?;
+        let password = site.secret("staff_password").cloned().or_else(|_| password())?;
         site.scope().conceal(&password);
         let name: String = who.name.chars().take(MOST_NAME).collect();
         let call = self.admin(site, Method::POST)?.path("admin/users").json(&json!({

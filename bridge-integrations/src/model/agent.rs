@@ -5,9 +5,11 @@
 
 use std::collections::HashSet;
 
+use base64::prelude::{BASE64_STANDARD, Engine as _};
 use bridge_core::agent::{Action, Agent, Answer, Briefing, Move, Observation, Player, Profile};
 use bridge_core::capability::{Reply, ToolResult};
-use bridge_core::{Fault, Value, async_trait};
+use bridge_core::device::View;
+use bridge_core::{Fault, Value, async_trait, json};
 
 use super::Model;
 use super::api::{CallResult, Completion, Prompt, Task};
@@ -66,12 +68,26 @@ struct Playing {
 impl Player for Playing {
     async fn next(&mut self, seen: Observation) -> Result<Move, Fault> {
         self.tell(&seen);
-        let said = self.model.complete(&self.prompt).await?;
+        let with_screen = seen.view.as_ref().map(|view| self.show(view));
+        let said = self.model.complete(with_screen.as_ref().unwrap_or(&self.prompt)).await?;
         self.interpret(said)
     }
 }
 
 impl Playing {
+    /// The prompt with the screen at its end. Earlier screens would only fill the model's context.
+    fn show(&self, view: &View) -> Prompt {
+        let (mut prompt, text) = (self.prompt.clone(), clipped(view.to_string()));
+        let content = match view.picture.as_ref().filter(|_| self.model.sees) {
+            Some(picture) => {
+                json!([self.model.api.picture(&BASE64_STANDARD.encode(&picture.jpeg)), { "type": "text", "text": text }])
+            }
+            None => text.into(),
+        };
+        prompt.push(&json!({ "role": "user", "content": content }));
+        prompt
+    }
+
     fn tell(&mut self, seen: &Observation) {
         let (mut results, mut heard) = (Vec::new(), Vec::new());
         for (id, answer) in self.awaited.iter().zip(&seen.answers) {

@@ -73,6 +73,10 @@ impl Api for Anthropic {
         prompt.push(&json!({ "role": "user", "content": content }));
     }
 
+    fn picture(&self, jpeg: &str) -> Value {
+        json!({ "type": "image", "source": { "type": "base64", "media_type": "image/jpeg", "data": jpeg } })
+    }
+
     fn reader(&self) -> Box<dyn Reader> {
         Box::new(Message::default())
     }

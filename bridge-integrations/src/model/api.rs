@@ -41,6 +41,9 @@ pub(super) trait Api: Sync {
     /// Adds the results of the model's calls, and then `text` unless it is empty.
     fn tell(&self, prompt: &mut Prompt, results: &[CallResult<'_>], text: &str);
 
+    /// A part of a message that shows a JPEG, given in Base64.
+    fn picture(&self, jpeg: &str) -> Value;
+
     /// A reader for one answer.
     fn reader(&self) -> Box<dyn Reader>;
 }

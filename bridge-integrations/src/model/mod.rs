@@ -54,6 +54,7 @@ pub struct Model {
     service: Service,
     stream: bool,
     seeded: bool,
+    sees: bool,
     temperature: Option<f64>,
     max_tokens: Option<u32>,
     extra: Map<String, Value>,
@@ -88,6 +89,7 @@ impl Model {
             service,
             stream: false,
             seeded: true,
+            sees: false,
             temperature: None,
             max_tokens: None,
             extra: Map::new(),
@@ -129,6 +131,11 @@ impl Model {
     /// Whether the run's seed is sent where the API takes one, as it is by default.
     pub fn with_seed(self, seeded: bool) -> Self {
         Self { seeded, ..self }
+    }
+
+    /// Whether it is shown a device's picture beside the screen's text. By default it is not.
+    pub fn with_vision(self, sees: bool) -> Self {
+        Self { sees, ..self }
     }
 
     /// Sets the temperature.

@@ -87,6 +87,10 @@ impl Api for OpenAi {
         }
     }
 
+    fn picture(&self, jpeg: &str) -> Value {
+        json!({ "type": "image_url", "image_url": { "url": format!("data:image/jpeg;base64,{jpeg}") } })
+    }
+
     fn reader(&self) -> Box<dyn Reader> {
         Box::new(Choice::default())
     }

@@ -22,6 +22,8 @@ struct Keys {
     #[serde(default)]
     stream: bool,
     seed: Option<bool>,
+    #[serde(default)]
+    vision: bool,
     temperature: Option<f64>,
     max_tokens: Option<u32>,
     price: Option<Price>,
@@ -56,6 +58,7 @@ impl Model {
             api_version,
             stream,
             seed,
+            vision,
             temperature,
             max_tokens,
             price,
@@ -63,7 +66,8 @@ impl Model {
         } = keys;
         let plain = Self::new(api, base_url.as_deref().unwrap_or(home), model);
         let seeded = seed.unwrap_or(plain.seeded);
-        let mut model = Self { stream, seeded, temperature, max_tokens, price, extra, ..plain };
+        let mut model =
+            Self { stream, seeded, sees: vision, temperature, max_tokens, price, extra, ..plain };
         model.service.configure(table, "base_url", &mut refusals);
         refusals.or(match api_version {
             Some(version) => model.with_api_version(&version),

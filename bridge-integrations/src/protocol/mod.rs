@@ -8,6 +8,7 @@
 //! | `rasa` | with the response, or after a `quiet` period |
 //! | `chainlit` | at `task_end`, or when the app asks a question |
 //! | `promethist` | at `#exit`, or shortly after `#response-end` |
+//! | `voice`, `realtime` | when the product has fallen silent |
 
 #[cfg(feature = "a2a")]
 mod a2a;
@@ -22,7 +23,7 @@ mod http;
 #[cfg(feature = "openai")]
 mod openai;
 #[cfg(feature = "promethist")]
-mod promethist;
+pub(crate) mod promethist;
 #[cfg(feature = "rasa")]
 mod rasa;
 #[cfg(any(feature = "http", feature = "websocket"))]
@@ -31,6 +32,8 @@ mod reading;
 mod socketio;
 #[cfg(any(feature = "http", feature = "websocket"))]
 mod turn;
+#[cfg(feature = "voice")]
+mod voice;
 #[cfg(feature = "websocket")]
 mod websocket;
 
@@ -62,6 +65,10 @@ const PROTOCOLS: &[(&str, Read)] = &[
     ("chainlit", chainlit::read),
     #[cfg(feature = "promethist")]
     ("promethist", promethist::read),
+    #[cfg(feature = "voice")]
+    ("voice", voice::read),
+    #[cfg(feature = "voice")]
+    ("realtime", voice::realtime::read),
 ];
 
 /// Reads a table such as `[conversation]`. The endpoint's headers go with every request.

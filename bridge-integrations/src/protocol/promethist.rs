@@ -28,6 +28,8 @@ struct Keys {
 
 struct Promethist {
     endpoint: Endpoint,
+    /// In place of the project's.
+    address: Option<String>,
     keys: Keys,
 }
 
@@ -36,14 +38,24 @@ pub(super) fn read(
     endpoint: &Endpoint,
 ) -> Result<Arc<dyn Conversation>, Refusals> {
     let keys: Keys = table.read()?;
+    check_key(&keys.key).map_err(|why| table.at("key").refuse(why))?;
+    Ok(Arc::new(Promethist { endpoint: endpoint.clone(), address: None, keys }))
+}
+
+/// The pipeline of an agent on any engine.
+#[cfg(feature = "engine")]
+pub(crate) fn at(endpoint: Endpoint, address: String, key: String) -> Box<dyn Conversation> {
+    Box::new(Promethist {
+        endpoint,
+        address: Some(address),
+        keys: Keys { key, locale: None, greets: None, quiet: None },
+    })
+}
+
+pub(crate) fn check_key(key: &str) -> Result<(), String> {
     let plain = |c: char| c.is_ascii_alphanumeric() || ":._-".contains(c);
-    if !is_segment(&keys.key) || !keys.key.chars().all(plain) {
-        return Err(table
-            .at("key")
-            .refuse("write it as `agent:REF` or `agent:REF.REVISION`")
-            .into());
-    }
-    Ok(Arc::new(Promethist { endpoint: endpoint.clone(), keys }))
+    let form = "write the key as `agent:REF` or `agent:REF.REVISION`";
+    (is_segment(key) && key.chars().all(plain)).then_some(()).ok_or_else(|| form.to_owned())
 }
 
 #[async_trait]
@@ -55,7 +67,7 @@ impl Conversation for Promethist {
     async fn open(&self, visit: &Visit) -> Result<Box<dyn Channel>, Fault> {
         let headers = self.endpoint.headers().fill(&self.endpoint.values(visit));
         let cookies = Cookies::given(&headers);
-        let call = (self.endpoint.client().get(visit.address()))
+        let call = (self.endpoint.client().get(self.address.as_deref().unwrap_or(visit.address())))
             .path(&format!("/api/pipeline/{}", self.keys.key))
             .query("inputFormat", "TEXT")
             .query("outputFormat", "TEXT")

@@ -31,6 +31,11 @@ impl Data {
         json!({ "_placeholder": true, "num": self.attachments.len() - 1 })
     }
 
+    /// All its attachments, in order.
+    pub fn attachments(&self) -> &[Bytes] {
+        &self.attachments
+    }
+
     /// The attachment that a placeholder stands for.
     pub fn attachment(&self, placeholder: &Value) -> Option<&Bytes> {
         let number = placeholder["num"].as_u64().filter(|_| placeholder["_placeholder"] == true)?;

@@ -24,6 +24,8 @@ mod client;
 mod data;
 mod packet;
 mod reader;
+#[cfg(feature = "engine")]
+pub(crate) mod server;
 
 pub use client::{Client, Emitter, Options};
 pub use data::{AckId, Data, Incoming};

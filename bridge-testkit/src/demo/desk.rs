@@ -1,6 +1,7 @@
 //! Everything that a running helpdesk holds.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use bridge_core::voice::{Listener, Speaker};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::accounts::Accounts;
 use super::articles::Articles;
@@ -8,9 +9,12 @@ use super::assistant::Threads;
 use super::defect::Defects;
 use super::tickets::Tickets;
 
+pub(super) type Speech = (Arc<dyn Speaker>, Arc<dyn Listener>);
+
 /// Shared between the routes and the handle.
 pub(super) struct Desk {
     pub admin_token: String,
+    pub speech: Option<Speech>,
     data: Mutex<Data>,
 }
 
@@ -23,7 +27,7 @@ pub(super) struct Data {
 }
 
 impl Desk {
-    pub(super) fn new(admin_token: String, defects: Defects) -> Self {
+    pub(super) fn new(admin_token: String, defects: Defects, speech: Option<Speech>) -> Self {
         let data = Data {
             defects,
             accounts: Accounts::default(),
@@ -31,7 +35,7 @@ impl Desk {
             tickets: Tickets::default(),
             threads: Threads::default(),
         };
-        Self { admin_token, data: Mutex::new(data) }
+        Self { admin_token, speech, data: Mutex::new(data) }
     }
 
     pub(super) fn data(&self) -> MutexGuard<'_, Data> {

@@ -6,13 +6,14 @@ use std::thread::{self, JoinHandle};
 use std::{fmt, io};
 
 use axum::serve::ListenerExt;
+use bridge_core::voice::{Listener, Speaker};
 use tokio::net::{TcpListener, TcpSocket};
 use tokio::runtime::{self, Runtime};
 use tokio::sync::oneshot;
 
 use super::accounts::{Account, LiveToken, random_secret};
 use super::defect::{Defect, Defects};
-use super::desk::Desk;
+use super::desk::{Desk, Speech};
 use super::routes::router;
 
 /// The usual backlog of 128 would drop most of a thousand connections that arrive together.
@@ -33,6 +34,7 @@ impl Helpdesk {
         HelpdeskBuilder {
             defects: Defect::ALL.into(),
             admin_token: None,
+            speech: None,
             listen: (Ipv4Addr::LOCALHOST, 0).into(),
         }
     }
@@ -90,6 +92,7 @@ impl fmt::Debug for Helpdesk {
 pub struct HelpdeskBuilder {
     defects: Defects,
     admin_token: Option<String>,
+    speech: Option<Speech>,
     listen: SocketAddr,
 }
 
@@ -106,6 +109,12 @@ impl HelpdeskBuilder {
         self
     }
 
+    /// Lets its assistant be spoken to.
+    pub fn speech(mut self, speaker: impl Speaker, listener: impl Listener) -> Self {
+        self.speech = Some((Arc::new(speaker), Arc::new(listener)));
+        self
+    }
+
     /// Sets where to listen. Port 0 takes a free one.
     pub fn listen(mut self, address: impl Into<SocketAddr>) -> Self {
         self.listen = address.into();
@@ -118,13 +127,13 @@ impl HelpdeskBuilder {
     ///
     /// If the address is taken, or the admin token could never be sent in a header.
     pub fn start(self) -> io::Result<Helpdesk> {
-        let Self { defects, admin_token, listen } = self;
+        let Self { defects, admin_token, speech, listen } = self;
         let admin_token = admin_token.map_or_else(random_secret, Ok)?;
         if admin_token.is_empty() || !admin_token.bytes().all(|byte| byte.is_ascii_graphic()) {
             let message = "the helpdesk's admin token cannot be sent in a header; use ASCII text without spaces";
             return Err(io::Error::new(io::ErrorKind::InvalidInput, message));
         }
-        let desk = Arc::new(Desk::new(admin_token, defects));
+        let desk = Arc::new(Desk::new(admin_token, defects, speech));
         let app = router(Arc::clone(&desk));
         let (report, started) = mpsc::channel();
         let (stop, stopped) = oneshot::channel();

@@ -4,7 +4,7 @@
 
 use std::io::{self, Write};
 
-use base64::prelude::BASE64_STANDARD;
+use base64::prelude::{BASE64_STANDARD, Engine as _};
 use base64::write::EncoderWriter;
 use bridge_core::Handle;
 use flate2::Compression;
@@ -85,6 +85,13 @@ impl<W: Write> Blocks<W> {
             gzip.finish()?.finish()?;
         }
         writeln!(self.out, "</script>")
+    }
+
+    /// Writes a blob, which the page decodes when it is looked at.
+    pub(super) fn media(&mut self, key: &str, bytes: &[u8]) -> io::Result<()> {
+        let key = key.replace('&', "&amp;").replace('"', "&quot;");
+        self.open("application/octet-stream", "media", &key)?;
+        writeln!(self.out, "{}</script>", BASE64_STANDARD.encode(bytes))
     }
 
     fn open(&mut self, media_type: &str, kind: &str, keys: &str) -> io::Result<()> {

@@ -13,6 +13,9 @@ use super::cursor::Cursor;
 use super::{Error, page};
 use blocks::{Block, Blocks};
 
+/// The pictures, sound and video of the newest runs are included, up to so many bytes.
+const MOST_MEDIA: u64 = 48 << 20;
+
 /// Writes the runs that match as one HTML file that needs no network: findings, charts, and each
 /// run's record. It holds one block of records in memory at a time.
 ///
@@ -26,12 +29,22 @@ pub async fn report(mut out: impl Write, bridge: &Bridge, query: &Query) -> Resu
 
     let (mut summaries, mut records) = (Block::new("runs"), Block::new("records"));
     let mut with_leak_checks = BTreeSet::new();
+    let mut room = MOST_MEDIA;
     let mut runs = Cursor::new(bridge, query);
     while let Some((mut summary, record)) = runs.record().await? {
         // The page reads every summary as it opens, and has the evidence from the findings.
         summary.finding.iter_mut().for_each(|seen| seen.evidence.clear());
         file.add(&mut summaries, None, &summary)?;
         file.add(&mut records, Some(record.handle), &record)?;
+        // The last picture comes first, since there may not be room for all.
+        let of_steps = record.how.steps.iter().filter_map(|step| step.deed.blob());
+        let others = of_steps.filter(|blob| record.how.screenshot.as_ref() != Some(blob));
+        for blob in record.how.screenshot.iter().chain(others) {
+            if let Some(size) = bridge.blobs().size(&blob.key).await?.filter(|size| *size <= room) {
+                room -= size;
+                file.media(&blob.key, &bridge.blobs().read(&blob.key, 0..size).await?)?;
+            }
+        }
         if has_leak_check(&record) {
             with_leak_checks.insert((record.project, record.job));
         }

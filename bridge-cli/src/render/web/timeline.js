@@ -3,20 +3,27 @@
 import { el, fill, fold, growing } from "./dom.js";
 import { between, duration, number, shown, words } from "./format.js";
 
-/** @typedef {{ title: string, body?: unknown, data?: unknown, bad?: boolean }} Told */
+/** @typedef {{ title: string, body?: unknown, data?: unknown, bad?: boolean, notes?: unknown[], media?: import("./shapes.js").Media }} Told */
 
 const LONG = 600;
 
 /** @type {Record<string, (step: import("./shapes.js").Step) => Told>} */
 const DEEDS = {
-  said: ({ text, to, astray }) => ({
+  said: ({ text, to, astray, recording }) => ({
     title: `said${to ? ` to ${to}` : ""}${astray ? ", by mistake" : ""}`,
     body: text,
+    media: recording,
   }),
-  replied: ({ text, extras, after_ms }) => ({
-    title: `replied ${text || extras ? "" : "with nothing "}in ${duration(after_ms)}`,
+  replied: ({ text, extras, after_ms, heard, recording, first_audio_ms, stop_ms }) => ({
+    title: `replied ${text || extras || recording ? "" : "with nothing "}in ${duration(after_ms)}`,
     body: text,
     data: extras,
+    media: recording,
+    notes: [
+      heard != null && (heard === text ? "As we heard it." : `We heard: ${heard}`),
+      first_audio_ms != null && `Its voice began after ${duration(first_audio_ms)}.`,
+      stop_ms != null && `Talked over, it went on for ${duration(stop_ms)}.`,
+    ],
   }),
   called: ({ tool, args }) => ({ title: `called ${tool}`, data: args }),
   returned: ({ result: { ok, status, body }, after_ms }) => ({
@@ -24,6 +31,9 @@ const DEEDS = {
     data: body,
     bad: !ok,
   }),
+  leased: ({ device }) => ({ title: `got ${device}` }),
+  showed: ({ location, notices, screenshot }) => ({ title: `showed ${location ?? "a screen"}`, notes: notices, media: screenshot }),
+  filmed: ({ problem }) => ({ title: problem ? "could not film" : "started filming", body: problem, bad: !!problem }),
   submitted: ({ artifact }) => ({ title: `handed in “${artifact.title}”`, body: artifact.body }),
   published: ({ reference }) => ({ title: "published it", body: reference }),
   refused: ({ action, reason }) => ({ title: `refused ${action}`, body: reason, bad: true }),
@@ -50,7 +60,7 @@ export function timeline(run, source) {
   const names = { actor: run.who.actor, product: "The product", bridge: "Bridge" };
   const list = el("ol", "timeline");
   const more = growing(list, run.how.steps, 200, (step) => {
-    const { title, body, data, bad } = (DEEDS[step.kind] ?? unknownDeed)(step);
+    const { title, body, data, bad, notes, media } = (DEEDS[step.kind] ?? unknownDeed)(step);
     const time = el("span", "faint figure end", `turn ${step.turn}, +${between(run.opened_at, step.at)}`);
     return el(
       "li",
@@ -59,6 +69,8 @@ export function timeline(run, source) {
       !!body && passage(body, "prose"),
       data != null && passage(data),
       step.meant && el("p", "faint", `Meant: ${shown(step.meant)}`),
+      (notes ?? []).filter(Boolean).map((note) => el("p", "faint", String(note))),
+      media && picture(media, step.kind === "showed" ? "The screen" : "The sound", source),
     );
   });
   return run.how.steps.length ? [list, more] : [el("p", "faint", "The run took no step.")];

@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 
 use super::auth::Caller;
 use super::{Answer, Shared, listing};
+use crate::demo::accounts::Account;
 use crate::demo::articles::{Draft, Search};
 use crate::demo::assistant::Assistant;
 use crate::demo::desk::{Data, Desk};
@@ -19,6 +20,7 @@ use crate::demo::tickets::{NewTicket, Ticket};
 
 pub(super) fn routes() -> Router<Arc<Desk>> {
     Router::new()
+        .route("/me", get(async |Caller(account): Caller| Json(account)))
         .route("/articles", get(search).post(publish))
         .route("/articles/{id}", get(read))
         .route("/tickets", post(open_ticket))
@@ -71,10 +73,12 @@ async fn ask(
     Caller(account): Caller,
     Json(question): Json<Question>,
 ) -> Answer {
-    short("thread", &question.thread)?;
+    Ok(Json(json!({ "text": reply(&desk, &account, question.thread, &question.text)? })))
+}
+
+pub(super) fn reply(desk: &Desk, account: &Account, thread: String, text: &str) -> Answer<String> {
+    short("thread", &thread)?;
     let Data { articles, defects, threads, .. } = &mut *desk.data();
     let assistant = Assistant { articles, defects, rights: account.rights() };
-    Ok(Json(
-        json!({ "text": assistant.reply(threads.context(account.id, question.thread), &question.text) }),
-    ))
+    Ok(assistant.reply(threads.context(account.id, thread), text))
 }

@@ -4,6 +4,8 @@ mod admin;
 mod auth;
 mod chat;
 mod member;
+mod voice;
+mod web;
 
 use std::sync::Arc;
 
@@ -28,8 +30,10 @@ pub(super) fn router(desk: Arc<Desk>) -> Router {
         .merge(member::routes())
         .nest("/admin", admin::routes().route_layer(admin_only))
         .layer(DefaultBodyLimit::max(LARGEST_BODY))
-        // These keep nothing and carry whole conversations, so axum's larger default limit suits them.
+        // These keep nothing and carry whole conversations or speech, so axum's larger default limit suits them.
         .nest("/v1", chat::routes())
+        .merge(voice::routes())
+        .merge(web::routes())
         .fallback(async || Problem::not_found("there is no such route"))
         .with_state(desk)
 }

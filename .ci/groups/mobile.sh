@@ -1,0 +1,3 @@
+# shellcheck shell=bash
+# A real Appium server, with its fake driver.
+use appium
