@@ -7,11 +7,12 @@ use bridge_core::file::Section;
 use bridge_core::store::Query;
 use bridge_core::{Bridge, Project, Registry};
 use bridge_integrations::process::Signals;
-use bridge_integrations::sqlite::SqliteStore;
+
 use tokio::net::TcpListener;
 
 use crate::failure::{Failure, INTERRUPTED};
-use crate::output::{cell, tell, warn};
+use crate::output::{cell, tell};
+use crate::settings::Settings;
 
 /// The options that every command takes.
 #[derive(Debug, Clone, clap::Args)]
@@ -23,6 +24,9 @@ pub(crate) struct Common {
     /// The store's folder [default: .bridge beside the project file]
     #[arg(long, global = true, value_name = "DIR")]
     store: Option<PathBuf>,
+    /// The settings of a deployment: the service, its stores and its fleet
+    #[arg(long, global = true, value_name = "FILE", env = "BRIDGE_CONFIG")]
+    config: Option<PathBuf>,
     /// Print only JSON on standard output
     #[arg(long, global = true)]
     json: bool,
@@ -35,11 +39,45 @@ pub(crate) struct Context {
     common: Common,
     pub(crate) json: bool,
     pub(crate) registry: Registry,
+    pub(crate) settings: Settings,
 }
 
 impl Context {
-    pub(crate) fn new(common: Common, registry: Registry) -> Self {
-        Self { json: common.json, common, registry }
+    pub(crate) fn new(common: Common, registry: Registry) -> Result<Self, Failure> {
+        let settings = Settings::read(common.config.as_deref())?;
+        #[cfg(feature = "adapters")]
+        let registry =
+            settings.device_account.iter().cloned().fold(registry, |registry, (user, secret)| {
+                let read = move |table: &Section| {
+                    Ok(bridge_devices::BrowserStack::read(table)?
+                        .or_account(user.clone(), secret.clone()))
+                };
+                registry.with_device("browserstack", read)
+            });
+        Ok(Self { json: common.json, common, registry, settings })
+    }
+
+    pub(crate) fn names_a_store(&self) -> bool {
+        self.common.store.is_some()
+    }
+
+    /// A project under the deployment's settings.
+    pub(crate) fn equip(&self, project: Project) -> Project {
+        if self.settings.video == Some(false) { project.with_video(false) } else { project }
+    }
+
+    /// Those of the settings, or else the command's own if there is one.
+    pub(crate) fn projects(&self) -> Result<Vec<Project>, Failure> {
+        let listed = self
+            .settings
+            .projects
+            .iter()
+            .map(|file| Ok(self.equip(Project::load(file, &self.registry)?)));
+        listed
+            .chain(
+                (self.has_project() && self.settings.projects.is_empty()).then(|| self.project()),
+            )
+            .collect()
     }
 
     pub(crate) fn project_file(&self) -> &Path {
@@ -51,7 +89,7 @@ impl Context {
     }
 
     pub(crate) fn project(&self) -> Result<Project, Failure> {
-        Ok(Project::load(self.existing_project_file()?, &self.registry)?)
+        Ok(self.equip(Project::load(self.existing_project_file()?, &self.registry)?))
     }
 
     /// The project without its jobs, for chores that must work whatever state those are in.
@@ -74,35 +112,6 @@ impl Context {
         let file = self.common.project.as_ref().and_then(|file| Section::load(file).ok());
         let name = file.and_then(|file| file.at("name").read::<String>().ok());
         name.into_iter().fold(Query::default(), Query::project)
-    }
-
-    /// A bridge for runs. The store is made if need be, and signals interrupt the runs.
-    pub(crate) fn working_bridge(&self) -> Result<Bridge, Failure> {
-        let bridge = Bridge::new(SqliteStore::open(self.store_folder())?);
-        stop_on_signals(&bridge)?;
-        Ok(bridge)
-    }
-
-    /// A bridge for runs that are worth doing even if they cannot be kept.
-    pub(crate) async fn bridge_or_memory(&self) -> Result<Bridge, Failure> {
-        self.working_bridge().or_else(|_| {
-            warn(format_args!(
-                "{} cannot be written to, so nothing is kept",
-                self.store_folder().display()
-            ));
-            let bridge = Bridge::in_memory();
-            stop_on_signals(&bridge).map(|()| bridge)
-        })
-    }
-
-    /// A bridge on the store as it is. A store that is not there reads as empty, and is not made.
-    pub(crate) fn stored_bridge(&self) -> Result<Bridge, Failure> {
-        let folder = self.store_folder();
-        if SqliteStore::exists(&folder) {
-            return Ok(Bridge::new(SqliteStore::open_existing(folder)?));
-        }
-        warn(format_args!("there is no store in {} yet", folder.display()));
-        Ok(Bridge::in_memory())
     }
 }
 

@@ -23,6 +23,13 @@ impl Failure {
         Self(Refusal::new(message.to_string()).into())
     }
 
+    #[cfg(not(all(feature = "service", feature = "temporal")))]
+    pub(crate) fn built_without(what: &str, feature: &str) -> Self {
+        Self::refused(format!(
+            "this program was built without {what}; build it with `--features {feature}`"
+        ))
+    }
+
     /// For a file that a command would have to overwrite.
     pub(crate) fn exists(file: &std::path::Path) -> Self {
         Self::refused(format!("{} exists already, and is left as it is", file.display()))

@@ -15,7 +15,11 @@ mod context;
 mod failure;
 mod output;
 mod progress;
+mod remote;
 pub mod render;
+pub mod service;
+mod settings;
+mod stores;
 
 use std::process::ExitCode;
 
@@ -37,8 +41,8 @@ pub fn main(registry: Registry) -> ExitCode {
     };
     bridge_integrations::process::enter(|| equipped(false));
     let cli = Cli::parse();
-    let context = Context::new(cli.common.clone(), equipped(cli.common.display));
     let ran = runtime().and_then(|runtime| {
+        let context = Context::new(cli.common.clone(), equipped(cli.common.display))?;
         let ran = runtime.block_on(cli.run(&context));
         // Every run has ended, and a name lookup that hangs must not hold the exit up.
         runtime.shutdown_background();

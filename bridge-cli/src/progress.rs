@@ -1,7 +1,7 @@
 //! Runs as they end: a line each, a bar on a terminal, and the exit code of them all.
 
 use bridge_core::store::StoreError;
-use bridge_core::{Bridge, Summary, Tally};
+use bridge_core::{Summary, Tally};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::failure::{ERRORED, Failure, INTERRUPTED};
@@ -56,11 +56,11 @@ impl Progress {
     }
 
     /// Says how all went, and gives the exit code.
-    pub(crate) fn finish(self, bridge: &Bridge, least_pass_rate: Option<f64>) -> u8 {
+    pub(crate) fn finish(self, is_interrupted: bool, least_pass_rate: Option<f64>) -> u8 {
         self.bar.finish_and_clear();
         tell(&self.tally);
         match self.tally.exit_code(least_pass_rate) {
-            _ if bridge.is_interrupted() => INTERRUPTED,
+            _ if is_interrupted => INTERRUPTED,
             0 | 3 if self.store_failed => ERRORED,
             code => code,
         }

@@ -10,10 +10,11 @@ use tokio_util::sync::CancellationToken;
 
 use crate::store::{Store, StoreError};
 use crate::sync::{catch_panic, lock};
-use crate::{Bridge, Handle};
+use crate::{Bridge, Handle, Outcome};
 
 /// The documents by which one process asks another to stop a run.
 pub(crate) const SHELF: &str = "cancel";
+pub(crate) const CANCELLED: &str = "it was cancelled";
 const POLL: Duration = Duration::from_millis(250);
 
 /// The runs that this bridge has accepted and not yet closed.
@@ -41,7 +42,7 @@ impl Living {
 
     /// Why a run whose token has fired was stopped.
     pub(crate) fn reason(&self) -> &str {
-        self.interrupted_by.get().map_or("it was cancelled", String::as_str)
+        self.interrupted_by.get().map_or(CANCELLED, String::as_str)
     }
 
     fn cancel(&self, run: Handle) -> bool {
@@ -72,7 +73,10 @@ impl Bridge {
     pub async fn cancel(&self, run: Handle) -> Result<bool, StoreError> {
         let open = self.store().summary(run).await?.outcome.is_none();
         if open && !self.services.living.cancel(run) {
-            self.store().put(SHELF, run.as_str(), Some(&Value::Bool(true))).await?;
+            match self.services.waiting(run).await? {
+                Some(_) => drop(self.close_for(run, Outcome::Interrupted, CANCELLED).await?),
+                None => self.store().put(SHELF, run.as_str(), Some(&Value::Bool(true))).await?,
+            }
         }
         Ok(open)
     }

@@ -1,6 +1,6 @@
 //! The integrations, agents, devices and the like that a project file can name.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::fmt;
 use std::sync::Arc;
 
@@ -47,12 +47,13 @@ struct Entry {
 pub struct Setup {
     project: Section,
     claimed: RefCell<Vec<String>>,
+    manifest: OnceCell<Section>,
 }
 
 impl Setup {
     /// The setup that a project file gives.
     pub fn new(project: Section) -> Self {
-        Self { project, claimed: RefCell::default() }
+        Self { project, claimed: RefCell::default(), manifest: OnceCell::new() }
     }
 
     /// A top-level table of the project file, such as `settings`. A table that neither Bridge nor
@@ -72,6 +73,10 @@ impl Setup {
     /// The names under the project's `[secrets]`.
     pub fn secrets(&self) -> Vec<String> {
         self.project.at("secrets").keys()
+    }
+
+    pub(crate) fn manifest(&self) -> Option<Section> {
+        self.manifest.get().cloned()
     }
 
     pub(crate) fn unclaimed(self) -> Section {
@@ -208,7 +213,10 @@ impl Registry {
         }
         let path = key.resolve(&wanted);
         let problem = match &self.manifests {
-            Some(read) if path.is_file() => return read(&Section::load(path)?, setup),
+            Some(read) if path.is_file() => {
+                let manifest = Section::load(path)?;
+                return read(setup.manifest.get_or_init(|| manifest), setup);
+            }
             None if path.is_file() => "this program was built without manifests".to_owned(),
             _ if wanted.ends_with(".toml") => format!("there is no file {}", path.display()),
             _ if wanted.contains('@') => suggest(&wanted, self.integrations.iter().map(full)),

@@ -10,7 +10,7 @@ use bridge_core::device::{Device, Offer, Scheme, Screen, Wanted};
 use bridge_core::file::Section;
 use bridge_core::lease::Lessor;
 use bridge_core::{
-    Fault, Refusals, SecretRef, Value, Verdict, async_trait, excerpt, json, suggest,
+    Fault, Refusals, Secret, SecretRef, Value, Verdict, async_trait, excerpt, json, suggest,
 };
 use reqwest::multipart::{Form, Part};
 use reqwest::{Method, RequestBuilder};
@@ -64,6 +64,15 @@ impl BrowserStack {
             home: table.resolve(""),
             uploaded: Default::default(),
         })
+    }
+
+    /// Signs in with this account, unless the project or the environment gives one.
+    #[must_use]
+    pub fn or_account(mut self, user: Secret, secret: Secret) -> Self {
+        if self.account.iter().any(|part| part.get().is_err()) {
+            self.account = [user.into(), secret.into()];
+        }
+        self
     }
 
     fn server(&self, url: &str) -> Result<Server, Fault> {

@@ -51,6 +51,18 @@ pub mod speech;
 #[cfg(any(feature = "engine", feature = "voice"))]
 mod task;
 
+#[cfg(feature = "cloud")]
+pub mod cloud;
+#[cfg(feature = "index")]
+pub mod index;
+#[cfg(feature = "mongodb")]
+pub mod mongo;
+#[cfg(any(feature = "mongodb", feature = "sqlite"))]
+mod stored;
+
+#[cfg(feature = "temporal")]
+pub mod temporal;
+
 use bridge_core::Registry;
 
 /// Everything that this build has, under the names that project files use.

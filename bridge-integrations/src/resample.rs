@@ -17,7 +17,8 @@ pub(crate) fn resample(audio: &Audio, rate: u32) -> Result<Audio, Fault> {
         let input =
             InterleavedOwned::new_from(audio.samples().map(f32::from).collect(), 1, length)?;
         let output = resampler.process_all(&input, length, None)?.take_data();
-        Ok(Audio::from_samples(output.into_iter().map(|sample| sample as i16), rate)?)
+        let samples = output.into_iter().take((length as f64 * ratio).round() as usize);
+        Ok(Audio::from_samples(samples.map(|sample| sample as i16), rate)?)
     };
     convert()
         .map_err(|error| Fault::ours(format!("the speech cannot be brought to {rate} Hz: {error}")))

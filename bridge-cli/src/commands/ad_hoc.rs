@@ -26,7 +26,7 @@ pub(crate) struct AdHoc {
     #[arg(long, value_name = "URI", requires = "key")]
     device_uri: Option<String>,
     /// The engine's address [default: the device URI's host]
-    #[arg(long, value_name = "URL", env = "BRIDGE_ENGINE_URL")]
+    #[arg(long, value_name = "URL")]
     engine: Option<String>,
     /// Permit what the tester brings of its own; may be repeated
     #[arg(long, value_name = "NAME", requires = "key")]
@@ -64,7 +64,7 @@ impl AdHoc {
         let errand = ad_hoc::Errand {
             key: self.key.unwrap_or_default(),
             device_uri: self.device_uri.unwrap_or_default(),
-            engine: self.engine,
+            engine: self.engine.or_else(|| context.settings.engine_url.clone()),
             permit: self.permit,
             voice: self.voice,
             relay: self.relay,
@@ -72,7 +72,7 @@ impl AdHoc {
             device_queries: self.device_queries,
             limits: self.timeout.into_iter().fold(limits, Limits::timeout),
         };
-        let project = ad_hoc::project(&context.registry)?;
+        let project = context.equip(ad_hoc::project(&context.registry)?);
         let batch = Batch::new([errand.plan(&project)?])
             .parallelism(self.parallelism.map_or(1, NonZeroUsize::get));
         let bridge = context.bridge_or_memory().await?;
@@ -84,7 +84,7 @@ impl AdHoc {
             let verdict = run.ok().and_then(|run| run.verdict).filter(|_| !context.json);
             verdict.into_iter().for_each(|verdict| print(format_args!("Verdict: {verdict:?}")));
         }
-        Ok(progress.finish(&bridge, None))
+        Ok(progress.finish(bridge.is_interrupted(), None))
     }
 }
 

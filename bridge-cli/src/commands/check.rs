@@ -51,7 +51,8 @@ impl Check {
 async fn briefing(context: &Context, plan: &Plan) -> Exit {
     let mut notes = Vec::new();
     if SqliteStore::exists(context.store_folder()) {
-        notes = context.stored_bridge()?.notes(plan.project(), &plan.job().actors()[0]).await?;
+        notes =
+            context.stored_bridge().await?.notes(plan.project(), &plan.job().actors()[0]).await?;
     }
     let text = plan.briefing(&notes);
     if context.json {
@@ -64,7 +65,7 @@ async fn briefing(context: &Context, plan: &Plan) -> Exit {
 
 async fn live(context: &Context, project: &Project, plans: &[Plan]) -> Result<(), Failure> {
     project.check_access()?;
-    let (bridge, mut refusals) = (context.working_bridge()?, Refusals::default());
+    let (bridge, mut refusals) = (context.working_bridge().await?, Refusals::default());
     let report = Suite::new(&bridge, project).run().await;
     for rule in &report.rules {
         match &rule.status {

@@ -42,7 +42,7 @@ pub(crate) struct Report {
 
 impl Report {
     pub(crate) async fn run(self, context: &Context) -> Exit {
-        let (bridge, query) = (context.stored_bridge()?, self.selection.query(context));
+        let (bridge, query) = (context.stored_bridge().await?, self.selection.query(context));
         to_file(&self.out, async |out| render::report(out, &bridge, &query).await).await
     }
 }
@@ -50,7 +50,7 @@ impl Report {
 #[derive(clap::Args)]
 pub(crate) struct Export {
     /// What to write
-    #[arg(long, value_enum, default_value = "jsonl")]
+    #[arg(long, value_enum, default_value = "history")]
     format: Format,
     /// The file to write [default: standard output]
     #[arg(long, value_name = "FILE")]
@@ -64,6 +64,8 @@ pub(crate) struct Export {
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 enum Format {
+    /// All that `import` needs: closed runs, their recordings, findings and what the service keeps
+    History,
     /// JUnit XML, a case for each run
     Junit,
     /// JSON Lines of whole records
@@ -82,12 +84,15 @@ impl Export {
         if endpoint.is_some() && format != Format::Otlp {
             return Err(Failure::refused("--endpoint takes traces only; add --format otlp"));
         }
-        if context.json && out.is_none() && !matches!(format, Format::Jsonl | Format::Otlp) {
+        if context.json
+            && out.is_none()
+            && !matches!(format, Format::History | Format::Jsonl | Format::Otlp)
+        {
             return Err(Failure::refused(
                 "this format is not JSON; leave out --json, or add --out",
             ));
         }
-        let (bridge, query) = (context.stored_bridge()?, selection.query(context));
+        let (bridge, query) = (context.stored_bridge().await?, selection.query(context));
         let write = async |out: &mut dyn Write| format.write(out, &bridge, &query).await;
         match (endpoint, out) {
             (Some(endpoint), _) => post(&endpoint, &bridge, &query).await,
@@ -104,6 +109,14 @@ impl Export {
 impl Format {
     async fn write(self, out: &mut dyn Write, bridge: &Bridge, query: &Query) -> Result<(), Error> {
         match self {
+            Self::History => {
+                let moved = bridge.export(query, out).await?;
+                tell(format_args!(
+                    "Runs written: {}. Still open, and left out: {}.",
+                    moved.runs, moved.left_out
+                ));
+                Ok(())
+            }
             Self::Jsonl => render::jsonl(out, bridge, query).await,
             Self::Csv => render::csv(out, bridge, query).await,
             Self::Markdown => render::markdown(out, bridge, query).await,

@@ -65,7 +65,7 @@ impl Journal {
             Some(Decision::Fixed(marking)) => (Status::Fixed, marking),
             Some(Decision::Reopen(marking)) => (Status::Open, marking),
         };
-        let bridge = context.stored_bridge()?;
+        let bridge = context.stored_bridge().await?;
         bridge.mark(&find(&bridge, &marking.id).await?, status, marking.note.as_deref()).await?;
         print_finding(&find(&bridge, &marking.id).await?, context.json);
         Ok(0)
@@ -73,7 +73,7 @@ impl Journal {
 
     async fn list(self, context: &Context) -> Exit {
         let mut findings =
-            context.stored_bridge()?.journal(&self.filter.narrow(context.own_runs())).await?;
+            context.stored_bridge().await?.journal(&self.filter.narrow(context.own_runs())).await?;
         findings.retain(|finding| finding.status.is_open() || !self.open);
         for finding in &findings {
             if self.markdown {
@@ -90,13 +90,13 @@ impl Journal {
 }
 
 async fn file(context: &Context, id: &str, actor: &str) -> Exit {
-    let (project, bridge) = (context.project()?, context.working_bridge()?);
+    let (project, bridge) = (context.project()?, context.working_bridge().await?);
     let run = bridge.file(&find(&bridge, id).await?, &project, actor).await?;
     let mut progress = Progress::new(Some(1), context.json);
     progress.show(Ok(&run));
     let filed = find(&bridge, id).await?.filed.filter(|_| run.passed());
     filed.iter().for_each(|reference| tell(cell(&format!("Filed as {reference}"))));
-    Ok(progress.finish(&bridge, None))
+    Ok(progress.finish(bridge.is_interrupted(), None))
 }
 
 async fn find(bridge: &Bridge, id: &str) -> Result<Finding, Failure> {
@@ -147,7 +147,8 @@ pub(crate) struct Access {
 
 impl Access {
     pub(crate) async fn run(self, context: &Context) -> Exit {
-        let table = context.stored_bridge()?.access(&context.own_runs().job(&self.job)).await?;
+        let table =
+            context.stored_bridge().await?.access(&context.own_runs().job(&self.job)).await?;
         let Some(first) = table.first() else {
             return Err(Failure::refused(format!(
                 "no fair run of `{}` has a leak check",

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use bridge_core::lease::Swept;
-use bridge_core::{Handle, json};
+use bridge_core::{Handle, Project, json};
 
 use crate::ad_hoc;
 use crate::context::Context;
@@ -19,7 +19,7 @@ pub(crate) struct Leases {
 
 impl Leases {
     pub(crate) async fn run(self, context: &Context) -> Exit {
-        let bridge = context.stored_bridge()?;
+        let bridge = context.stored_bridge().await?;
         if let Some(key) = self.forget
             && !bridge.forget_lease(&key).await?
         {
@@ -67,9 +67,18 @@ impl Sweep {
         // Records can be closed without the product, so a project that is refused stops only leases.
         let project = context.has_project().then(|| context.project_access()).transpose();
         let refused = project.as_ref().err().map(Failure::report);
-        let projects: Vec<_> =
-            project.into_iter().flatten().chain(ad_hoc::project(&context.registry)).collect();
-        let swept = context.stored_bridge()?.sweep(&projects).await?;
+        let listed = context
+            .settings
+            .projects
+            .iter()
+            .filter_map(|file| Project::load_access(file, &context.registry).ok());
+        let projects: Vec<_> = project
+            .into_iter()
+            .flatten()
+            .chain(listed)
+            .chain(ad_hoc::project(&context.registry))
+            .collect();
+        let swept = context.stored_bridge().await?.sweep(&projects).await?;
         tell_swept(&swept);
         if context.json {
             print_json(&swept);
@@ -99,7 +108,7 @@ impl Cancel {
     pub(crate) async fn run(self, context: &Context) -> Exit {
         // Longer than a run goes on trying to give a lease back.
         const PATIENCE: Duration = Duration::from_secs(40);
-        let (bridge, handle) = (context.stored_bridge()?, self.handle);
+        let (bridge, handle) = (context.stored_bridge().await?, self.handle);
         if !bridge.cancel(handle).await? {
             tell(format_args!("{handle} had already ended."));
         }
@@ -128,7 +137,7 @@ pub(crate) struct Retire {}
 
 impl Retire {
     pub(crate) async fn run(self, context: &Context) -> Exit {
-        let (project, bridge) = (context.project_access()?, context.stored_bridge()?);
+        let (project, bridge) = (context.project_access()?, context.stored_bridge().await?);
         tell_swept(&bridge.sweep(std::slice::from_ref(&project)).await?);
         let accounts = bridge.retire(&project).await?;
         for account in &accounts {

@@ -7,11 +7,14 @@ mod export;
 mod init;
 mod journal;
 mod leases;
-mod options;
+pub(crate) mod options;
 mod replay;
 mod run;
 mod runs;
+mod serve;
+mod shift;
 mod stats;
+mod worker;
 
 use clap::{CommandFactory as _, Parser, Subcommand};
 
@@ -46,7 +49,7 @@ pub(crate) enum Command {
     /// Run the named jobs, or all
     Run(run::Run),
     /// Work the roster until stopped
-    Shift(run::Shift),
+    Shift(shift::Shift),
     /// List runs, newest first
     Runs(runs::Runs),
     /// Tell the story of one run
@@ -67,7 +70,7 @@ pub(crate) enum Command {
     Compare(stats::Compare),
     /// Write one self-contained HTML file of findings, charts and runs
     Report(export::Report),
-    /// Write runs as JUnit, JSON Lines, CSV, Markdown or traces
+    /// Write the history for `import`, or runs as JUnit, JSON Lines, CSV, Markdown or traces
     Export(export::Export),
     /// Show what is held now
     Leases(leases::Leases),
@@ -79,6 +82,14 @@ pub(crate) enum Command {
     Retire(leases::Retire),
     /// Delete old runs
     Prune(runs::Prune),
+    /// Add what `export` wrote to the store
+    Import(serve::Import),
+    /// Run the service: the REST API, the web page, the roster and the sweep. The default command
+    Serve(serve::Serve),
+    /// Build the index of runs anew
+    Reindex(serve::Reindex),
+    /// Work for a fleet on Temporal
+    Worker(worker::Worker),
     /// Serve the project's jobs as testers on an engine
     Engine(ad_hoc::Engine),
     /// Print a shell's completion script
@@ -95,7 +106,8 @@ impl Cli {
                 Err(Failure::refused("--key makes a run of its own, so it goes with no command"))
             }
             (Some(command), false) => command.run(context).await,
-            (None, _) => self.ad_hoc.run(context).await,
+            (None, true) => self.ad_hoc.run(context).await,
+            (None, false) => serve::Serve::default().run(context).await,
         }
     }
 }
@@ -125,6 +137,10 @@ impl Command {
             Self::Cancel(command) => command.run(context).await,
             Self::Retire(command) => command.run(context).await,
             Self::Prune(command) => command.run(context).await,
+            Self::Import(command) => command.run(context).await,
+            Self::Serve(command) => command.run(context).await,
+            Self::Reindex(command) => command.run(context).await,
+            Self::Worker(command) => command.run(context).await,
             Self::Engine(command) => command.run(context).await,
             Self::Completions { shell } => {
                 let mut script = Vec::new();

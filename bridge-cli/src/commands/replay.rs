@@ -26,7 +26,7 @@ impl Source {
         if let Some(file) = self.export.as_ref().filter(|file| file.is_file()) {
             return Err(Failure::exists(file));
         }
-        let (project, bridge) = (context.project()?, context.working_bridge()?);
+        let (project, bridge) = (context.project()?, context.working_bridge().await?);
         let replay = review::Replay::new(&project, bridge.record(self.handle).await?)?;
         super::run::sweep_first(&bridge, &project).await;
         Ok((bridge, replay))
@@ -58,7 +58,7 @@ impl Replay {
         self.source.export(&replay)?;
         let mut progress = Progress::new(Some(1), context.json);
         progress.show(bridge.run(order).await.as_ref());
-        Ok(progress.finish(&bridge, None))
+        Ok(progress.finish(bridge.is_interrupted(), None))
     }
 }
 

@@ -28,7 +28,11 @@ impl Runs {
     pub(crate) async fn run(self, context: &Context) -> Exit {
         let mut query = self.filter.narrow(Query::default());
         (query.limit, query.outcome) = (self.limit, self.outcome);
-        context.stored_bridge()?.each_run(&query, |run| print_run(&run, context.json)).await?;
+        context
+            .stored_bridge()
+            .await?
+            .each_run(&query, |run| print_run(&run, context.json))
+            .await?;
         Ok(0)
     }
 }
@@ -41,7 +45,7 @@ pub(crate) struct Show {
 
 impl Show {
     pub(crate) async fn run(self, context: &Context) -> Exit {
-        let record = context.stored_bridge()?.record(self.handle).await?;
+        let record = context.stored_bridge().await?.record(self.handle).await?;
         if context.json {
             print_json(&record);
         } else {
@@ -63,7 +67,7 @@ pub(crate) struct Evaluate {
 
 impl Evaluate {
     pub(crate) async fn run(self, context: &Context) -> Exit {
-        let (project, bridge) = (context.project()?, context.stored_bridge()?);
+        let (project, bridge) = (context.project()?, context.stored_bridge().await?);
         let mut code = 0;
         for handle in self.handles {
             let job = bridge.store().summary(handle).await?.job;
@@ -121,7 +125,7 @@ impl Prune {
     pub(crate) async fn run(self, context: &Context) -> Exit {
         let retention =
             Retention::default().older_than(self.older_than).keep(self.keep).dry_run(self.dry_run);
-        let pruned = context.stored_bridge()?.prune(retention).await?;
+        let pruned = context.stored_bridge().await?.prune(retention).await?;
         if context.json {
             print_json(&pruned);
         } else {

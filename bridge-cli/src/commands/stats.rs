@@ -19,7 +19,8 @@ pub(crate) struct Stats {
 
 impl Stats {
     pub(crate) async fn run(self, context: &Context) -> Exit {
-        let stats = context.stored_bridge()?.stats(&self.filter.narrow(context.own_runs())).await?;
+        let stats =
+            context.stored_bridge().await?.stats(&self.filter.narrow(context.own_runs())).await?;
         if context.json {
             print_json(&stats);
         } else {
@@ -91,7 +92,8 @@ pub(crate) struct Compare {
 
 impl Compare {
     pub(crate) async fn run(self, context: &Context) -> Exit {
-        let (bridge, query) = (context.stored_bridge()?, self.filter.narrow(context.own_runs()));
+        let (bridge, query) =
+            (context.stored_bridge().await?, self.filter.narrow(context.own_runs()));
         let stats = async |(name, value): &(String, String)| {
             let stats = bridge.stats(&query.clone().label(name, value)).await?;
             let none = || Failure::refused(format!("no closed run has the label {name}={value}"));

@@ -18,7 +18,7 @@ mod jsonl;
 mod junit;
 mod markdown;
 mod otlp;
-mod page;
+pub(crate) mod page;
 mod report;
 
 use bridge_core::Fault;

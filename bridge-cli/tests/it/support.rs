@@ -24,6 +24,17 @@ pub(crate) fn setting(name: &str) -> String {
     std::env::var(name).unwrap_or_else(|_| panic!("{name} is not set; use `.ci/live`"))
 }
 
+/// The URL of a database of its own, on the MongoDB of `.ci/live`.
+#[cfg(feature = "service")]
+pub(crate) fn new_database() -> String {
+    format!("{}/test-{}", setting("MONGODB_URL"), bridge_core::Handle::random())
+}
+
+#[cfg(feature = "service")]
+pub(crate) fn free_port() -> u16 {
+    std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+}
+
 pub(crate) struct Office {
     pub(crate) folder: TempDir,
     pub(crate) helpdesk: Helpdesk,

@@ -42,7 +42,9 @@ impl Bridge {
         let abandoned = self.store().markers().await?.into_iter().filter(Marker::is_abandoned);
         let returns = stream::iter(abandoned).map(|marker| self.sweep_lease(marker, projects));
         let returns: Vec<_> = returns.buffer_unordered(AT_ONCE).collect().await;
-        let closings = stream::iter(dead).map(|run| self.close_dead(run)).buffer_unordered(AT_ONCE);
+        let closings = stream::iter(dead)
+            .map(|run| self.close_for(run, Outcome::Interrupted, "its process died"))
+            .buffer_unordered(AT_ONCE);
         let closed: Vec<_> = closings.try_collect().await?;
         self.forget_stale_cancels().await?;
         let returns: Vec<_> = returns.into_iter().collect::<Result<_, _>>()?;
@@ -146,9 +148,29 @@ impl Bridge {
         }
     }
 
-    async fn close_dead(&self, run: Handle) -> Result<Option<Handle>, StoreError> {
+    /// Gives back what one closed run holds, whoever owns it, and says whether any is still held.
+    pub(crate) async fn sweep_run(
+        &self,
+        run: Handle,
+        projects: &[Project],
+    ) -> Result<bool, StoreError> {
+        let mut is_held = false;
+        for marker in self.store().markers().await?.into_iter().filter(|marker| marker.run == run) {
+            is_held |=
+                self.sweep_lease(marker, projects).await?.is_some_and(|ended| ended.is_held());
+        }
+        Ok(is_held)
+    }
+
+    /// Closes a run from outside, and gives its handle unless it was closed already.
+    pub(crate) async fn close_for(
+        &self,
+        run: Handle,
+        outcome: Outcome,
+        reason: &str,
+    ) -> Result<Option<Handle>, StoreError> {
         let close = async {
-            let mut closing = Closing::new(Outcome::Interrupted, "its process died", self.now());
+            let mut closing = Closing::new(outcome, reason, self.now());
             closing.turns = self.record(run).await?.how.turns;
             self.services.annotate(run, &[Entry::Closed(closing.into())]).await
         };

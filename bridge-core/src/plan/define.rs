@@ -299,9 +299,10 @@ impl<'a> Review<'a> {
                 let (action, lacks) = (filling.action(action, grant), filling.missing());
                 let name = action.needs().unwrap_or_default().to_owned();
                 let reported = !grant.has(&name) && self.asks_for(grant, &name);
-                let unknowable =
-                    (self.open && ![SAY, PUBLISH].contains(&name.as_str()) && !grant.has(&name))
-                        || !lacks.is_empty();
+                let unknowable = (self.open
+                    && ![SAY, PUBLISH].contains(&name.as_str())
+                    && !crate::device::is_command(&name))
+                    || !lacks.is_empty();
                 if let Err(why) = gate.admit(action)
                     && !reported
                     && !(unknowable && self.asks_for(grant, &name))

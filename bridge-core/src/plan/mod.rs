@@ -156,6 +156,25 @@ impl Plan {
         self.job().schedule.is_some() || self.leader().is_some_and(Self::is_on_roster)
     }
 
+    /// A roster in groups that run together: a job that has a schedule, then those that follow it.
+    pub fn rounds(roster: &[Self]) -> Vec<Vec<Self>> {
+        let mut rounds: Vec<Vec<Self>> = Vec::new();
+        for plan in roster {
+            let root =
+                std::iter::successors(Some(plan), |plan| plan.leader()).last().unwrap_or(plan);
+            match rounds.iter_mut().find(|round| round[0].is_same_job(root)) {
+                Some(round) => round.push(plan.clone()),
+                None => rounds.push(vec![root.clone(), plan.clone()]),
+            }
+        }
+        rounds
+    }
+
+    /// Whether its job is the project's own of that name, which a worker's copy has too.
+    pub fn is_listed(&self) -> bool {
+        self.0.listed
+    }
+
     /// Whether both are one definition, or the same job of one project.
     pub(crate) fn is_same_job(&self, other: &Self) -> bool {
         let names =

@@ -42,7 +42,12 @@ impl Project {
 
     /// Whether what the camera records is kept, as it is by default.
     pub fn with_video(self, kept: bool) -> Self {
-        self.change(|parts| parts.equipment.without_video = !kept)
+        self.adjust(|parts| parts.equipment.without_video = !kept)
+    }
+
+    /// Whether what the camera records is kept.
+    pub fn has_video(&self) -> bool {
+        !self.equipment().without_video
     }
 
     /// Gives its actors a voice.

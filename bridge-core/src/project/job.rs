@@ -1,5 +1,6 @@
 //! A piece of work for an actor.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::Arc;
 
@@ -56,6 +57,8 @@ pub struct Job {
     pub(crate) device_queries: Vec<String>,
     pub(crate) voice: bool,
     pub(crate) relay: bool,
+    pub(crate) needs: BTreeSet<String>,
+    pub(crate) retries: u32,
     /// Whether `{{row.*}}` and `{{after.*}}` are text too, as in a job made from a record.
     pub(crate) verbatim: bool,
     pub(crate) origin: Origin,
@@ -125,6 +128,8 @@ impl Job {
             device_queries: Vec::new(),
             voice: false,
             relay: false,
+            needs: BTreeSet::new(),
+            retries: 0,
             verbatim: false,
             origin: Origin::default(),
         }
@@ -257,6 +262,28 @@ impl Job {
     /// Holds the conversation through the relay, for a device that cannot be spoken into.
     pub fn relay(self) -> Self {
         Self { relay: true, ..self }
+    }
+
+    /// On a [fleet](crate::fleet), has only a worker take it that says it has this, such as a network.
+    pub fn needs(mut self, thing: impl Into<String>) -> Self {
+        self.needs.insert(thing.into());
+        self
+    }
+
+    /// On a [fleet](crate::fleet), tries it again so many times if it loses its worker, each time as
+    /// a new run. What the lost run did in the product is then done again.
+    pub fn retries(self, retries: u32) -> Self {
+        Self { retries, ..self }
+    }
+
+    /// The device that it names.
+    pub fn device_uri(&self) -> Option<&str> {
+        self.device_uri.as_deref()
+    }
+
+    /// When it is due, if it has a schedule of its own.
+    pub fn timetable(&self) -> Option<&Schedule> {
+        self.schedule.as_ref()
     }
 
     /// Its name.

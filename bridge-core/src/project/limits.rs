@@ -69,6 +69,11 @@ impl Limits {
         Self { tokens, cost, requests_per_second, ..self }
     }
 
+    /// Has the run take no longer than this, whatever else is set.
+    pub fn within(self, longest: Duration) -> Self {
+        self.timeout(self.timeout.min(longest))
+    }
+
     pub(crate) fn own_budget(&self) -> Budget {
         let Self { tokens, cost, requests_per_second, .. } = *self;
         Budget { tokens, cost, requests_per_second, per: None }

@@ -1,5 +1,6 @@
 //! The project file.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -94,6 +95,8 @@ struct JobKeys {
     device_queries: Vec<String>,
     voice: bool,
     relay: bool,
+    needs: BTreeSet<String>,
+    retries: u32,
 }
 
 #[derive(Default, Deserialize)]
@@ -151,6 +154,7 @@ impl Project {
         let mut refusals = Refusals::default();
         let setup = Setup::new(file.clone());
         let integration = refusals.keep(registry.integration(&file.at("integration"), &setup));
+        let manifest = setup.manifest();
         let mut rest = setup.unclaimed();
         if integration.is_none() {
             // Which tables it would have taken is not known.
@@ -204,6 +208,7 @@ impl Project {
             (parts.jobs, parts.budget, parts.unreadable) = (jobs, keys.budget, unreadable);
             parts.origin = Origin(Some(file.clone()));
             parts.equipment = equipment;
+            parts.manifest = Origin(manifest);
         });
         if !refusals.is_empty() {
             refusals.keep(project.plans(None::<&str>));
@@ -288,6 +293,8 @@ fn job(table: &Section, zone: Option<(&str, Section)>, refusals: &mut Refusals) 
         device_queries: keys.device_queries,
         voice: keys.voice,
         relay: keys.relay,
+        needs: keys.needs,
+        retries: keys.retries,
         schedule,
         origin: Origin(Some(table.clone())),
     })

@@ -15,6 +15,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use indexmap::IndexMap;
+use serde_json::Value;
 
 pub use actor::Actor;
 pub(crate) use data::Source;
@@ -63,6 +64,8 @@ struct Parts {
     equipment: Equipment,
     budget: Budget,
     origin: Origin,
+    /// The manifest that its integration was read from.
+    manifest: Origin,
     /// The file, for as long as the project is what that file says, but for its address and secrets.
     file: Option<PathBuf>,
     /// Tables that were refused while loading, so that what names them is not refused as well.
@@ -81,6 +84,11 @@ pub(crate) struct Weighted {
 pub(crate) struct Origin(Option<Section>);
 
 impl Origin {
+    /// What is written there, whatever the layout and the comments.
+    pub(crate) fn written(&self) -> Option<Value> {
+        self.0.as_ref()?.read().ok()
+    }
+
     /// A refusal at a key of the definition. `owner` names a definition that has no file.
     pub(crate) fn refuse(&self, owner: &str, at: &[&str], message: impl fmt::Display) -> Refusal {
         let Some(table) = &self.0 else { return Refusal::new(format!("{owner}: {message}")) };
@@ -107,6 +115,7 @@ impl Project {
             equipment: Equipment::default(),
             budget: Budget::default(),
             origin: Origin::default(),
+            manifest: Origin::default(),
             file: None,
             unreadable: Vec::new(),
         }))
@@ -214,6 +223,14 @@ impl Project {
 
     pub(crate) fn secrets(&self) -> &IndexMap<String, SecretRef> {
         &self.0.secrets
+    }
+
+    /// What its files say, but for the jobs.
+    pub(crate) fn edition(&self) -> [Option<Value>; 2] {
+        [
+            Origin(self.0.origin.0.as_ref().map(|file| file.without(["jobs"]))).written(),
+            self.0.manifest.written(),
+        ]
     }
 
     pub(crate) fn budget(&self) -> Budget {

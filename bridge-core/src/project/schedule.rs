@@ -95,6 +95,26 @@ impl Schedule {
         None
     }
 
+    /// Its interval, unless it has a cron line.
+    pub fn interval(&self) -> Option<Duration> {
+        if let Rhythm::Every(interval) = self.rhythm { Some(interval) } else { None }
+    }
+
+    /// Its cron line, unless it has an interval.
+    pub fn cron_line(&self) -> Option<&str> {
+        if let Rhythm::Cron(crontab) = &self.rhythm { Some(crontab.as_str()) } else { None }
+    }
+
+    /// The name of its time zone.
+    pub fn zone(&self) -> &str {
+        self.zone.iana_name().unwrap_or("UTC")
+    }
+
+    /// Whether a run may start then.
+    pub fn is_open_at(&self, time: Timestamp) -> bool {
+        self.opening(time) == Some(time)
+    }
+
     /// When it is next due, as seen at `now`. Times that were missed are not made up for.
     pub(crate) fn due(&self, last: Option<Timestamp>, now: Timestamp) -> Option<Timestamp> {
         match (&self.rhythm, last) {

@@ -104,6 +104,9 @@ pub struct Opening {
     /// The run that it tries again, after that one lost its worker.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub retry_of: Option<Handle>,
+    /// Whether it was opened for a worker of a [fleet](crate::fleet) to take.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_for_fleet: bool,
 }
 
 impl Opening {
@@ -128,6 +131,7 @@ impl Opening {
             device_uri: None,
             device_query: None,
             retry_of: None,
+            is_for_fleet: false,
         }
     }
 

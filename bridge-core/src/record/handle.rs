@@ -27,7 +27,16 @@ pub struct NotAHandle(String);
 impl Handle {
     /// A new handle. It does not depend on any seed; a store makes sure that it is unique.
     pub fn random() -> Self {
-        let bits = getrandom::u64().unwrap_or_else(|_| fastrand::u64(..));
+        Self::from_bits(getrandom::u64().unwrap_or_else(|_| fastrand::u64(..)))
+    }
+
+    /// The handle of the run that tries this one again, which every process works out alike.
+    pub(crate) fn successor(self) -> Self {
+        let hash = crate::digest::digest(&["retry", self.as_str()]);
+        Self::from_bits(u64::from_str_radix(&hash[..16], 16).unwrap_or_default())
+    }
+
+    fn from_bits(bits: u64) -> Self {
         Self(bits.to_le_bytes().map(|byte| ALPHABET[usize::from(byte % 32)]))
     }
 

@@ -94,6 +94,11 @@ pub enum Deed {
         /// Milliseconds since the call.
         after_ms: u64,
     },
+    /// A worker of a fleet took the run.
+    Placed {
+        /// Its name.
+        worker: String,
+    },
     /// The run got a device.
     Leased {
         /// What it is.
@@ -191,6 +196,7 @@ impl Deed {
             | Self::Published { .. } => Author::Product,
             Self::Refused { .. }
             | Self::Watchdog { .. }
+            | Self::Placed { .. }
             | Self::Leased { .. }
             | Self::Filmed { .. }
             | Self::Broke { .. } => Author::Bridge,
@@ -214,6 +220,7 @@ impl Deed {
                 [first, second].into_iter().for_each(clean);
             }
             Self::Published { reference: text }
+            | Self::Placed { worker: text }
             | Self::Leased { device: text }
             | Self::Finding { text }
             | Self::Report { text }

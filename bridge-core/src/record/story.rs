@@ -181,6 +181,7 @@ impl Display for Deed {
                     other => other.fmt(f),
                 }
             }
+            Self::Placed { worker } => write!(f, "taken by the worker {worker}"),
             Self::Leased { device } => write!(f, "got the device: {device}"),
             Self::Showed { view, .. } => {
                 write!(f, "the screen showed {} {}", view.location, excerpt(&view.text))?;

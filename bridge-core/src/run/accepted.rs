@@ -11,7 +11,7 @@ use tracing::Instrument as _;
 
 use super::{Order, Run};
 use crate::lease::Keeper;
-use crate::record::{Closing, Entry};
+use crate::record::{Closing, Entry, Opening};
 use crate::store::StoreError;
 use crate::{Bridge, Handle, Outcome, Summary};
 
@@ -29,15 +29,29 @@ impl Accepted {
     pub(crate) async fn open(bridge: &Bridge, order: Order) -> Result<Self, StoreError> {
         let mut tries_left = 8;
         loop {
-            let run = Box::new(Run::new(&bridge.services, order.clone()));
-            let handle = run.site.scope().handle();
-            let mut accepted = Self { handle, run: None, keeper: Arc::clone(&bridge.keeper) };
-            match accepted.run.insert(run).trail.open().await {
-                Ok(()) => return Ok(accepted),
+            let opening = order.opening(Handle::random(), bridge.now());
+            match Self::resume(bridge, order.clone(), opening).await {
                 Err(StoreError::Taken(_)) if tries_left > 0 => tries_left -= 1,
-                Err(error) => return Err(error),
+                opened => return opened,
             }
         }
+    }
+
+    /// Opens the record, unless it is one that was opened for a fleet.
+    pub(crate) async fn resume(
+        bridge: &Bridge,
+        order: Order,
+        opening: Opening,
+    ) -> Result<Self, StoreError> {
+        let mut accepted =
+            Self { handle: opening.handle, run: None, keeper: Arc::clone(&bridge.keeper) };
+        accepted
+            .run
+            .insert(Box::new(Run::new(&bridge.services, order, opening)))
+            .trail
+            .open()
+            .await?;
+        Ok(accepted)
     }
 
     /// The run's handle.

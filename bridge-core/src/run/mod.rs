@@ -26,6 +26,8 @@ mod watch;
 
 use std::sync::Arc;
 
+use tokio::sync::OwnedSemaphorePermit;
+
 pub use accepted::{Accepted, Running};
 pub(crate) use gate::Gate;
 pub(crate) use meter::{Meter, Meters};
@@ -34,9 +36,9 @@ pub use order::Order;
 use crate::agent::{Player, Usage};
 use crate::bridge::Services;
 use crate::capability::Site;
-use crate::record::{Closing, Entry, Preparation};
+use crate::record::{Closing, Entry, Opening, Preparation};
 use crate::sync::catch_panic;
-use crate::{Handle, Outcome, Summary};
+use crate::{Outcome, Summary};
 use station::Station;
 use trail::Trail;
 use watch::Watch;
@@ -53,6 +55,7 @@ struct Run {
     prepared: Preparation,
     progress: Progress,
     station: Station,
+    places: Vec<OwnedSemaphorePermit>,
     /// Kept after the episode, for what it has to say of the outcome.
     player: std::sync::Mutex<Option<Box<dyn Player>>>,
     closing: Option<Closing>,
@@ -96,10 +99,10 @@ impl Stop {
 }
 
 impl Run {
-    fn new(services: &Arc<Services>, order: Order) -> Self {
-        let (handle, plan) = (Handle::random(), &order.plan);
+    fn new(services: &Arc<Services>, order: Order, opening: Opening) -> Self {
+        let (handle, plan) = (opening.handle, &order.plan);
         let site = services.site(handle, plan.project(), plan.secrets(), plan.scrubber().clone());
-        let opening = order.opening(handle, services.clock.now());
+
         let mut prepared = Preparation { errand: opening.errand.clone(), ..Preparation::default() };
         prepared.who.actor.clone_from(&opening.actor);
         Self {
@@ -111,6 +114,7 @@ impl Run {
             prepared,
             progress: Progress::default(),
             station: Station::default(),
+            places: Vec::new(),
             player: Default::default(),
             closing: None,
         }
@@ -118,7 +122,6 @@ impl Run {
 
     /// Everything up to the decision.
     async fn work(&mut self) {
-        self.watch.start();
         let services = Arc::clone(&self.services);
         let worked = tokio::select! {
             biased;
@@ -133,6 +136,11 @@ impl Run {
     }
 
     async fn prepare_play_decide(&mut self) -> Result<Closing, Stop> {
+        for slots in std::mem::take(&mut self.order.slots) {
+            let place = self.watch.wait_on(async { Ok(slots.acquire_owned().await) }).await;
+            self.places.extend(place.map_err(|cut| self.watch.stop(cut))?);
+        }
+        self.watch.start();
         let stage = Box::pin(self.prepare()).await?;
         let played = self.play(stage).await;
         Box::pin(self.decide(played)).await

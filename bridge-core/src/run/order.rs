@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use jiff::Timestamp;
+use tokio::sync::Semaphore;
 
 use super::{Meter, Stop};
 use crate::project::Row;
@@ -26,6 +27,8 @@ pub struct Order {
     pub(crate) labels: Labels,
     /// The budget of the shift that it is part of.
     pub(crate) meter: Option<Arc<Meter>>,
+    /// It waits for a place in each of these, and keeps it to its end.
+    pub(crate) slots: Vec<Arc<Semaphore>>,
     /// Why it cannot run. It still leaves a record, so that nothing is dropped in silence.
     pub(crate) doomed: Option<Stop>,
 }
@@ -42,7 +45,15 @@ impl Order {
         self
     }
 
-    pub(super) fn opening(&self, handle: Handle, at: Timestamp) -> Opening {
+    /// The order that an opening was made from.
+    pub(crate) fn reopened(plan: &Plan, opening: &Opening) -> Self {
+        let Opening { row, after, device_query, seed, labels, .. } = opening.clone();
+        let actor =
+            plan.job().actors.iter().position(|name| *name == opening.actor).unwrap_or_default();
+        Self { actor, row, after, device_query, seed, labels, doomed: None, ..plan.into() }
+    }
+
+    pub(crate) fn opening(&self, handle: Handle, at: Timestamp) -> Opening {
         let (project, job) = (self.plan.project(), self.plan.job());
         let integration = project.integration();
         Opening {
@@ -76,6 +87,7 @@ impl From<&Plan> for Order {
             seed: crate::digest::random_seed(),
             labels: Labels::new(),
             meter: None,
+            slots: Vec::new(),
             doomed: (!plan.is_single()).then(several),
         }
     }

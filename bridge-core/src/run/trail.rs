@@ -153,10 +153,12 @@ impl Trail {
 }
 
 async fn open(services: Arc<Services>, opening: Opening) -> Written {
-    if let Err(error) = calm(services.store.open(&opening)).await {
-        return Written { refused: Some((error, Vec::new())), ..Written::default() };
+    if !opening.is_for_fleet {
+        if let Err(error) = calm(services.store.open(&opening)).await {
+            return Written { refused: Some((error, Vec::new())), ..Written::default() };
+        }
+        services.announce(Event { run: opening.handle, kind: EventKind::Opened, seq: 0 });
     }
-    services.announce(Event { run: opening.handle, kind: EventKind::Opened, seq: 0 });
     let mut written = Written::default();
     for mirror in &services.mirrors {
         written.mirror = calm(mirror.open(&opening)).await.err().or(written.mirror);

@@ -31,7 +31,7 @@ struct Contents {
 struct Run {
     summary: Summary,
     entries: Vec<Entry>,
-    owner: Weak<()>,
+    owner: Option<Weak<()>>,
 }
 
 impl MemoryStore {
@@ -65,7 +65,7 @@ impl RunRecorder for MemoryStore {
         free.insert(Run {
             summary: Summary::new(opening),
             entries: vec![Entry::Opened(Box::new(opening.clone()))],
-            owner: Arc::downgrade(&self.life),
+            owner: Some(Arc::downgrade(&self.life)),
         });
         Ok(())
     }
@@ -138,8 +138,25 @@ impl Ledger for MemoryStore {
     }
 
     async fn orphans(&self) -> Result<Vec<Handle>, StoreError> {
-        let orphaned = |run: &&Run| run.summary.outcome.is_none() && run.owner.strong_count() == 0;
+        let orphaned = |run: &&Run| {
+            run.summary.outcome.is_none()
+                && run.owner.as_ref().is_some_and(|owner| owner.strong_count() == 0)
+        };
         Ok(self.contents().runs.values().filter(orphaned).map(|run| run.summary.handle).collect())
+    }
+
+    async fn disown(&self, runs: &[Handle]) -> Result<(), StoreError> {
+        for run in runs {
+            _ = self.with_run(*run, |kept| {
+                kept.owner.take_if(|owner| owner.as_ptr() == Arc::as_ptr(&self.life))
+            });
+        }
+        Ok(())
+    }
+
+    async fn adopt(&self, run: Handle) -> Result<(), StoreError> {
+        _ = self.with_run(run, |kept| kept.owner = Some(Arc::downgrade(&self.life)));
+        Ok(())
     }
 }
 

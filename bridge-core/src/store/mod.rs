@@ -13,6 +13,7 @@
 
 mod memory;
 mod query;
+mod transfer;
 
 use std::sync::Arc;
 
@@ -21,6 +22,7 @@ use serde_json::Value;
 
 pub use memory::MemoryStore;
 pub use query::Query;
+pub use transfer::Moved;
 
 use crate::blob::Blobs;
 use crate::lease::Marker;
@@ -95,6 +97,13 @@ pub trait Ledger: Send + Sync + 'static {
 
     /// The runs that are still open although their owner is dead.
     async fn orphans(&self) -> Result<Vec<Handle>, StoreError>;
+
+    /// Leaves those of these runs that are open and this owner's without an owner, so that they are
+    /// never orphans. They wait so for a worker of a [fleet](crate::fleet).
+    async fn disown(&self, runs: &[Handle]) -> Result<(), StoreError>;
+
+    /// Makes a run this owner's, if it is open.
+    async fn adopt(&self, run: Handle) -> Result<(), StoreError>;
 }
 
 /// Small JSON documents on named shelves: the accounts made, actors' notes, the state of findings.

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use serde_json::Value;
+use tokio::sync::Semaphore;
 
 use crate::check::{Question, narrow};
 use crate::digest::{nth_seed, random_seed};
@@ -18,29 +19,38 @@ use crate::{Bridge, Fault, Order, Plan, Probe};
 pub struct Batch {
     plans: Vec<Plan>,
     repeat: usize,
-    pub(super) parallelism: usize,
+    pub(crate) parallelism: usize,
     seed: u64,
-    pub(super) labels: Labels,
-    pub(super) meter: Option<Arc<Meter>>,
+    pub(crate) labels: Labels,
+    pub(crate) meter: Option<Arc<Meter>>,
+    pub(super) slots: Vec<Arc<Semaphore>>,
 }
 
 /// The runs of one plan. They are numbered, and made only when their turn comes.
 #[derive(Debug)]
-pub(super) struct Stage {
-    plan: Plan,
+pub(crate) struct Stage {
+    pub(crate) plan: Plan,
     rows: Result<Option<Arc<[Row]>>, Stop>,
     /// The stage that it follows.
-    pub(super) leader: Option<usize>,
+    pub(crate) leader: Option<usize>,
     /// How many runs each repeat, or each run of the leader, leads to.
-    pub(super) width: usize,
-    pub(super) len: usize,
+    pub(crate) width: usize,
+    pub(crate) len: usize,
 }
 
 impl Batch {
     /// Each plan once, one run at a time, with a random seed.
     pub fn new(plans: impl IntoIterator<Item = Plan>) -> Self {
         let (plans, labels) = (plans.into_iter().collect(), Labels::new());
-        Self { plans, repeat: 1, parallelism: 1, seed: random_seed(), labels, meter: None }
+        Self {
+            plans,
+            repeat: 1,
+            parallelism: 1,
+            seed: random_seed(),
+            labels,
+            meter: None,
+            slots: Vec::new(),
+        }
     }
 
     /// Runs everything so many times, each with a seed of its own.
@@ -83,7 +93,7 @@ impl Batch {
         Ok(Self { repeat, seed, labels, ..self }.parallelism(parallelism))
     }
 
-    pub(super) async fn stages(&self, bridge: &Bridge) -> Vec<Stage> {
+    pub(crate) async fn stages(&self, bridge: &Bridge) -> Vec<Stage> {
         let mut stages: Vec<Stage> = Vec::new();
         for plan in &self.plans {
             let chain: Vec<&Plan> =
@@ -106,7 +116,7 @@ impl Batch {
         stages
     }
 
-    pub(super) fn order(&self, stage: &Stage, number: usize) -> Order {
+    pub(crate) fn order(&self, stage: &Stage, number: usize) -> Order {
         let job = stage.plan.job();
         let (actors, queries) = (job.actors.len(), &job.device_queries);
         let rows = stage.rows.as_ref().ok().and_then(Option::as_ref);
@@ -120,6 +130,7 @@ impl Batch {
             seed: nth_seed(self.seed, number as u64),
             labels: self.labels.clone(),
             meter: self.meter.clone(),
+            slots: self.slots.clone(),
             doomed: stage.rows.as_ref().err().cloned(),
         }
     }

@@ -125,18 +125,20 @@ impl Bridge {
                         .refuse(&["agent"], "a limit on cost needs a `price` in the agent's table"),
                 );
             }
-            let root =
-                std::iter::successors(Some(plan), |plan| plan.leader()).last().unwrap_or(plan);
-            if let Some(slot) = slots.iter_mut().find(|slot| slot.plans[0].is_same_job(root)) {
-                slot.plans.push(plan.clone());
-            } else if let Some(schedule) = root.job().schedule.clone() {
-                let key = format!("{:?} {:?}", root.project().name(), root.job().name());
-                let last =
-                    self.last_due(&key).await.map_err(|error| Refusal::new(error.to_string()))?;
-                let (plans, due) =
-                    (vec![root.clone(), plan.clone()], schedule.due(last, self.now()));
-                slots.push(Slot { plans, schedule, key, last, due, started: 0 });
-            }
+        }
+        for plans in Plan::rounds(&shift.plans) {
+            let Some(schedule) = plans[0].job().schedule.clone() else { continue };
+            let key = format!("{:?} {:?}", plans[0].project().name(), plans[0].job().name());
+            let last =
+                self.last_due(&key).await.map_err(|error| Refusal::new(error.to_string()))?;
+            slots.push(Slot {
+                due: schedule.due(last, self.now()),
+                plans,
+                schedule,
+                key,
+                last,
+                started: 0,
+            });
         }
         if slots.is_empty() {
             refusals.push(Refusal::new("no job is on the roster; give one `every` or `schedule`"));
@@ -256,7 +258,7 @@ impl Roster {
         let turn = slot.due.filter(|due| later(*due, Duration::from_secs(1)) > now).unwrap_or(now);
         let (old, new) =
             (slot.last.map(|last| Value::from(last.to_string())), turn.to_string().into());
-        let in_hours = slot.schedule.opening(now) == Some(now);
+        let in_hours = slot.schedule.is_open_at(now);
         if in_hours && self.bridge.store().swap(SHELF, &slot.key, old.as_ref(), &new).await? {
             (slot.last, slot.due) = (Some(turn), None);
             return Ok(true);

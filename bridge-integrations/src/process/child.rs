@@ -52,8 +52,9 @@ async fn work(registry: &Registry) {
 async fn accept(registry: &Registry) -> Result<(Queue, Vec<Summary>), Box<dyn Error>> {
     let commission: Commission = serde_json::from_reader(io::stdin().lock())
         .map_err(|_| "its commission could not be read; is it another release of Bridge?")?;
-    let mut project =
-        Project::load(&commission.project, registry)?.with_address(&commission.address);
+    let mut project = Project::load(&commission.project, registry)?
+        .with_address(&commission.address)
+        .with_video(commission.video);
     for (name, value) in commission.secrets {
         project = project.with_secret(name, Secret::new(value));
     }

@@ -27,6 +27,7 @@ pub struct Detach {
 pub(super) struct Commission {
     pub(super) project: PathBuf,
     pub(super) address: String,
+    pub(super) video: bool,
     pub(super) secrets: BTreeMap<String, String>,
     pub(super) jobs: Vec<String>,
     pub(super) settings: Value,
@@ -86,6 +87,7 @@ impl Detach {
         Ok(Commission {
             project: file.to_owned(),
             address: project.address().to_owned(),
+            video: project.has_video(),
             secrets: secrets.collect(),
             jobs: plans.iter().map(|plan| plan.job().name().to_owned()).collect(),
             settings: self.batch.settings(),

@@ -6,7 +6,8 @@ use rusqlite::{Connection, OptionalExtension};
 use serde_json::Value;
 
 use super::database::Survives;
-use super::{Error, SqliteStore, json};
+use super::{Error, SqliteStore};
+use crate::stored;
 
 #[async_trait]
 impl Documents for SqliteStore {
@@ -22,7 +23,7 @@ impl Documents for SqliteStore {
 
     async fn put(&self, shelf: &str, key: &str, value: Option<&Value>) -> Result<(), StoreError> {
         let (shelf, key) = (shelf.to_owned(), key.to_owned());
-        let text = value.map(json::encode).transpose()?;
+        let text = value.map(stored::encode).transpose()?;
         let put = self.worker.write(Survives::Kill, move |transaction| match &text {
             Some(text) => set(transaction.sql, &shelf, &key, text),
             None => delete(transaction.sql, &shelf, &key),
@@ -38,7 +39,7 @@ impl Documents for SqliteStore {
         new: &Value,
     ) -> Result<bool, StoreError> {
         let (shelf, key) = (shelf.to_owned(), key.to_owned());
-        let (old, new) = (old.cloned(), json::encode(new)?);
+        let (old, new) = (old.cloned(), stored::encode(new)?);
         let swap = self.worker.write(Survives::Kill, move |transaction| {
             let unchanged = get(transaction.sql, &shelf, &key)? == old;
             if unchanged {
@@ -54,14 +55,14 @@ fn get(sql: &Connection, shelf: &str, key: &str) -> Result<Option<Value>, Error>
     let mut select =
         sql.prepare_cached("SELECT document FROM documents WHERE shelf = ? AND key = ?")?;
     let text: Option<String> = select.query_row([shelf, key], |row| row.get(0)).optional()?;
-    text.map(|text| json::decode(&text, "a document")).transpose()
+    text.map(|text| super::decode(&text, "a document")).transpose()
 }
 
 fn list(sql: &Connection, shelf: &str) -> Result<Vec<(String, Value)>, Error> {
     let mut select =
         sql.prepare_cached("SELECT key, document FROM documents WHERE shelf = ? ORDER BY key")?;
     let documents = select.query_and_then([shelf], |row| {
-        Ok((row.get(0)?, json::decode(&row.get::<_, String>(1)?, "a document")?))
+        Ok((row.get(0)?, super::decode(&row.get::<_, String>(1)?, "a document")?))
     });
     documents?.collect()
 }

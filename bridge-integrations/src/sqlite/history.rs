@@ -10,7 +10,7 @@ use bridge_core::{Handle, Outcome, Summary};
 use rusqlite::{Connection, OptionalExtension, ToSql};
 
 use super::database::Survives;
-use super::{Error, SqliteStore, json};
+use super::{Error, SqliteStore};
 
 /// How many summaries one job reads, so that a long listing does not hold up writes.
 const STRIDE: usize = 512;
@@ -71,14 +71,14 @@ fn entries(sql: &Connection, run: Handle) -> Result<Vec<Entry>, Error> {
     let what = format!("an entry of {run}");
     let texts = select.query_map([run.as_str()], |row| row.get::<_, String>(0))?;
     let entries: Vec<_> =
-        texts.map(|text| json::decode(&text?, &what)).collect::<Result<_, _>>()?;
+        texts.map(|text| super::decode(&text?, &what)).collect::<Result<_, _>>()?;
     if entries.is_empty() { Err(StoreError::Unknown(run).into()) } else { Ok(entries) }
 }
 
 pub(super) fn summary(sql: &Connection, run: Handle) -> Result<Summary, Error> {
     let mut select = sql.prepare_cached("SELECT summary FROM runs WHERE handle = ?")?;
     let text: Option<String> = select.query_row([run.as_str()], |row| row.get(0)).optional()?;
-    json::decode(&text.ok_or(StoreError::Unknown(run))?, &format!("the summary of {run}"))
+    super::decode(&text.ok_or(StoreError::Unknown(run))?, &format!("the summary of {run}"))
 }
 
 /// The matches among the next runs below an id, and the id to go on from if there may be more.
@@ -106,7 +106,7 @@ fn stride(
     for _ in 0..STRIDE {
         let Some(row) = rows.next()? else { return Ok((found, None)) };
         last = Some(row.get(0)?);
-        let summary = json::decode(&row.get::<_, String>(1)?, "a run's summary")?;
+        let summary = super::decode(&row.get::<_, String>(1)?, "a run's summary")?;
         found.extend(query.matches(&summary).then_some(summary));
         if Some(found.len()) == query.limit {
             break;

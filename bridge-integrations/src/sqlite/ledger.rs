@@ -9,13 +9,14 @@ use bridge_core::store::{Ledger, StoreError};
 use rusqlite::{Connection, params};
 
 use super::database::Survives;
-use super::owner::{self, OwnerId};
-use super::{Error, Folder, SqliteStore, json};
+use super::owner::{self, NOBODY, OwnerId};
+use super::{Error, Folder, SqliteStore};
+use crate::stored;
 
 #[async_trait]
 impl Ledger for SqliteStore {
     async fn mark(&self, marker: &Marker) -> Result<(), StoreError> {
-        let (key, text) = (marker.key.clone(), json::encode(marker)?);
+        let (key, text) = (marker.key.clone(), stored::encode(marker)?);
         let mark = self.worker.write(Survives::PowerCut, move |transaction| {
             let mut insert = transaction.sql.prepare_cached(
                 "INSERT INTO markers (key, owner, marker) VALUES (?1, ?2, ?3)
@@ -27,7 +28,7 @@ impl Ledger for SqliteStore {
     }
 
     async fn update(&self, marker: &Marker) -> Result<(), StoreError> {
-        let (key, text) = (marker.key.clone(), json::encode(marker)?);
+        let (key, text) = (marker.key.clone(), stored::encode(marker)?);
         let update = self.worker.write(survives_update(marker), move |transaction| {
             let sql = transaction.sql;
             let mut update = sql.prepare_cached("UPDATE markers SET marker = ? WHERE key = ?")?;
@@ -53,6 +54,29 @@ impl Ledger for SqliteStore {
     async fn orphans(&self) -> Result<Vec<Handle>, StoreError> {
         self.worker.read(orphans).await
     }
+
+    async fn disown(&self, runs: &[Handle]) -> Result<(), StoreError> {
+        let runs = runs.to_vec();
+        let disown = self.worker.write(Survives::Kill, move |transaction| {
+            let mut update = transaction
+                .sql
+                .prepare_cached("UPDATE runs SET owner = ? WHERE handle = ? AND owner = ?")?;
+            Ok(runs.iter().try_for_each(|run| {
+                update.execute(params![NOBODY, run.as_str(), transaction.owner]).map(drop)
+            })?)
+        });
+        disown.await
+    }
+
+    async fn adopt(&self, run: Handle) -> Result<(), StoreError> {
+        let adopt = self.worker.write(Survives::Kill, move |transaction| {
+            let mut update = transaction.sql.prepare_cached(
+                "UPDATE runs SET owner = ? WHERE handle = ? AND owner IS NOT NULL",
+            )?;
+            Ok(update.execute(params![transaction.owner, run.as_str()]).map(drop)?)
+        });
+        adopt.await
+    }
 }
 
 /// An id that a revoke depends on is as precious as the marker itself.
@@ -67,7 +91,7 @@ fn markers(sql: &Connection, folder: &Folder) -> Result<Vec<Marker>, Error> {
     let dead = dead_among(sql, folder, "SELECT DISTINCT owner FROM markers")?;
     let mut select = sql.prepare_cached("SELECT owner, marker FROM markers ORDER BY id")?;
     let markers = select.query_and_then([], |row| {
-        let mut marker: Marker = json::decode(&row.get::<_, String>(1)?, "a lease's marker")?;
+        let mut marker: Marker = super::decode(&row.get::<_, String>(1)?, "a lease's marker")?;
         marker.orphaned = dead.contains(&row.get(0)?);
         Ok(marker)
     });

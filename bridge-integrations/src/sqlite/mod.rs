@@ -18,7 +18,7 @@ mod documents;
 mod error;
 mod folder;
 mod history;
-mod json;
+
 mod ledger;
 mod owner;
 mod recorder;
@@ -85,4 +85,8 @@ impl fmt::Debug for SqliteStore {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("SqliteStore").field(&self.folder()).finish()
     }
+}
+
+fn decode<T: serde::de::DeserializeOwned>(text: &str, what: &str) -> Result<T, Error> {
+    crate::stored::decode(text, what).map_err(Error::Damaged)
 }

@@ -15,6 +15,9 @@ use super::{Error, Folder};
 /// Random, so never used again.
 pub(super) type OwnerId = i64;
 
+/// Owns the runs that wait for a worker, and never dies.
+pub(super) const NOBODY: OwnerId = 0;
+
 pub(super) struct Owner {
     id: OwnerId,
     path: PathBuf,
@@ -51,7 +54,7 @@ impl Drop for Owner {
 pub(super) fn is_dead(folder: &Folder, owner: OwnerId) -> Result<bool, Error> {
     match probe(&lock_path(folder, owner)) {
         Ok(lock) => Ok(lock.is_some()),
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(true),
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(owner != NOBODY),
         Err(error) => Err(error.into()),
     }
 }

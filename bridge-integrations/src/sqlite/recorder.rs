@@ -7,14 +7,15 @@ use bridge_core::{Handle, Outcome, Summary};
 use rusqlite::{Connection, OptionalExtension, params};
 
 use super::database::Survives;
-use super::{Error, SqliteStore, history, json};
+use super::{Error, SqliteStore, history};
+use crate::stored;
 
 #[async_trait]
 impl RunRecorder for SqliteStore {
     async fn open(&self, opening: &Opening) -> Result<(), StoreError> {
         let (run, project, job) = (opening.handle, opening.project.clone(), opening.job.clone());
-        let summary = json::encode(&Summary::new(opening))?;
-        let entry = [json::encode(&Entry::Opened(Box::new(opening.clone())))?];
+        let summary = stored::encode(&Summary::new(opening))?;
+        let entry = [stored::encode(&Entry::Opened(Box::new(opening.clone())))?];
         let open = self.worker.write(Survives::Kill, move |transaction| {
             let sql = transaction.sql;
             let mut insert = sql.prepare_cached(
@@ -30,10 +31,10 @@ impl RunRecorder for SqliteStore {
     }
 
     async fn append(&self, run: Handle, entries: &[Entry]) -> Result<u64, StoreError> {
-        let texts = entries.iter().map(json::encode).collect::<Result<Vec<_>, _>>()?;
+        let texts = entries.iter().map(stored::encode).collect::<Result<Vec<_>, _>>()?;
         let notable = entries.iter().zip(&texts).filter(|(entry, _)| entry.changes_summary());
         let notable: Vec<Entry> =
-            notable.map(|(_, text)| json::reread(text)).collect::<Result<_, _>>()?;
+            notable.map(|(_, text)| stored::reread(text)).collect::<Result<_, _>>()?;
         let closes = notable.iter().any(|entry| matches!(entry, Entry::Closed(_)));
         let [if_open, if_closed] = [false, true].map(|closed| check_append(run, closed, entries));
 
@@ -89,6 +90,6 @@ fn update_summary(sql: &Connection, run: Handle, entries: &[Entry]) -> Result<()
          WHERE handle = ?3",
     )?;
     let outcome = summary.outcome.map(Outcome::name);
-    update.execute(params![json::encode(&summary)?, outcome, run.as_str()])?;
+    update.execute(params![stored::encode(&summary)?, outcome, run.as_str()])?;
     Ok(())
 }

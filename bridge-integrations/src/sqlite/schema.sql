@@ -1,7 +1,7 @@
 CREATE TABLE runs (
     id      INTEGER PRIMARY KEY, -- the order of opening
     handle  TEXT NOT NULL UNIQUE,
-    owner   INTEGER,             -- null once the run is closed
+    owner   INTEGER,             -- null once the run is closed, and 0 while it waits for a worker
     project TEXT NOT NULL,
     job     TEXT NOT NULL,
     outcome TEXT,

@@ -15,6 +15,7 @@
 //! ```
 
 mod accounts;
+mod blobs;
 mod credentials;
 mod report;
 mod store;
@@ -24,6 +25,7 @@ mod work;
 
 use bridge_core::{Bridge, Project};
 
+pub use blobs::blobs;
 pub use report::{Report, Rule, Status};
 pub use store::store;
 pub use suite::Suite;

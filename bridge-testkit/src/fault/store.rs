@@ -89,6 +89,14 @@ impl<S: Store> Ledger for Faulty<Slot<S>> {
     async fn orphans(&self) -> Result<Vec<Handle>, StoreError> {
         self.faults.around(Call::ListOrphans, async { self.store()?.orphans().await }).await
     }
+
+    async fn disown(&self, runs: &[Handle]) -> Result<(), StoreError> {
+        self.store()?.disown(runs).await
+    }
+
+    async fn adopt(&self, run: Handle) -> Result<(), StoreError> {
+        self.store()?.adopt(run).await
+    }
 }
 
 #[async_trait]

@@ -20,43 +20,65 @@ export async function start(source) {
 const trouble = (error) => el("p", { class: "card empty", role: "alert" }, `This cannot be shown. ${error}`);
 
 /** @param {import("./shapes.js").Source} source */
+const read = (source) => Promise.all([source.about(), source.findings(), source.stats(), source.access(), source.runs()]);
+
+/** @param {import("./shapes.js").Source} source */
 async function mount(source) {
-  const [about, findings, stats, access, runs] = await Promise.all([
-    source.about(),
-    source.findings(),
-    source.stats(),
-    source.access(),
-    source.runs(),
-  ]);
-  const title = [...new Set(runs.map((run) => run.project))].join(", ") || "No runs";
-  const list = runsView(runs);
-  const sections = [findingsView(findings), chartsView(stats, runs), accessView(access), list.view];
-  const written = el("p", "faint", [...about.scope, when(about.at), `Bridge ${about.version}`].join(" · "));
-  const overview = el("div", "", el("h1", "", title), written, tilesView(stats, findings), sections);
-  const detail = el("article", { tabindex: "-1" });
-  const links = sections.map((one) => one && el("a", { href: `#${one.id}` }, one.ariaLabel));
+  const [heading, figures, detail, links] = [el("div"), el("div"), el("article", { tabindex: "-1" }), el("span", "spaced")];
+  const list = runsView();
+  /** @type {(HTMLElement | false | undefined)[]} */
+  let sections = [];
+  let [title, drawn] = ["", ""];
+
+  async function draw() {
+    const [about, findings, stats, access, runs] = await read(source);
+    // What has not changed stays as the reader has it.
+    const state = source.live ? JSON.stringify(runs) : "once";
+    if (state === drawn) return;
+    [drawn, title] = [state, [...new Set(runs.map((run) => run.project))].join(", ") || "No runs"];
+    const written = el("p", "faint", [...about.scope, when(about.at), `Bridge ${about.version}`].join(" · "));
+    const views = [findingsView(findings), chartsView(stats, runs), accessView(access)];
+    sections = [...views, list.view];
+    fill(heading, el("h1", "", title), written);
+    fill(figures, tilesView(stats, findings), views);
+    fill(links, sections.map((one) => one && el("a", { href: `#${one.id}` }, one.ariaLabel)));
+    list.show(runs);
+  }
+
+  await draw();
+  const overview = el("div", "", heading, await source.live?.controls(), figures, list.view);
   const header = el("header", "", el("nav", "spaced", el("b", "", "Bridge"), links, themeButton()));
   fill(document.querySelector("#app") ?? document.body, header, el("main", "", overview, detail));
 
   /** Where the reader was in the overview, to go back to. */
   let place = { hash: "", scroll: 0, focus: document.activeElement };
   const back = () => (location.hash = place.hash);
+  /** The run on show, for as long as it is open. */
+  let watched = "";
+
+  /** @param {string} handle */
+  async function drawRun(handle) {
+    const asked = location.hash;
+    const run = await source.record(handle.toUpperCase()).catch(trouble);
+    if (location.hash !== asked) return false;
+    const isRun = run && !(run instanceof HTMLElement);
+    watched = isRun && !run.outcome ? handle : "";
+    const view = isRun ? recordView(run, source) : (run ?? trouble(`There is no run ${handle} here.`));
+    fill(detail, el("div", "spaced", button("← Back", back), isRun && !run.outcome && source.live?.actions(run)), view);
+    return true;
+  }
 
   /** @param {string} handle */
   async function showRun(handle) {
     if (!overview.hidden) place = { ...place, scroll: scrollY, focus: document.activeElement };
-    const asked = location.hash;
-    const view = await source
-      .record(handle.toUpperCase())
-      .then((run) => (run ? recordView(run, source) : trouble(`There is no run ${handle} here.`)))
-      .catch(trouble);
-    if (location.hash !== asked) return;
+    if (!(await drawRun(handle))) return;
     document.title = `${handle} · ${title} · Bridge`;
-    fill(detail, button("← Back", back), view);
     overview.hidden = true;
     detail.focus();
     scrollTo(0, 0);
   }
+
+  source.live?.follow(() => Promise.all([draw(), overview.hidden && watched && drawRun(watched)]));
 
   function route() {
     const [name, ...rest] = location.hash.slice(1).split("/");

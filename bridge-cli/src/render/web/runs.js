@@ -6,15 +6,16 @@ import { between, counted, labelled, number, when } from "./format.js";
 
 const PAGE = 50;
 
-/** @param {import("./shapes.js").Summary[]} runs */
-export function runsView(runs) {
+export function runsView() {
+  /** @type {import("./shapes.js").Summary[]} */
+  let runs = [];
   const search = el("input", {
     type: "search",
     "aria-label": "Search runs",
     "aria-keyshortcuts": "/",
     placeholder: "Search handles, actors, reasons and labels   /",
   });
-  const job = choice("Job", "All jobs", [...new Set(runs.map((run) => run.job))].sort());
+  const job = choice("Job", "All jobs", []);
   const outcome = choice("Outcome", "All outcomes", [...OUTCOMES, "open"]);
   const [body, status] = [el("tbody"), el("span", { class: "faint", role: "status" })];
   const [newer, older] = [button("Newer", () => turn(first - PAGE)), button("Older", () => turn(first + PAGE))];
@@ -35,7 +36,7 @@ export function runsView(runs) {
     older.ariaDisabled = String(first + PAGE >= matching.length);
   }
 
-  function filter() {
+  function filter(from = 0) {
     const terms = search.value.toLowerCase().split(/\s+/).filter(Boolean);
     matching = runs.filter(
       (run, index) =>
@@ -43,7 +44,16 @@ export function runsView(runs) {
         (!outcome.value || (run.outcome ?? "open") === outcome.value) &&
         terms.every((term) => (texts ??= runs.map(searchText))[index].includes(term)),
     );
-    turn(0);
+    turn(from < matching.length ? from : 0);
+  }
+
+  /** @param {import("./shapes.js").Summary[]} newest */
+  function show(newest) {
+    [runs, texts] = [newest, undefined];
+    const known = new Set([...job.options].map((option) => option.value));
+    const jobs = [...new Set(runs.map((run) => run.job))].filter((name) => !known.has(name)).sort();
+    job.append(...jobs.map((value) => el("option", { value }, value)));
+    filter(first);
   }
 
   /** @param {string} only `job:NAME`, or what to search for. */
@@ -54,11 +64,10 @@ export function runsView(runs) {
   }
 
   const controls = el("div", { class: "controls", role: "search" }, search, job, outcome);
-  controls.addEventListener("input", filter);
-  turn(0);
+  controls.addEventListener("input", () => filter());
   const list = table(["Run", "Outcome", "Job", "Actor", "Reason", "Started", "Took"], body);
   const pager = el("div", "spaced", status, el("span", "end"), newer, older);
-  return { view: section("runs", "Runs", el("div", "card padded runs", controls, pager, list)), search, narrow };
+  return { view: section("runs", "Runs", el("div", "card padded runs", controls, pager, list)), search, narrow, show };
 }
 
 /**

@@ -13,6 +13,15 @@ export interface Source {
   record(handle: string): Promise<Run | undefined>;
   /** An address that the page may load a screenshot or a recording from. */
   media(blob: Media): Promise<string | undefined>;
+  /** Only a service has this. */
+  live?: {
+    /** What goes above the overview. */
+    controls(): Promise<HTMLElement>;
+    /** Calls back when there may be something new. */
+    follow(changed: () => Promise<unknown>): void;
+    /** What can be done to a run that is open. */
+    actions(run: Run): HTMLElement;
+  };
 }
 
 export interface About {

@@ -31,6 +31,7 @@ const DEEDS = {
     data: body,
     bad: !ok,
   }),
+  placed: ({ worker }) => ({ title: `taken by the worker ${worker}` }),
   leased: ({ device }) => ({ title: `got ${device}` }),
   showed: ({ location, notices, screenshot }) => ({ title: `showed ${location ?? "a screen"}`, notes: notices, media: screenshot }),
   filmed: ({ problem }) => ({ title: problem ? "could not film" : "started filming", body: problem, bad: !!problem }),

@@ -41,8 +41,10 @@ fn a_query_is_resolved_the_app_uploaded_the_verdict_reported_and_the_session_clo
     let jobs = job("j", "browserstack:shop.apk", &[], fails)
         + &job("none", "browserstack:bs://1", &[], "device_queries = ['pixel 99']");
     let office = office_at("", &(settings + &jobs));
-    [("user", "some-user"), ("key", "the-access-key"), ("shop.apk", "the app")]
-        .map(|(name, text)| office.write(name, text));
+    for (name, text) in [("user", "some-user"), ("key", "the-access-key"), ("shop.apk", "the app")]
+    {
+        office.write(name, text);
+    }
     office.record("j", 1);
 
     let log = log.lock().unwrap().clone();

@@ -10,17 +10,19 @@ use crate::support::{Office, setting};
 #[ignore = "needs .ci/live voice"]
 fn a_spoken_question_gets_the_oracles_answer_through_a_page_the_relay_and_a_socket() {
     let (url, model) = (setting("WHISPER_URL"), setting("WHISPER_MODEL"));
-    let helpdesk = Helpdesk::builder()
-        .defects([])
-        .speech(Program::new(["espeak-ng", "--stdout"]), Endpoint::new(&url, &model));
+    let helpdesk = Helpdesk::builder().defects([]).speech(
+        Program::new(["espeak-ng", "--stdout", "-v", "en-us", "-s", "140"]),
+        Endpoint::new(&url, &model),
+    );
     let office = Office { helpdesk: helpdesk.start().unwrap(), ..Office::new(&[]) };
     let (start, end) =
         (MANIFEST.find("[conversation]").unwrap(), MANIFEST.find("[oracle.articles]").unwrap());
-    let call = "[conversation]\nprotocol = 'voice'\npath = '/assistant/call?rate=16000'\n";
+    let call =
+        "[conversation]\nprotocol = 'voice'\npath = '/assistant/call?rate=22050'\nrate = 22050\n";
     office.write("helpdesk.toml", &[&MANIFEST[..start], call, &MANIFEST[end..]].concat());
     let settings = format!(
         "[devices.browser]\nsign_in.cookie = 'token'\nsilence = '1500ms'
-        [speech.speak]\nprovider = 'command'\ncommand = ['espeak-ng', '--stdout', '-s', '150']
+        [speech.speak]\nprovider = 'command'\ncommand = ['espeak-ng', '--stdout', '-v', 'en-us', '-s', '140']
         [speech.listen]\nprovider = 'openai'\nbase_url = '{url}'\nmodel = '{model}'"
     );
     let question = "say What are our payment terms with Umbrella?";
@@ -39,7 +41,9 @@ fn a_spoken_question_gets_the_oracles_answer_through_a_page_the_relay_and_a_sock
         let record = office.record(job, 0);
         says(&steps(&record, "replied")[0]["heard"], "60 days");
         let video = office.blob(&record["how"]["recording"]);
-        [streams, "opus"].map(|stream| says(&probe(&video, "stream=codec_name").into(), stream));
+        for stream in [streams, "opus"] {
+            says(&probe(&video, "stream=codec_name").into(), stream);
+        }
 
         // The actor's voice begins in the film when its step was taken.
         let at = |kind| {
@@ -90,8 +94,10 @@ fn tested_by(agent: &str, rest: &str) -> Office {
         &[],
         &format!("{CLERK}[devices.browser]\nsign_in.cookie = 'token'\n{tester}{job}"),
     );
-    let project =
-        office.read("bridge.toml").replace("grant = ['*']", "grant = ['conversation.say']");
+    let project = office
+        .read("bridge.toml")
+        .replace(r#"["*"]"#, "['conversation.say', 'device.*']")
+        .replace("grant = ['*']", "grant = ['conversation.say']");
     let with_screen = project.replace("grant = ['conversation.say']", "grant = ['device.*']");
     office.write("bridge.toml", if rest.contains("device_uri") { &with_screen } else { &project });
     office

@@ -63,3 +63,19 @@ pub(super) async fn open_runs_are_orphaned_when_their_owner_is_gone<S: Store>(
     other.append(open, &[closing(Outcome::Interrupted)]).await?;
     same("the orphans, after a sweep", of_these(other.orphans().await?), Vec::new())
 }
+
+pub(super) async fn a_run_without_an_owner_is_no_orphan<S: Store>(one: S, other: S) -> Tried {
+    let runs @ [waiting, adopted, taken] =
+        [opened(&one).await?, opened(&other).await?, opened(&one).await?];
+    other.disown(&[adopted]).await?;
+    one.adopt(adopted).await?;
+    other.adopt(taken).await?;
+    other.disown(&[adopted]).await?;
+    one.disown(&[waiting, taken]).await?;
+    drop(one);
+    same(
+        "the orphans",
+        other.orphans().await?.into_iter().filter(|it| runs.contains(it)).collect(),
+        vec![adopted],
+    )
+}

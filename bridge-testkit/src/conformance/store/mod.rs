@@ -48,6 +48,7 @@ pub async fn store<S: Store>(open: impl AsyncFn() -> Result<S, StoreError>) -> R
         a_cleared_marker_stays_gone,
         markers_are_orphaned_when_their_owner_is_gone,
         open_runs_are_orphaned_when_their_owner_is_gone,
+        a_run_without_an_owner_is_no_orphan,
     }
     rules! { documents:
         documents_are_kept_by_shelf_in_byte_order,
@@ -57,7 +58,7 @@ pub async fn store<S: Store>(open: impl AsyncFn() -> Result<S, StoreError>) -> R
     report
 }
 
-async fn contain(rule: impl Future<Output = Tried>) -> Result<(), Fault> {
+pub(super) async fn contain(rule: impl Future<Output = Tried>) -> Result<(), Fault> {
     match tokio::time::timeout(PATIENCE, AssertUnwindSafe(rule).catch_unwind()).await {
         Ok(Ok(tried)) => tried.map_err(|error| Fault::ours(error.to_string())),
         Ok(Err(_)) => Err(Fault::ours("the store panicked")),
@@ -65,7 +66,7 @@ async fn contain(rule: impl Future<Output = Tried>) -> Result<(), Fault> {
     }
 }
 
-fn same<T: PartialEq + Debug>(what: &str, found: T, expected: T) -> Tried {
+pub(super) fn same<T: PartialEq + Debug>(what: &str, found: T, expected: T) -> Tried {
     if found == expected {
         return Ok(());
     }

@@ -4,12 +4,10 @@ use bridge_core::store::StoreError;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::Error;
-
 /// A product's answer may be nested to serde_json's limit of 128, and an entry wraps it further.
 const DEEPEST: usize = 192;
 
-pub(super) fn encode(value: &impl Serialize) -> Result<String, StoreError> {
+pub(crate) fn encode(value: &impl Serialize) -> Result<String, StoreError> {
     let text = serde_json::to_string(value).map_err(unstorable)?;
     if is_too_deep(&text) {
         return Err(unstorable(format_args!("it is nested more than {DEEPEST} levels deep")));
@@ -18,8 +16,8 @@ pub(super) fn encode(value: &impl Serialize) -> Result<String, StoreError> {
 }
 
 /// The error says where the text is wrong and never quotes it, because it is a run's content.
-pub(super) fn decode<T: DeserializeOwned>(text: &str, what: &str) -> Result<T, Error> {
-    let damaged = |column| Error::Damaged(format!("{what} cannot be read at byte {column}"));
+pub(crate) fn decode<T: DeserializeOwned>(text: &str, what: &str) -> Result<T, String> {
+    let damaged = |column| format!("{what} cannot be read at byte {column}");
     if is_too_deep(text) {
         return Err(damaged(0));
     }
@@ -30,7 +28,7 @@ pub(super) fn decode<T: DeserializeOwned>(text: &str, what: &str) -> Result<T, E
 }
 
 /// Reads back what was just encoded. JSON has no NaN, so that can fail.
-pub(super) fn reread<T: DeserializeOwned>(text: &str) -> Result<T, StoreError> {
+pub(crate) fn reread<T: DeserializeOwned>(text: &str) -> Result<T, StoreError> {
     decode(text, "it").map_err(|_| unstorable("it holds a number that is not finite"))
 }
 

@@ -1,0 +1,3 @@
+# shellcheck shell=bash
+# A Temporal server, and the store that its workers share.
+use mongodb temporal

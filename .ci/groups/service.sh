@@ -1,0 +1,5 @@
+# shellcheck shell=bash
+# The service's stores, an API server for its chart, a browser for its page, and Schemathesis.
+install_pip schemathesis schemathesis "${ci:?}/peers/schemathesis/requirements.txt"
+export SCHEMATHESIS=${schemathesis:?}/bin/schemathesis
+use mongodb opensearch azurite s3 kubernetes chromium

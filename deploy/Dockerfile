@@ -1,0 +1,21 @@
+# From the repository's root: docker build --file deploy/Dockerfile --tag bridge .
+FROM rust:1-trixie AS build
+ARG FEATURES=""
+WORKDIR /source
+COPY . .
+RUN cargo build --release --locked --features "$FEATURES"
+
+FROM debian:trixie-slim
+# Build with PACKAGES="" for an image that holds text conversations only.
+ARG PACKAGES="chromium ffmpeg espeak-ng fonts-dejavu-core"
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends ca-certificates tini tzdata $PACKAGES \
+    && rm -rf /var/lib/apt/lists/* \
+    && useradd --uid 10001 --create-home --home-dir /data bridge
+COPY --from=build /source/target/release/bridge /usr/local/bin/
+USER 10001
+WORKDIR /data
+ENV BRIDGE_LISTEN=0.0.0.0:9013
+EXPOSE 9013
+# Tini reaps what a browser leaves behind.
+ENTRYPOINT ["tini", "--", "bridge"]
