@@ -3,18 +3,10 @@
 # files each minute, and what is held at the end. Needs Linux: shift.sh BRIDGE [MINUTES]
 set -euo pipefail
 
-bridge=$(realpath "${1:?usage: shift.sh BRIDGE [MINUTES]}")
 minutes=${2:-20}
-cd "$(mktemp -d)"
-export HELPDESK_ADMIN_TOKEN=admin-token-for-the-shift
-"$bridge" demo --serve --defects none --listen 127.0.0.1:0 --json >demo.json &
-demo=$!
-trap 'kill "$demo"; rm -rf "$PWD"' EXIT
-until [[ -s demo.json ]]; do sleep 0.1; done
-address=$(grep -o 'http://[0-9.:]*' demo.json)
+# shellcheck source=demo.sh
+source "$(dirname "${BASH_SOURCE[0]}")/demo.sh" "${1:?usage: shift.sh BRIDGE [MINUTES]}"
 
-"$bridge" init --demo 2>/dev/null
-sed -i "s|http://127.0.0.1:8470|$address|" bridge.toml
 for actor in {1..50}; do
   cat >>bridge.toml <<TOML
 [actors.clerk-$actor]

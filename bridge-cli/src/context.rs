@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use bridge_core::file::Section;
 use bridge_core::store::Query;
-use bridge_core::{Bridge, Project, Registry};
+use bridge_core::{Bridge, Ceiling, Project, Registry};
 use bridge_integrations::process::Signals;
 
 use tokio::net::TcpListener;
@@ -44,6 +44,7 @@ pub(crate) struct Context {
 
 impl Context {
     pub(crate) fn new(common: Common, registry: Registry) -> Result<Self, Failure> {
+        Ceiling::check()?;
         let settings = Settings::read(common.config.as_deref())?;
         #[cfg(feature = "adapters")]
         let registry =

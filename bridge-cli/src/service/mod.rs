@@ -31,13 +31,11 @@ use axum::middleware::{self, Next};
 use axum::response::{Html, IntoResponse as _, Response};
 use axum::routing::{get, post};
 use bridge_core::fleet::Fleet;
-use bridge_core::{Bridge, Intake, Project, Secret, Tally};
+use bridge_core::{Bridge, Ceiling, Intake, Project, Secret, Tally};
 use bridge_integrations::index::Index;
 
 use crate::render::page;
 use problem::Problem;
-
-const LARGEST_BODY: usize = 1 << 20;
 
 /// A service. Cheap to clone.
 #[derive(Debug, Clone)]
@@ -191,7 +189,7 @@ impl Service {
             )
             .route("/metrics", get(insight::metrics))
             .fallback(async || Problem::new(StatusCode::NOT_FOUND, "there is no such route"))
-            .layer(DefaultBodyLimit::max(LARGEST_BODY))
+            .layer(DefaultBodyLimit::max(Ceiling::REQUEST.get()))
             .layer(middleware::from_fn_with_state(self.clone(), guard));
         let page = page::head(include_str!("../render/web/service.js"), "'self'") + page::FOOT;
         let open = Router::new()

@@ -1,4 +1,4 @@
-//! The files that users write, and those that `init` and the guides write for them.
+//! The files that users write, and those that `init` writes for them.
 
 use bridge_core::file::Section;
 use bridge_core::{Project, Value, json};
@@ -47,47 +47,6 @@ fn a_manifest_from_openapi_loads_and_permits_nothing() {
     let job = format!("[jobs.try]\nactor = 'user'\nerrand = 'Try.'\nscript = []\ngrant = [{tool}]");
     office.write("bridge.toml", &(office.read("bridge.toml") + &job));
     office.bridge("check").exits(2).tells("is not in the permit");
-}
-
-/// The fenced blocks of a page in one language.
-fn blocks(page: &str, language: &str) -> Vec<String> {
-    let page = std::fs::read_to_string(repository(page)).unwrap();
-    let fenced = page.split("```").skip(1).step_by(2);
-    fenced
-        .filter_map(|block| block.strip_prefix(&format!("{language}\n")))
-        .map(Into::into)
-        .collect()
-}
-
-#[test]
-fn the_guide_leads_from_an_api_to_a_checked_run() {
-    let office = Office::new(&[]);
-    for block in blocks("docs/connect.md", "toml") {
-        let name = block.lines().next().unwrap().trim_start_matches("# ");
-        office.write(name, &block);
-    }
-    let commands = blocks("docs/connect.md", "sh").concat();
-    let commands: Vec<_> =
-        commands.lines().filter_map(|line| line.strip_prefix("bridge ")).collect();
-    assert!(commands.len() > 3);
-    for command in commands.iter().filter(|command| !command.starts_with("demo")) {
-        office.bridge(command.split('#').next().unwrap()).exits(0);
-    }
-    assert_eq!(office.bridge("runs --json").column("outcome"), ["passed"]);
-}
-
-#[test]
-fn the_guides_quote_the_examples_that_are_built() {
-    let examples = ["integration.rs", "host.rs", "custom.rs", "suite.rs"];
-    let examples =
-        examples.map(|name| std::fs::read_to_string(repository("examples").join(name)).unwrap());
-    for page in ["docs/integrations.md", "docs/library.md", "README.md"] {
-        let quoted = blocks(page, "rust");
-        assert!(!quoted.is_empty());
-        for block in quoted {
-            assert!(examples.iter().any(|example| example.contains(&block)), "{page}:\n{block}");
-        }
-    }
 }
 
 #[test]

@@ -3,11 +3,14 @@
 
 mod demo;
 mod devices;
+mod docs;
 mod exits;
 mod files;
 #[cfg(all(feature = "service", feature = "temporal"))]
 mod fleet;
+mod limits;
 mod outputs;
+mod released;
 mod review;
 mod run;
 mod service;

@@ -10,8 +10,10 @@ use super::text::read_legacy_text;
 use crate::excerpt;
 use crate::text::fold;
 
+/// So many lines decide what the separator is.
+const SAMPLE: usize = 1000;
+
 /// A line's number and its cells, less the empty ones at its end.
-#[derive(Clone)]
 struct Line {
     number: u64,
     cells: Vec<String>,
@@ -24,10 +26,11 @@ pub(crate) fn read_table(path: &Path) -> Result<Vec<Map<String, Value>>, String>
     if !quotes_close(&text) {
         return Err("a quoted cell is never closed".to_owned());
     }
-    let readings = [b',', b';', b'\t'].map(|separator| split(&text, separator));
-    let best = readings.into_iter().min_by_key(|lines| Reverse(regularity(lines)));
-    let mut lines = best.unwrap_or_default().into_iter().peekable();
-    let has_columns = lines.clone().filter(|line| line.cells.len() > 1).count() > 1;
+    let sample = |separator| Vec::from_iter(split(&text, separator).take(SAMPLE));
+    let best = [b',', b';', b'\t'].into_iter().min_by_key(|one| Reverse(regularity(&sample(*one))));
+    let separator = best.unwrap_or(b',');
+    let has_columns = sample(separator).iter().filter(|line| line.cells.len() > 1).count() > 1;
+    let mut lines = split(&text, separator).peekable();
     let is_title = |line: &Line| line.cells.len() == 1 || line.cells[0].starts_with('#');
     while lines.next_if(|line| has_columns && is_title(line)).is_some() {}
     let header = lines.next().ok_or("it has no header")?.cells;
@@ -52,7 +55,7 @@ fn row(header: &[String], line: Line) -> Result<Map<String, Value>, String> {
     Ok(header.iter().cloned().zip(cells).filter(|(name, _)| !name.is_empty()).collect())
 }
 
-fn split(text: &str, separator: u8) -> Vec<Line> {
+fn split(text: &str, separator: u8) -> impl Iterator<Item = Line> {
     let mut reader = csv::ReaderBuilder::new();
     reader.delimiter(separator).has_headers(false).flexible(true).trim(csv::Trim::All);
     let lines = reader.from_reader(text.as_bytes()).into_records().flatten().map(|record| {
@@ -61,9 +64,7 @@ fn split(text: &str, separator: u8) -> Vec<Line> {
         Line { number: record.position().map_or(0, csv::Position::line), cells }
     });
     let blank = |cell: &String| cell.chars().all(|c| matches!(c, ',' | ';') || c.is_whitespace());
-    lines
-        .filter(|line| !line.cells.iter().all(blank) && !line.cells[0].starts_with("sep="))
-        .collect()
+    lines.filter(move |line| !line.cells.iter().all(blank) && !line.cells[0].starts_with("sep="))
 }
 
 /// How well a separator fits: how many lines have the commonest width above one, and that width.

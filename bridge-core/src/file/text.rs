@@ -3,9 +3,9 @@
 use std::io::{self, Read as _};
 use std::path::Path;
 
-const MOST_BYTES: u64 = 64 << 20;
+use crate::Ceiling;
 
-/// Reads a text file of up to 64 MiB: UTF-8 or UTF-16, with or without a byte-order mark.
+/// Reads a text file of up to [`Ceiling::FILE`]: UTF-8 or UTF-16, with or without a byte-order mark.
 /// Line ends become `\n`.
 ///
 /// # Errors
@@ -33,10 +33,11 @@ fn unix_lines(text: String) -> String {
 }
 
 fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    std::fs::File::open(path)?.take(MOST_BYTES + 1).read_to_end(&mut bytes)?;
-    if bytes.len() as u64 > MOST_BYTES {
-        return Err(io::Error::new(io::ErrorKind::FileTooLarge, "it is larger than 64 MiB"));
+    let (mut bytes, most) = (Vec::new(), Ceiling::FILE.get());
+    std::fs::File::open(path)?.take((most as u64).saturating_add(1)).read_to_end(&mut bytes)?;
+    if bytes.len() > most {
+        let message = format!("it is larger than {}", Ceiling::FILE);
+        return Err(io::Error::new(io::ErrorKind::FileTooLarge, message));
     }
     Ok(bytes)
 }

@@ -9,7 +9,7 @@ use crate::capability::Catalog;
 use crate::check::{Check, Matcher, Operand, Path, Question, Subject};
 use crate::project::{Casting, Row, Source};
 use crate::run::Gate;
-use crate::{Actor, Job, OutputKind, Project, Record, Refusals, Secret, excerpt, suggest};
+use crate::{Actor, Ceiling, Job, OutputKind, Project, Record, Refusals, Secret, excerpt, suggest};
 
 /// `following` names the jobs that wait for this one, to find a circle.
 pub(super) fn define(
@@ -19,6 +19,7 @@ pub(super) fn define(
     following: &mut Vec<String>,
 ) -> Result<Plan, Refusals> {
     let mut refusals = project_problems(project);
+    refusals.keep(Ceiling::check());
     let seat = Seat::settle(project, &job, &mut refusals);
     let mut review = Review { project, job: &job, seat: &seat, refusals, open: false };
     review.refusals.extend(missing_secrets(project));

@@ -4,10 +4,7 @@ use std::sync::Arc;
 
 use crate::capability::Medium;
 use crate::device::{Offer, RELAY, Scheme, Wanted};
-use crate::{Job, Project, Refusals, excerpt, suggest};
-
-/// The most runs that `device_count` times `device_queries` may stand for.
-const LARGEST_MATRIX: usize = 10_000;
+use crate::{Ceiling, Job, Project, Refusals, excerpt, suggest};
 
 #[derive(Clone, Default)]
 pub(crate) struct Seat {
@@ -99,9 +96,10 @@ fn matrix_problems(job: &Job) -> Option<(&'static str, String)> {
     let key = if job.device_queries.is_empty() { "device_count" } else { "device_queries" };
     match job.devices() {
         0 => Some(("device_count", "it must be above zero".to_owned())),
-        many if many > LARGEST_MATRIX => {
-            Some((key, format!("that is {many} runs, and a matrix has at most {LARGEST_MATRIX}")))
-        }
+        many if many > Ceiling::MATRIX.get() => Some((
+            key,
+            format!("that is {many} runs, and a matrix has at most {}", Ceiling::MATRIX),
+        )),
         many if job.device_uri.is_none() && (many > 1 || !job.device_queries.is_empty()) => {
             Some((key, "it needs a `device_uri`".to_owned()))
         }

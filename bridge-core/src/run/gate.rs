@@ -6,7 +6,7 @@ use crate::agent::Action;
 use crate::capability::{Args, Signature};
 use crate::device::{Command, is_command};
 use crate::plan::{Grant, Seat};
-use crate::{Project, excerpt, suggest};
+use crate::{Ceiling, Project, excerpt, suggest};
 
 pub(crate) struct Gate {
     grant: Arc<Grant>,
@@ -73,6 +73,9 @@ impl Gate {
                 let hint = suggest(name, integration.specialists().map(|(name, _)| name));
                 Some(format!("there is no specialist `{}`; {hint}", excerpt(name)))
             }
+            Action::Call { args, .. } if is_too_large(args) => {
+                Some(format!("the arguments are larger than {}", Ceiling::ARGUMENTS))
+            }
             Action::Call { tool, args } => match (self.grant.tool(tool), integration.tools()) {
                 (Some(signature), _) if is_command(tool) => {
                     self.check_command(signature, args).err()
@@ -87,6 +90,10 @@ impl Gate {
             _ => None,
         }
     }
+}
+
+fn is_too_large(args: &Args) -> bool {
+    !serde_json::to_vec(args).is_ok_and(|json| json.len() <= Ceiling::ARGUMENTS.get())
 }
 
 impl Permit {

@@ -1,15 +1,15 @@
 //! A history as lines of JSON, to move it between stores.
 
-use std::io::{BufRead, Write};
+use std::io::{BufRead, Read as _, Write};
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Query, StoreError};
-use crate::Bridge;
 use crate::lease::Marker;
 use crate::record::{Entry, Record};
+use crate::{Bridge, Ceiling};
 
 /// The version of the lines that this release writes.
 const FORMAT: u32 = 1;
@@ -108,9 +108,9 @@ impl Bridge {
     /// # Errors
     /// If it is no such history, is newer or is cut short, or the store fails. What came before
     /// the error has been added.
-    pub async fn import(&self, input: impl BufRead) -> Result<Moved, StoreError> {
+    pub async fn import(&self, mut input: impl BufRead) -> Result<Moved, StoreError> {
         let (store, mut moved) = (self.store(), Moved::default());
-        for (number, text) in (1..).zip(input.lines()) {
+        for (number, text) in (1..).zip(std::iter::from_fn(|| read_line(&mut input).transpose())) {
             let text = text.map_err(|error| {
                 StoreError::failed(format!("line {number} cannot be read: {error}"))
             })?;
@@ -168,5 +168,16 @@ impl Bridge {
             opened => opened?,
         }
         self.store().append(opening.handle, rest).await.map(|_| true)
+    }
+}
+
+fn read_line(input: &mut impl BufRead) -> std::io::Result<Option<String>> {
+    let (mut line, most) = (Vec::new(), Ceiling::RECORD.get());
+    match input.take((most as u64).saturating_add(1)).read_until(b'\n', &mut line)? {
+        0 => Ok(None),
+        read if read > most => {
+            Err(std::io::Error::other(format!("it is longer than {}", Ceiling::RECORD)))
+        }
+        _ => String::from_utf8(line).map(Some).map_err(std::io::Error::other),
     }
 }

@@ -8,6 +8,7 @@ use tokio::sync::Notify;
 use tokio::time::Instant;
 
 use super::Audio;
+use crate::Ceiling;
 use crate::Fault;
 use crate::capability::{Reply, Scope};
 use crate::device::{Film, Side};
@@ -22,7 +23,6 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 /// A shorter pause is one between words.
 const STOPPED: Duration = Duration::from_millis(400);
 const LONGEST_SPEECH: Duration = Duration::from_secs(300);
-const MOST_TEXT: usize = 8 << 20;
 
 /// Takes in what the product sends, as it arrives. Cheap to clone.
 ///
@@ -90,12 +90,9 @@ impl Ear {
     pub fn audio(&self, audio: &Audio) {
         let start = self.change(|turn| {
             let start = turn.playhead();
-            let mut windows =
-                audio.chunks(WINDOW).filter(|_| turn.fault.is_none()).collect::<Vec<_>>();
-            windows
-                .drain(..)
-                .fold(false, |loud, window| turn.hear(&window) || loud)
-                .then_some(start)
+            let windows = turn.fault.is_none().then(|| audio.chunks(WINDOW)).into_iter().flatten();
+            let loud = windows.filter(|window| turn.hear(window)).count();
+            (loud > 0).then_some(start)
         });
         if let (Some(film), Some(start)) = (&self.0.film, start) {
             film.play(Side::Product, audio.clone(), start);
@@ -139,10 +136,11 @@ impl Ear {
         self.change(|turn| {
             turn.size += size + 16;
             turn.first_part.get_or_insert_with(Instant::now);
-            if turn.size <= MOST_TEXT {
+            if turn.size <= Ceiling::REPLY.get() {
                 return add(turn);
             }
-            turn.fault = Some(Fault::product("its turn did not end within 8 MiB of text"));
+            turn.fault =
+                Some(Fault::product(format!("its turn did not end within {}", Ceiling::REPLY)));
         });
     }
 

@@ -17,6 +17,8 @@ pub(super) struct SignIn {
     value: Option<String>,
 }
 
+type Setup = Vec<(&'static str, Value)>;
+
 impl SignIn {
     pub(super) fn problem(&self) -> Option<&'static str> {
         if [&self.header, &self.cookie, &self.local_storage].into_iter().flatten().count() != 1 {
@@ -27,10 +29,7 @@ impl SignIn {
     }
 
     /// The commands for each new tab, and the header for each request.
-    pub(super) fn apply(
-        &self,
-        visit: &Visit,
-    ) -> Result<(Vec<(&'static str, Value)>, Option<Pass>), Fault> {
+    pub(super) fn apply(&self, visit: &Visit) -> Result<(Setup, Option<Pass>), Fault> {
         let credential = visit
             .credential()
             .ok_or_else(|| Fault::ours("`sign_in` needs the run to have a credential"))?;

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use bridge_core::voice::{Audio, Ear};
-use bridge_core::{Fault, Value, excerpt};
+use bridge_core::{Ceiling, Fault, Value, excerpt};
 use futures::{SinkExt as _, StreamExt as _};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::{mpsc, oneshot};
@@ -19,7 +19,6 @@ use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
 use crate::lock;
 
 const HANDSHAKE: Duration = Duration::from_secs(10);
-const LARGEST_MESSAGE: usize = 16 << 20;
 
 /// A run that waits for its application.
 pub(super) struct Host {
@@ -93,7 +92,6 @@ impl Door {
 
 async fn serve(stream: TcpStream, door: Arc<Door>) {
     let mut admitted = None;
-    #[expect(clippy::result_large_err, reason = "the WebSocket crate sets the type")]
     let check = |request: &Request, response: Response| {
         admitted = Some(door.admit(request.uri().path()).map_err(|(status, why)| {
             let mut refusal = ErrorResponse::new(Some(why.to_owned()));
@@ -103,7 +101,8 @@ async fn serve(stream: TcpStream, door: Arc<Door>) {
         Ok(response)
     };
     _ = stream.set_nodelay(true);
-    let config = WebSocketConfig::default().max_message_size(Some(LARGEST_MESSAGE));
+    let most = Some(Ceiling::REPLY.get());
+    let config = WebSocketConfig::default().max_message_size(most).max_frame_size(most);
     let accepting = tokio_tungstenite::accept_hdr_async_with_config(stream, check, Some(config));
     let accepted = tokio::time::timeout(HANDSHAKE, accepting).await;
     let (Ok(Ok(mut socket)), Some(Host { ear, mut outgoing, arrived })) = (accepted, admitted)

@@ -118,8 +118,11 @@ impl Camera for Ffmpeg {
 struct Reel {
     recording: Option<Blob>,
     pictures: watch::Sender<Option<Picture>>,
-    rolling: Mutex<Option<(mpsc::Sender<Sound>, oneshot::Receiver<std::io::Result<()>>)>>,
+    rolling: Mutex<Option<(mpsc::Sender<Sound>, Developed)>>,
 }
+
+/// Tells when the film is stored.
+type Developed = oneshot::Receiver<std::io::Result<()>>;
 
 #[async_trait]
 impl Film for Reel {

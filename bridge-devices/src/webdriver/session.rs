@@ -34,8 +34,10 @@ pub(crate) struct Server {
     account: Option<(Secret, Secret)>,
     kind: String,
     /// A request for a session whose answer has to be heard before it can be closed.
-    creating: Arc<Mutex<Option<Shared<BoxFuture<'static, Result<Value, Fault>>>>>>,
+    creating: Arc<Mutex<Option<Creation>>>,
 }
+
+type Creation = Shared<BoxFuture<'static, Result<Value, Fault>>>;
 
 impl Server {
     pub(crate) fn new(url: &str, account: Option<(Secret, Secret)>) -> Self {

@@ -22,6 +22,7 @@ mod address;
 mod answer;
 mod call;
 mod failure;
+mod framing;
 mod pool;
 mod response;
 mod stream;

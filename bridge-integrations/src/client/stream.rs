@@ -1,27 +1,22 @@
 //! A body as lines or server-sent events.
-//!
-//! Bytes become text only once a line is whole, so a character split between chunks stays intact.
-//! The common SSE crates buffer without bound and drop an event that the body's end completes.
 
 use std::fmt;
 
 use bridge_core::Fault;
-use bytes::{Buf as _, Bytes};
 
 use super::Response;
+use super::framing::{EventDraft, LineSplitter, TooLong};
 
 /// The lines of a body, which end in LF, CRLF or CR.
 pub struct Lines {
     response: Response,
-    unread: Bytes,
-    line: Vec<u8>,
-    after_cr: bool,
+    splitter: LineSplitter,
     ended: bool,
 }
 
 impl Lines {
     pub(super) fn new(response: Response) -> Self {
-        Self { response, unread: Bytes::new(), line: Vec::new(), after_cr: false, ended: false }
+        Self { response, splitter: LineSplitter::default(), ended: false }
     }
 
     /// The next line without its ending, or `None` after the last. Nothing is lost if the future
@@ -31,31 +26,16 @@ impl Lines {
     /// If the body is cut short, or a line outgrows the limit.
     pub async fn next(&mut self) -> Result<Option<String>, Fault> {
         while !self.ended {
-            if self.unread.is_empty() {
-                let chunk = self.response.chunk().await?;
-                self.ended = chunk.is_none();
-                self.unread = chunk.unwrap_or_default();
-                continue;
-            }
-            if std::mem::take(&mut self.after_cr) && self.unread.starts_with(b"\n") {
-                self.unread.advance(1);
-            }
-            let end = self.unread.iter().position(|byte| matches!(byte, b'\n' | b'\r'));
-            self.line.extend_from_slice(&self.unread.split_to(end.unwrap_or(self.unread.len())));
-            if self.line.len() > self.response.limit {
-                return Err(self.response.too_long("a line"));
-            }
-            if end.is_some() {
-                self.after_cr = self.unread.get_u8() == b'\r';
-                return Ok(Some(self.take()));
+            match self.splitter.next(self.response.limit) {
+                Ok(None) => match self.response.chunk().await? {
+                    Some(chunk) => self.splitter.feed(chunk),
+                    None => self.ended = true,
+                },
+                Ok(line) => return Ok(line),
+                Err(TooLong) => return Err(self.response.too_long("a line")),
             }
         }
-        Ok((!self.line.is_empty()).then(|| self.take()))
-    }
-
-    fn take(&mut self) -> String {
-        let line = std::mem::take(&mut self.line);
-        String::from_utf8_lossy(&line).trim_start_matches('\u{feff}').to_owned()
+        Ok(self.splitter.finish())
     }
 }
 
@@ -72,14 +52,12 @@ pub struct Event {
 /// The server-sent events of a body.
 pub struct Events {
     lines: Lines,
-    name: Option<String>,
-    /// Each `data` field so far, with a line feed after it.
-    data: String,
+    draft: EventDraft,
 }
 
 impl Events {
     pub(super) fn new(lines: Lines) -> Self {
-        Self { lines, name: None, data: String::new() }
+        Self { lines, draft: EventDraft::default() }
     }
 
     /// The next event that has a name or data, or `None` after the last. Nothing is lost if the
@@ -89,26 +67,13 @@ impl Events {
     /// If the body is cut short, or an event outgrows the limit.
     pub async fn next(&mut self) -> Result<Option<Event>, Fault> {
         while let Some(line) = self.lines.next().await? {
-            let (field, value) = line.split_once(':').unwrap_or((&line, ""));
-            let value = value.strip_prefix(' ').unwrap_or(value);
-            match field {
-                "event" => self.name = Some(value.to_owned()),
-                "data" => self.data.extend([value, "\n"]),
-                _ if line.is_empty() && self.has_begun() => break,
-                _ => {}
-            }
-            if self.data.len() > self.lines.response.limit {
+            if self.draft.feed(&line) {
+                break;
+            } else if self.draft.size() > self.lines.response.limit {
                 return Err(self.lines.response.too_long("an event"));
             }
         }
-        Ok(self.has_begun().then(|| {
-            self.data.pop();
-            Event { name: self.name.take(), data: std::mem::take(&mut self.data) }
-        }))
-    }
-
-    fn has_begun(&self) -> bool {
-        self.name.is_some() || !self.data.is_empty()
+        Ok(self.draft.finish().map(|(name, data)| Event { name, data }))
     }
 }
 

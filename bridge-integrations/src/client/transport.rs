@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use bridge_core::file::{Section, read_text};
-use bridge_core::{Fault, Refusals, SecretRef, SecretSource};
+use bridge_core::{Ceiling, Fault, Refusals, SecretRef, SecretSource};
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject as _;
 use serde::Deserialize;
@@ -34,7 +34,12 @@ struct Written {
 
 impl Default for Transport {
     fn default() -> Self {
-        Self { roots: Vec::new(), proxy: None, proxy_password: None, body_limit: 16 << 20 }
+        Self {
+            roots: Vec::new(),
+            proxy: None,
+            proxy_password: None,
+            body_limit: Ceiling::REPLY.get(),
+        }
     }
 }
 
@@ -87,7 +92,7 @@ impl Transport {
         Ok(Self { proxy: Some(proxy_url(url)?), proxy_password: password, ..self })
     }
 
-    /// Sets the most bytes of one body, line or event. The default is 16 MiB.
+    /// Sets the most bytes of one body, line or event. The default is [`Ceiling::REPLY`].
     pub fn with_body_limit(self, bytes: usize) -> Self {
         Self { body_limit: bytes, ..self }
     }

@@ -10,7 +10,7 @@ use super::document::{Document, scalar};
 use super::operation::{self, Operation};
 use super::server::Server;
 use super::text::{Names, identifier, summary};
-use super::{Error, Filter, Import, LeftOut, MOST_BYTES, health, tool};
+use super::{Error, Filter, Import, LeftOut, health, tool};
 
 /// Names that mean something else to an agent.
 const RESERVED: [&str; 6] = ["publish", "finish", "finding", "artifact", "report", "note"];
@@ -50,7 +50,7 @@ pub(super) fn write(
             }
             Err(why) => left_out.push(LeftOut { what: operation.route(), why }),
         }
-        if manifest.len() > MOST_BYTES {
+        if manifest.len() > bridge_core::Ceiling::FILE.get() {
             return Err(Error::TooLarge);
         }
     }

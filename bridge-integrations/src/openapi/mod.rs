@@ -39,7 +39,6 @@ use crate::client::{Client, Url};
 use document::Document;
 pub use filter::Filter;
 
-const MOST_BYTES: usize = 64 << 20;
 const PATIENCE: Duration = Duration::from_secs(60);
 
 /// Makes a manifest from the description in a file, or at an `http` or `https` URL.
@@ -52,7 +51,8 @@ pub async fn import(source: &str, filter: &Filter) -> Result<Import, Error> {
     let url = Url::parse(source).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
     let text = match &url {
         Some(url) => {
-            let call = Client::new().get(url).limit(MOST_BYTES).timeout(PATIENCE);
+            let call =
+                Client::new().get(url).limit(bridge_core::Ceiling::FILE.get()).timeout(PATIENCE);
             call.fetch().await?.success()?.text().into_owned()
         }
         None => read_text(source.as_ref())

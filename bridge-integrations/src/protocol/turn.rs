@@ -4,13 +4,12 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use bridge_core::capability::{Channel, Reply};
-use bridge_core::{Fault, Value, async_trait};
+use bridge_core::{Ceiling, Fault, Value, async_trait};
 use futures::FutureExt as _;
 use tokio::task::unconstrained;
 use tokio::time::{Instant, timeout_at};
 
 const MOST_MESSAGES: usize = 1000;
-const MOST_BYTES: usize = 8 << 20;
 /// So that a flood cannot keep [`Turns::catch_up`] from returning.
 const MOST_LATE_FRAMES: usize = 100_000;
 
@@ -134,7 +133,7 @@ impl Turn {
         if self.messages > MOST_MESSAGES {
             Some(format!("{MOST_MESSAGES} messages"))
         } else {
-            (self.bytes > MOST_BYTES).then(|| format!("{} MiB", MOST_BYTES >> 20))
+            (self.bytes > Ceiling::REPLY.get()).then(|| Ceiling::REPLY.to_string())
         }
     }
 }
@@ -187,7 +186,7 @@ impl<D: Dialect> Turns<D> {
         let endless = |excess| Fault::product(format!("the reply did not end within {excess}"));
         let fault = heard.err().or_else(|| self.turn.excess().map(endless));
         self.fault = fault.map(|fault| self.named(fault));
-        if self.fault.is_some() && self.turn.bytes <= MOST_BYTES {
+        if self.fault.is_some() && self.turn.bytes <= Ceiling::REPLY.get() {
             // The start of a message that broke off belongs on the record.
             self.turn.flush();
         }

@@ -12,7 +12,7 @@ use tokio::time::timeout;
 
 use super::packet::{self, Kind, Message, Packet};
 use super::{AckId, Data, Incoming};
-use crate::websocket::{self, LARGEST_MESSAGE, Payload, Receiver, Sender};
+use crate::websocket::{self, Payload, Receiver, Sender};
 
 /// The reference parser's limit.
 pub(super) const MOST_ATTACHMENTS: usize = 10;
@@ -141,7 +141,7 @@ impl Reader {
     ) -> Result<(Incoming, usize), Fault> {
         let mut attachments = Vec::new();
         while attachments.len() < message.attachments {
-            if message.attachments > MOST_ATTACHMENTS || size > LARGEST_MESSAGE {
+            if message.attachments > MOST_ATTACHMENTS || size > bridge_core::Ceiling::REPLY.get() {
                 return Err(Fault::product("an event has too many or too large attachments"));
             }
             match self.frame().await?.ok_or_else(websocket::closed)? {

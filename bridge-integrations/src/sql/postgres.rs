@@ -16,7 +16,7 @@ use tokio_postgres::{Client, Config};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::Query;
-use super::rows::{MOST_BYTES, Rows, mismatch};
+use super::rows::{Rows, mismatch};
 use crate::client::Transport;
 
 /// Reads a connection string, as a URL or as `key=value` pairs.
@@ -79,7 +79,7 @@ async fn read(client: Client, query: Query) -> Result<Value, Fault> {
     let as_json = format!(
         "WITH bridge_rows AS (\n{sql}\n) \
          SELECT left(to_json(bridge_rows.*)::text, {}) FROM bridge_rows LIMIT {}",
-        MOST_BYTES + 1,
+        bridge_core::Ceiling::REPLY.get().min(1 << 30) + 1,
         max_rows.saturating_add(1).min(i64::MAX as usize),
     );
     let params = params.into_iter().map(Param);

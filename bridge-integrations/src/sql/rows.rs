@@ -2,11 +2,8 @@
 
 use std::collections::HashSet;
 
-use bridge_core::{Fault, excerpt};
+use bridge_core::{Ceiling, Fault, excerpt};
 use serde_json::Value;
-
-/// The most that the rows of one answer may weigh.
-pub(super) const MOST_BYTES: usize = 16 << 20;
 
 /// Too much is an error and never a shorter list, which a check would take for the truth.
 pub(super) struct Rows {
@@ -35,9 +32,9 @@ impl Rows {
     /// Accounts for data, before it is copied.
     pub(super) fn weigh(&mut self, bytes: usize) -> Result<(), Fault> {
         self.bytes = self.bytes.saturating_add(bytes);
-        if self.bytes > MOST_BYTES {
-            let most = MOST_BYTES >> 20;
-            return Err(Fault::ours(format!("the rows are larger than {most} MiB; select less")));
+        if self.bytes > Ceiling::REPLY.get() {
+            let most = Ceiling::REPLY;
+            return Err(Fault::ours(format!("the rows are larger than {most}; select less")));
         }
         Ok(())
     }

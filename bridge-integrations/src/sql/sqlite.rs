@@ -14,7 +14,7 @@ use rusqlite::{Connection, ErrorCode, OpenFlags, Statement};
 use serde_json::{Map, Value};
 
 use super::Query;
-use super::rows::{MOST_BYTES, Rows, mismatch, not_a_query};
+use super::rows::{Rows, mismatch, not_a_query};
 
 /// How many of SQLite's instructions run between two looks at whether anyone still waits.
 const STRIDE: i32 = 1000;
@@ -44,7 +44,10 @@ fn open(
     let mut connection = Connection::open_with_flags(file, flags)?;
     connection.busy_timeout(timeout.min(LOCK_WAIT))?;
     connection.set_limit(Limit::SQLITE_LIMIT_ATTACHED, 0)?;
-    connection.set_limit(Limit::SQLITE_LIMIT_LENGTH, MOST_BYTES as i32)?;
+    connection.set_limit(
+        Limit::SQLITE_LIMIT_LENGTH,
+        i32::try_from(bridge_core::Ceiling::REPLY.get()).unwrap_or(i32::MAX),
+    )?;
     // Otherwise a misspelt "column" is read as a string, and the answer is quietly wrong.
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_DQS_DML, false)?;
     connection.progress_handler(STRIDE, Some(abandoned))?;

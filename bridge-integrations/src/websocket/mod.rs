@@ -9,8 +9,6 @@ use tokio_tungstenite::tungstenite::handshake::client::generate_key;
 use tokio_tungstenite::tungstenite::handshake::derive_accept_key;
 
 pub(crate) use mailbox::Mailbox;
-#[cfg(feature = "socketio")]
-pub(crate) use socket::LARGEST_MESSAGE;
 pub(crate) use socket::{Payload, Receiver, Sender, closed};
 
 use crate::client::{Call, StatusCode};

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use bridge_core::{Fault, excerpt};
+use bridge_core::{Ceiling, Fault, excerpt};
 use bytes::Bytes;
 use futures::stream::{SplitSink, SplitStream};
 use futures::{SinkExt as _, Stream, StreamExt as _};
@@ -13,7 +13,6 @@ use tokio_tungstenite::tungstenite::protocol::frame::coding::CloseCode;
 use tokio_tungstenite::tungstenite::protocol::{CloseFrame, Role, WebSocketConfig};
 use tokio_tungstenite::tungstenite::{Error, Message};
 
-pub(crate) const LARGEST_MESSAGE: usize = 16 << 20;
 /// The default of 128 KiB would be most of an idle run's memory.
 const READ_BUFFER: usize = 8 << 10;
 
@@ -35,8 +34,8 @@ impl Payload {
 pub(super) async fn split(connection: Upgraded) -> (Sender, Receiver) {
     let config = WebSocketConfig::default()
         .read_buffer_size(READ_BUFFER)
-        .max_message_size(Some(LARGEST_MESSAGE))
-        .max_frame_size(Some(LARGEST_MESSAGE));
+        .max_message_size(Some(Ceiling::REPLY.get()))
+        .max_frame_size(Some(Ceiling::REPLY.get()));
     let socket = WebSocketStream::from_raw_socket(connection, Role::Client, Some(config)).await;
     let (sink, stream) = socket.split();
     (Sender(Arc::new(Mutex::new(sink))), Receiver(stream))
@@ -114,7 +113,7 @@ fn broken(error: Error) -> Fault {
     match error {
         Error::ConnectionClosed | Error::AlreadyClosed => closed(),
         Error::Capacity(_) => {
-            Fault::product(format!("a message is larger than {} MiB", LARGEST_MESSAGE >> 20))
+            Fault::product(format!("a message is larger than {}", Ceiling::REPLY))
         }
         error => {
             Fault::product(format!("the connection was dropped ({})", excerpt(&error.to_string())))

@@ -70,6 +70,37 @@ fn mulaw_goes_out_at_the_endpoints_rate_and_the_answer_is_transcribed() {
     assert_eq!(heard.to_mulaw(), tone(8000).to_mulaw());
 }
 
+/// Prints the process's memory in each minute of a call that is recorded.
+#[test]
+#[ignore = "a measurement: see docs/performance.md"]
+fn a_ten_minute_call() {
+    let address = socket(async |mut socket: WebSocket| {
+        let (answer, mut was_loud) = (tone(16_000).pcm().repeat(8), false);
+        while let Some(Ok(Message::Binary(sound))) = socket.recv().await {
+            let is_loud = sound.iter().any(|byte| *byte != 0);
+            if std::mem::replace(&mut was_loud, is_loud) && !is_loud {
+                _ = socket.send(Message::binary(answer.clone())).await;
+            }
+        }
+    });
+    let limits = "limits = { turns = 200, timeout = '20m' }";
+    let office = speaking(&address, "conversation.protocol = 'voice'", limits);
+    let project = office.read("bridge.toml").replace("video = false", "");
+    let step = project.split_once("script = [").unwrap().1.split_once(']').unwrap().0;
+    office.write("bridge.toml", &project.replace(step, &[step; 115].join(",")));
+    let call = office.spawn("run j");
+    for minute in 1..=10 {
+        std::thread::sleep(std::time::Duration::from_secs(60));
+        let status =
+            std::fs::read_to_string(format!("/proc/{}/status", call.0.as_ref().unwrap().id()));
+        println!(
+            "minute {minute}: {}",
+            status.unwrap().lines().find(|line| line.starts_with("VmRSS")).unwrap()
+        );
+    }
+    call.wait().exits(0);
+}
+
 #[test]
 fn audio_in_an_unexpected_format_fails_by_name() {
     let address = socket(async |mut socket: WebSocket| {
@@ -78,7 +109,7 @@ fn audio_in_an_unexpected_format_fails_by_name() {
     });
     says(
         &speaking(&address, "conversation.protocol = 'voice'", "").record("j", 1)["reason"],
-        "unexpected format: it is a Ogg file",
+        "unexpected format: it is a file in Ogg format",
     );
 }
 

@@ -46,7 +46,7 @@ impl Codec {
     pub(super) fn decode(&mut self, frame: &[u8]) -> Result<Audio, Fault> {
         let container = CONTAINERS.iter().find(|(start, _)| frame.starts_with(start));
         match (container, self.encoding) {
-            (Some((_, name)), _) => Err(format!("it is a {name} file, not bare samples")),
+            (Some((_, name)), _) => Err(format!("it is a file in {name} format, not bare samples")),
             (None, Encoding::Mulaw) => Audio::from_mulaw(frame, self.rate),
             (None, Encoding::Pcm) => {
                 let mut pcm: Vec<u8> =

@@ -107,7 +107,7 @@ async fn a_reply_that_never_ends_fails() {
         answer(200, SSE, Body::from_stream(events))
     })
     .await;
-    talk(&flood.address, PLAIN, &["hi"]).await.ended(Outcome::Failed, &["POST /chat", "8 MiB"]);
+    talk(&flood.address, PLAIN, &["hi"]).await.ended(Outcome::Failed, &["POST /chat", "16 MiB"]);
 }
 
 #[tokio::test]
