@@ -28,9 +28,16 @@ pub struct Refusal {
 }
 
 impl Refusal {
-    /// A refusal that belongs to no file.
+    /// A refusal that belongs to no file. A huge message loses its middle, where the input is quoted.
     pub fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), location: None }
+        const KEPT_AT_EACH_END: usize = 750;
+        let mut message: String = message.into();
+        if message.len() > 2 * KEPT_AT_EACH_END {
+            let start = message.floor_char_boundary(KEPT_AT_EACH_END);
+            let end = message.floor_char_boundary(message.len() - KEPT_AT_EACH_END);
+            message.replace_range(start..end, "…");
+        }
+        Self { message, location: None }
     }
 }
 
@@ -125,7 +132,7 @@ impl std::error::Error for Refusals {}
 /// assert_eq!(suggest("zzz", ["search", "publish"]), "known: `search`, `publish`");
 /// ```
 pub fn suggest(unknown: &str, known: impl IntoIterator<Item = impl AsRef<str>>) -> String {
-    const MOST: usize = 30;
+    const MOST: usize = 40;
     let known: Vec<String> = known.into_iter().map(|name| name.as_ref().to_owned()).collect();
     let unknown = crate::excerpt(unknown).to_lowercase();
     let likeness = |name: &str| strsim::jaro_winkler(&unknown, &name.to_lowercase());

@@ -38,7 +38,7 @@ fn the_terminal_gets_no_control_character_and_json_gets_the_text_whole() {
         let shown = office.bridge(line).exits(0).prints("onerror");
         assert!(!shown.out.contains(['\u{1b}', '\0']), "{line}");
     }
-    assert_eq!(office.bridge("export").line()["how"]["steps"][1]["text"], HOSTILE);
+    assert_eq!(office.bridge("export --format jsonl").line()["how"]["steps"][1]["text"], HOSTILE);
 }
 
 #[test]

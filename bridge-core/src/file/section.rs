@@ -235,7 +235,7 @@ impl Section {
         let path: Vec<&str> = names.chain(inner).map(String::as_str).collect();
         let colon = if path.is_empty() { "" } else { ": " };
         let message = format!("{}{colon}{message}", excerpt(&path.join(".")));
-        Refusal { message, location: Some(self.source.locate(offset)) }
+        Refusal { location: Some(self.source.locate(offset)), ..Refusal::new(message) }
     }
 
     /// Turns serde's words into a user's.

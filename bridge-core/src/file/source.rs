@@ -32,7 +32,7 @@ impl Source {
                 let offset = error.span().map_or(0, |span| span.start);
                 let location = Location { text: None, ..locate(&file, text, offset) };
                 let message = format!("this is not valid TOML: {}", error.message());
-                Err(Refusal { message, location: Some(location) })
+                Err(Refusal { location: Some(location), ..Refusal::new(message) })
             }
         })?;
         Ok(Self { file, tree })

@@ -77,10 +77,9 @@ fn book(project: &Project, job: &Job, uri: &str, queries: &[String]) -> Result<B
         let hint = suggest(&wanted.scheme, schemes.keys());
         return Err(format!("unknown device scheme `{}`; {hint}", excerpt(&wanted.scheme)));
     };
-    let authority =
-        wanted.rest.split_once("//").and_then(|(_, rest)| rest.split(['/', '?']).next());
-    if authority.is_some_and(|authority| authority.contains('@')) {
-        return Err("it is stored with every run, so it cannot hold a user or a password".into());
+    // URL parsers find an account in many spellings, such as `http:\\user@host`.
+    if wanted.rest.split('?').next().is_some_and(|start| start.contains('@')) {
+        return Err("it is stored with every run, so it cannot hold a user or a password; write an `@` in a path as %40".into());
     } else if wanted.rest.contains("{{relay}}") && !job.relay {
         return Err("`{{relay}}` needs the job to have `relay = true`".into());
     }

@@ -95,6 +95,10 @@ impl Queue {
             let Some((run, _)) = self.waiting.pop_front_if(is_free) else { break };
             self.unfinished.insert(run.handle());
             self.running.push(run.spawn());
+            if !self.batch.slots.is_empty() {
+                // It joins the line for a place before the next one does.
+                tokio::task::yield_now().await;
+            }
         }
         match self.running.next().await {
             Some(run) => {

@@ -138,7 +138,7 @@ async fn the_memory_store_conforms() {
 async fn a_store_whose_owners_never_die_or_share_nothing_does_not_conform() {
     let store = MemoryStore::new();
     let immortal = conformance::store(async || Ok(store.clone())).await;
-    assert_eq!(immortal.broken().count(), 2, "{immortal}");
+    assert_eq!(immortal.broken().count(), 3, "{immortal}");
     assert_broken(&immortal, "markers are orphaned");
     assert_broken(&conformance::store(async || Ok(MemoryStore::new())).await, "taken once");
 }

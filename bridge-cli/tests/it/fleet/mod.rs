@@ -19,8 +19,8 @@ const WORDS: &str = "planted words";
 const MANIFEST: &str = r#"name = "ledger"
 version = "1.0.0"
 secrets.admin = "Issues tokens."
-health.get = "/health"
-auth = { header = "authorization", value = "{{credential}}" }
+target.health.get = "/health"
+headers.actor.authorization = "{{credential}}"
 [credentials]
 issue = { post = "/tokens/{{lease.key}}", headers.x-admin = "{{secrets.admin}}", secret = "$.token" }
 revoke = { delete = "/tokens/{{lease.key}}", headers.x-admin = "{{secrets.admin}}" }
@@ -146,8 +146,9 @@ impl Fleet {
     fn worker(&self, name: &str, rest: &str) -> Process {
         let mut command = self.command(&format!("worker --name {name} {rest}"));
         command.stderr(Stdio::inherit());
-        let process = Process::from(command);
+        let mut process = Process::from(command);
         eventually("the worker has joined", || {
+            assert_eq!(process.0.as_mut().unwrap().try_wait().unwrap(), None);
             self.ask("task-queue describe --legacy-mode --task-queue bridge").out.contains(name)
         });
         process

@@ -163,7 +163,7 @@ fn a_caller_reaches_nothing_beyond_the_projects() {
 fn ad_hoc_runs_use_the_operators_engine() {
     let office = Office::new(&[]);
     office.write("bridge.toml", "name = 'e'\nintegration = 'device'\n[actors.a]\npermit = ['*']");
-    let agents = "\n[jobs.tester]\nactor = 'a'\nerrand = 'Test.'\nscript = [{ finish = { claim = 'passed', reason = 'fine' } }]";
+    let agents = "\n[jobs.tester]\nactor = 'a'\nerrand = 'Test.'\nscript = [{ finish = 'succeeded', reason = 'fine' }]";
     office.write(
         "bridge.toml",
         &(office.read("bridge.toml") + agents + &agents.replace("tester", "support")),

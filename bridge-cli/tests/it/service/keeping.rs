@@ -91,7 +91,7 @@ fn a_history_moves_between_stores_and_a_damaged_one_is_refused() {
     office.bridge("export --out history").exits(0);
     office.bridge("import history --store other").exits(0).tells("Runs added: 4");
     office.bridge("import history --store other").exits(0).tells("Already here: 4");
-    for command in ["export --format jsonl", "journal --json --all"] {
+    for command in ["export --format jsonl", "journal --json"] {
         assert_eq!(
             office.bridge(command).exits(0).out,
             office.bridge(&format!("{command} --store other")).out

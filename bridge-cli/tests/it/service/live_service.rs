@@ -174,7 +174,7 @@ fn the_index_catches_up_after_an_outage_and_can_be_rebuilt() {
 
     runs.extend(server.start(json!({ "job": "linger", "repeat": 5, "parallelism": 2 })));
     is_up.store(false, Ordering::Relaxed);
-    assert!(runs.iter().all(|run| server.ended(run)["verdict"] == "passed"));
+    assert!(runs.iter().all(|run| server.ended(run)["verdict"] == "Passed"));
     assert_eq!(indexed().len(), 1);
     is_up.store(true, Ordering::Relaxed);
     eventually("the index has caught up", || indexed().len() == 6);
@@ -218,15 +218,15 @@ fn the_page_signs_in_starts_follows_and_cancels_a_run_in_bridges_own_browser() {
     let failed = server.start_job("search-with-typo");
     server.ended(&failed);
     let script = [
-        "type into = 'Token', text = 'wrong', submit = true",
+        "type into = 'Token', text = 'wrong', enter = true",
         "clear text = 'Token'",
-        &format!("type into = 'Token', text = '{TOKEN}', submit = true"),
+        &format!("type into = 'Token', text = '{TOKEN}', enter = true"),
         "type into = 'What to run', text = 'linger'",
         "tap text = 'Start run'",
         "tap text = 'Cancel run'",
         "tap text = 'it was cancelled'",
         "tap text = '← Back'",
-        &format!("type into = 'Handle', text = '{}', submit = true", failed.to_lowercase()),
+        &format!("type into = 'Handle', text = '{}', enter = true", failed.to_lowercase()),
     ];
     let checks = "expect = [{ screen = 'text', contains = 'globx' }, { screen = 'text', contains = 'given back' }]";
     let record = office_at(&server.url, &job("j", "browser:/", &script, checks)).record("j", 0);
