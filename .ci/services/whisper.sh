@@ -1,11 +1,11 @@
 # shellcheck shell=bash
-# Whisper tiny behind `transformers serve`. Exports WHISPER_URL (ending in /v1) and WHISPER_MODEL.
+# Whisper base behind `transformers serve`. Exports WHISPER_URL (ending in /v1) and WHISPER_MODEL.
 
 install_whisper() {
   install_conda whisper_prefix whisper python=3.12.15 'pytorch=2.13.0=cpu*' transformers=5.17.0 \
     accelerate fastapi uvicorn openai pydantic librosa python-multipart rich requests pillow
-  install_once whisper_model whisper-model openai/whisper-tiny \
-    env HF_HUB_DISABLE_TELEMETRY=1 "${whisper_prefix:?}/bin/hf" download openai/whisper-tiny \
+  install_once whisper_model whisper-model openai/whisper-base \
+    env HF_HUB_DISABLE_TELEMETRY=1 "${whisper_prefix:?}/bin/hf" download openai/whisper-base \
     --include '*.json' --include '*.txt' --include model.safetensors --local-dir
 }
 

@@ -1,6 +1,7 @@
 //! Takes secrets out of text, in every spelling that a product is likely to echo.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use base64::Engine as _;
@@ -160,23 +161,31 @@ fn occurrences<'a>(text: &'a str, secret: &'a str) -> impl Iterator<Item = Range
 
 /// The length of the spelling of `secret` that `text` starts with, if it does.
 fn spelling(text: &str, secret: &str) -> Option<usize> {
-    // A secret that holds `%25` or `\\` is ambiguous, so its literal form is tried first.
-    if text.starts_with(secret) && !secret.ends_with(['%', '\\', '&']) {
-        return Some(secret.len());
-    }
-    let mut at = 0;
-    for (matched, wanted) in secret.chars().enumerate() {
-        let rest = &text[at..];
-        let plain = || rest.starts_with(wanted).then(|| wanted.len_utf8());
-        match escaped(rest, wanted).or_else(plain) {
-            Some(length) => at += length,
-            None if matched >= TELLING_START && (rest.is_empty() || rest.starts_with('…')) => {
-                break;
+    // `%25` may be an escape or three characters of the secret, and so may `\\` and `&amp;`. The
+    // escape is tried first, and each other reading once.
+    let (mut others, mut seen, mut longest) = (Vec::new(), BTreeSet::new(), None);
+    let mut reading = Some((0, 0));
+    while let Some((matched, at)) = reading {
+        let (rest, wanted) = (&text[at..], secret[matched..].chars().next());
+        let is_cut = || {
+            (rest.is_empty() || rest.starts_with('…'))
+                && secret[..matched].chars().count() >= TELLING_START
+        };
+        let after = |length| (matched + wanted.map_or(0, char::len_utf8), at + length);
+        let plain = wanted.filter(|wanted| rest.starts_with(*wanted)).map(char::len_utf8).map(after);
+        reading = match wanted.and_then(|wanted| escaped(rest, wanted)).map(after) {
+            Some(escape) => {
+                others.extend(plain.filter(|plain| seen.insert(*plain)));
+                Some(escape)
             }
-            None => return text.starts_with(secret).then_some(secret.len()),
+            None => plain,
+        };
+        if reading.is_none() {
+            longest = longest.max((wanted.is_none() || is_cut()).then_some(at));
+            reading = others.pop();
         }
     }
-    Some(at)
+    longest
 }
 
 /// The length of the escape for `wanted` that `text` starts with, if it does.

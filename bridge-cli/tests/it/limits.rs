@@ -75,7 +75,8 @@ fn each_ceiling_refuses_by_name_and_can_be_changed() {
         ("MATRIX_RUNS", "check", 2, "a matrix has at most 10 runs (BRIDGE_MAX_MATRIX_RUNS"),
         (
             "RECORD_BYTES",
-            "import history --store other", 2,
+            "import history --store other",
+            2,
             "longer than 10 bytes (BRIDGE_MAX_RECORD_BYTES",
         ),
         ("REPLY_BYTES", "run search-vendor", 3, "did not end within 10 bytes"),

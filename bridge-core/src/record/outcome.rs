@@ -135,6 +135,8 @@ pub enum Flag {
     RoleSlip,
     /// The tester ended the episode before anything had reached the product.
     EndedBeforeTrying,
+    /// The product spoke and wrote nothing, so checks read what we heard.
+    ByEar,
 }
 
 impl fmt::Display for Flag {
@@ -145,6 +147,7 @@ impl fmt::Display for Flag {
             }
             Self::RoleSlip => "the tester slipped out of its role and spoke as the assistant",
             Self::EndedBeforeTrying => "the tester ended the episode before trying anything",
+            Self::ByEar => "the product only spoke, so its words are as we heard them",
         })
     }
 }

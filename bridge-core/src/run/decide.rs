@@ -7,7 +7,7 @@ use super::sighting::Cause;
 use super::{Run, Stop};
 use crate::agent::Claim;
 use crate::check::{Judged, Subject};
-use crate::record::{Basis, Closing, Entry};
+use crate::record::{Basis, Closing, Entry, Flag};
 use crate::text::counted;
 use crate::{Decider, Outcome, OutputKind, excerpt};
 
@@ -193,6 +193,12 @@ impl Run {
 }
 
 impl Account {
+    pub(super) fn doubt(&mut self, flag: Flag) {
+        if !self.flags.contains(&flag) {
+            self.flags.push(flag);
+        }
+    }
+
     /// What the actor holds against the product, if anything.
     pub(super) fn complaint(&self) -> Option<String> {
         let claimed = self.claim.as_ref().filter(|(claim, _)| *claim != Claim::Succeeded);

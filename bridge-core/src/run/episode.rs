@@ -238,8 +238,8 @@ impl Episode<'_> {
         for action in actions.iter().filter(|action| action.reaches_product()) {
             let text = if let Action::Say { text, .. } = action { text } else { "" };
             only_leave &= conduct::is_only_farewell(text);
-            if !self.account.flags.contains(&Flag::RoleSlip) && conduct::speaks_as_assistant(text) {
-                self.account.flags.push(Flag::RoleSlip);
+            if conduct::speaks_as_assistant(text) {
+                self.account.doubt(Flag::RoleSlip);
             }
         }
         only_leave

@@ -29,11 +29,14 @@ impl Run {
         let (diagnosis, kind, title) = match cause {
             Cause::Check(index) => {
                 let untried = account.flags.contains(&Flag::EndedBeforeTrying);
+                let misheard = account.flags.contains(&Flag::ByEar)
+                    && matches!(checks[index].check.subject, crate::check::Subject::Reply(_));
                 let written = job
                     .expectations()
                     .nth(self.progress.sealed_from[index])
                     .map(|check| serde_json::json!(check));
-                let diagnosis = if untried { Diagnosis::Unverified } else { Diagnosis::Defect };
+                let diagnosis =
+                    if untried || misheard { Diagnosis::Unverified } else { Diagnosis::Defect };
                 (diagnosis, written.unwrap_or_default().to_string(), checks[index].detail.clone())
             }
             Cause::Broke { action, class, message } => {

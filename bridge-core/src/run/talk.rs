@@ -12,7 +12,7 @@ use crate::blob::Blob;
 use crate::capability::{Channel, Medium, Reply};
 use crate::clock::millis;
 use crate::habit::Message;
-use crate::record::Deed;
+use crate::record::{Deed, Flag};
 use crate::voice::Audio;
 use crate::{Fault, SAY};
 
@@ -278,7 +278,10 @@ impl Episode<'_> {
         reply.recording = self.keep_sound("reply.wav", &words, &audio).await?;
         match &reply.heard {
             _ if !reply.text.trim().is_empty() => {}
-            Some(heard) => reply.text.clone_from(heard),
+            Some(heard) => {
+                reply.text.clone_from(heard);
+                self.account.doubt(Flag::ByEar);
+            }
             None if !self.evidence.reads_replies() => {}
             None => {
                 let deaf = "the product only spoke, and nothing here listens; add [speech.listen]";

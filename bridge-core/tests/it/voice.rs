@@ -203,6 +203,19 @@ async fn a_script_speaks_and_listens_and_its_timings_can_be_checked() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_check_that_fails_on_what_we_heard_is_no_defect_and_one_on_time_is() {
+    use bridge_core::check::{Timing, any_reply, timing};
+    use bridge_core::record::Diagnosis;
+    for (check, diagnosis) in [
+        (any_reply().contains("something else"), Diagnosis::Unverified),
+        (timing(Timing::FirstAudio).at_least(100_000), Diagnosis::Defect),
+    ] {
+        let (record, _) = call("440", 1, |job| job.expect(check)).await;
+        assert_eq!(record.finding.as_ref().unwrap().diagnosis, diagnosis);
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn noise_is_seeded_and_at_the_ratio_asked_for() {
     let noisy =
         async |seed| call("440", seed, |job| job.habits(Habits::default().noise(10.0))).await.1;

@@ -169,6 +169,11 @@ fn streams(input: &[u8]) -> bool {
 #[cfg(test)]
 mod tests {
     #[test]
+    fn a_secret_that_looks_escaped_in_one_place_is_found_when_it_is_escaped_in_another() {
+        assert!(super::scrubber(b"pass%25\"word\0 "));
+    }
+
+    #[test]
     fn every_property_holds_for_seeded_inputs() {
         for property in &super::ALL {
             let (mut rng, pieces) =

@@ -13,6 +13,7 @@ const EXPLAINED = {
   doing_nothing_would_pass: "The checks already held before the episode, so doing nothing would have passed.",
   role_slip: "The tester slipped out of its role and spoke as the assistant.",
   ended_before_trying: "The tester ended the episode before trying anything.",
+  by_ear: "The product only spoke, so its words are as we heard them.",
 };
 
 /** @param {string} name */

@@ -79,10 +79,11 @@ fn all_six_commands_reach_the_driver_and_a_sweep_closes_the_session() {
     assert_eq!([text("note"), text("spare")], [r#"Žluťoučký 日本語 🙂 "a" $HOME;"#, ""]);
     assert_eq!(appium(Method::GET, &session, "/url", Value::Null), "shop://basket");
     let gestures = appium(Method::POST, &session, "/se/log", json!({ "type": "actions" }));
-    let heights = |index: usize| {
-        [0, 2].map(|step| gestures[index][0]["actions"][step]["y"].as_i64().unwrap())
-    };
-    assert_eq!([heights(0), heights(1)], [[350, 25], [600, 200]]);
+    let heights = gestures.as_array().into_iter().flatten().filter_map(|gesture| {
+        let [from, to] = [0, 2].map(|step| gesture[0]["actions"][step]["y"].as_i64());
+        from.zip(to)
+    });
+    assert_eq!(Vec::from_iter(heights), [(350, 25), (600, 200)], "{gestures}");
 
     process.signal(Signal::KILL);
     process.wait();

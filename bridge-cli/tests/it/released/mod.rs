@@ -70,11 +70,11 @@ fn what_a_later_release_wrote_is_refused_and_left_alone() {
     // The last byte of SQLite's `user_version`.
     database[63] = 200;
     std::fs::write(office.path("store/bridge.db"), &database).unwrap();
-    office.bridge("runs --store store").tells("200").tells("newer");
+    office.bridge("runs --store store").tells("200").tells("upgrade Bridge");
     assert_eq!(std::fs::read(office.path("store/bridge.db")).unwrap(), database);
 
     office.write("later.jsonl", "{\"bridge_history\":200}\n");
-    office.bridge("import later.jsonl").tells("200").tells("newer");
+    office.bridge("import later.jsonl").tells("200").tells("upgrade Bridge");
     for file in ["helpdesk.toml", "bridge.toml", "settings.toml"] {
         office.write(file, &format!("format = 200\n{}", office.read(file)));
         office.bridge("check --config settings.toml").exits(2).tells(file).tells("200");
