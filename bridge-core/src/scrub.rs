@@ -172,7 +172,8 @@ fn spelling(text: &str, secret: &str) -> Option<usize> {
                 && secret[..matched].chars().count() >= TELLING_START
         };
         let after = |length| (matched + wanted.map_or(0, char::len_utf8), at + length);
-        let plain = wanted.filter(|wanted| rest.starts_with(*wanted)).map(char::len_utf8).map(after);
+        let plain =
+            wanted.filter(|wanted| rest.starts_with(*wanted)).map(char::len_utf8).map(after);
         reading = match wanted.and_then(|wanted| escaped(rest, wanted)).map(after) {
             Some(escape) => {
                 others.extend(plain.filter(|plain| seen.insert(*plain)));

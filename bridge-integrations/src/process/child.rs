@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use bridge_core::{Batch, Bridge, Project, Queue, Registry, Secret, Summary};
 
 use super::detach::{Commission, Receipt};
-use super::system::{Signals, room_for_runs};
+use super::{Signals, room_for_runs};
 use crate::sqlite::SqliteStore;
 
 pub(super) const ARGUMENT: &str = "--bridge-detached";

@@ -16,8 +16,9 @@
 
 mod child;
 mod detach;
-mod system;
+mod files;
 
+pub use bridge_core::os::Signals;
 pub use child::enter;
 pub use detach::Detach;
-pub use system::{Signals, room_for_runs};
+pub use files::room_for_runs;

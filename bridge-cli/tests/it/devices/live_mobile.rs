@@ -67,12 +67,19 @@ fn all_six_commands_reach_the_driver_and_a_sweep_closes_the_session() {
     let process = office.spawn("run");
     let session = session_after(&office, 8);
     let text = |id| {
-        let element =
-            appium(Method::POST, &session, "/element", json!({ "using": "id", "value": id }));
+        let element = appium(
+            Method::POST,
+            &session,
+            "/element",
+            json!({ "using": "xpath", "value": format!("//*[@id='{id}']") }),
+        );
         appium(
             Method::GET,
             &session,
-            &format!("/element/{}/text", element["ELEMENT"].as_str().unwrap()),
+            &format!(
+                "/element/{}/text",
+                element["ELEMENT"].as_str().unwrap_or_else(|| panic!("{element}"))
+            ),
             Value::Null,
         )
     };
