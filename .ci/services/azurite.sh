@@ -21,7 +21,7 @@ create_container() {
   printf -v signed 'PUT\n\n\n\n\n\n\n\n\n\n\n\nx-ms-date:%s\nx-ms-version:2023-11-03\n%s' "$date" \
     $'/bridge/bridge/bridge\nrestype:container'
   key=$(base64 --decode <<<"$AZURE_STORAGE_ACCOUNT_KEY" | od -An -v -tx1 | tr -d ' \n')
-  signature=$(printf %s "$signed" | "${python%/*}/openssl" dgst -sha256 -mac HMAC -macopt "hexkey:$key" -binary | base64)
+  signature=$(printf %s "$signed" | "$(dirname "${python:?}")/openssl" dgst -sha256 -mac HMAC -macopt "hexkey:$key" -binary | base64)
   curl --fail --noproxy '*' --request PUT "$AZURE_STORAGE_ENDPOINT/bridge?restype=container" \
     --header "x-ms-date: $date" --header 'x-ms-version: 2023-11-03' --header "Authorization: SharedKey bridge:$signature"
 }

@@ -16,7 +16,7 @@ start_kubernetes() {
     --listen-peer-urls "http://127.0.0.1:$(free_port)"
   await_url etcd "$etcd/health"
   echo "$token,admin,admin,system:masters" >"$folder/tokens"
-  prepare kubernetes "${python%/*}/openssl" genrsa -out key 2048
+  prepare kubernetes "$(dirname "${python:?}")/openssl" genrsa -out key 2048
   spawn kubernetes "$bin/kube-apiserver" --etcd-servers "$etcd" --bind-address 127.0.0.1 --secure-port "$port" \
     --advertise-address 127.0.0.1 --endpoint-reconciler-type none --cert-dir certificates --token-auth-file tokens \
     --service-account-key-file key --service-account-signing-key-file key \

@@ -47,7 +47,12 @@ fn session_after(office: &Office, looks: usize) -> String {
         assert!(record["outcome"].is_null(), "{}", record["reason"]);
         record.is_object() && steps(&record, "showed").len() >= looks
     });
-    steps(&record, "leased")[0]["device"].as_str().unwrap().rsplit(' ').next().unwrap().to_owned()
+    let mut devices = steps(&record, "leased").into_iter();
+    devices
+        .find_map(|step| step["device"].as_str()?.split_once("in the session "))
+        .unwrap()
+        .1
+        .into()
 }
 
 #[test]
