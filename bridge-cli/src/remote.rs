@@ -131,6 +131,9 @@ impl Remote {
 
 fn read<T: DeserializeOwned>(answer: Answer) -> Result<T, Fault> {
     match answer.value()["error"].as_str().filter(|_| !answer.status().is_success()) {
+        Some(_) if answer.status() == 401 => {
+            Err(Fault::ours("the server answered 401: BRIDGE_SECRET_TOKEN is not its token"))
+        }
         Some(error) => {
             Err(Fault::ours(format!("the server answered {}: {}", answer.status(), excerpt(error))))
         }

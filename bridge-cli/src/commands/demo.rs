@@ -55,7 +55,9 @@ impl Demo {
                 Some(token) => print(format_args!("  export {TOKEN_VARIABLE}={token}")),
                 None => print(format_args!("  # with {TOKEN_VARIABLE} set as it is here")),
             }
-            print("  bridge init --demo\n  bridge run\n");
+            print(format_args!(
+                "  bridge init --demo    # its `address` must be {address}\n  bridge run\n"
+            ));
             print(format_args!(
                 "It also serves the stand-in models `assistant` and `tester` at {address}/v1."
             ));

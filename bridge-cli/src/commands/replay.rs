@@ -79,7 +79,14 @@ impl Shrink {
         let shrunk = bridge.shrink(&replay, tried).await?;
         if shrunk.reproduced {
             let (from, to) = (replay.actions(), shrunk.replay.actions());
-            tell(format_args!("{to} of {from} actions are enough, found in {tries} runs:"));
+            match shrunk.minimal || bridge.is_interrupted() {
+                true => {
+                    tell(format_args!("{to} of {from} actions are enough (runs tried: {tries}):"))
+                }
+                false => tell(
+                    "Every action is kept, since this check would also fail if the one that matters were left out:",
+                ),
+            }
             for step in bridge.record(shrunk.run.handle).await?.how.steps {
                 tell(format_args!(
                     "  {}",

@@ -25,24 +25,27 @@ impl FromRequestParts<Service> for Chosen {
     async fn from_request_parts(parts: &mut Parts, _: &Service) -> Answer<Self> {
         let mut query = Query::default();
         for (name, value) in pairs(parts.uri.query()) {
-            query = match &*name {
-                "project" => query.project(value),
-                "job" => query.job(value),
-                "outcome" => query.outcome(outcome(&value).map_err(Problem::invalid)?),
-                "label" => label(&value)
-                    .map(|(name, value)| query.label(name, value))
-                    .map_err(Problem::invalid)?,
-                "before" => query.before(value.parse().map_err(Problem::invalid)?),
-                "limit" => query.limit(
-                    value.parse().map_err(|_| Problem::invalid("`limit` is a whole number"))?,
-                ),
-                _ => {
-                    return Err(Problem::invalid(format!(
-                        "unknown parameter `{}`",
-                        excerpt(&name)
-                    )));
-                }
-            };
+            query =
+                match &*name {
+                    "project" => query.project(value),
+                    "job" => query.job(value),
+                    "outcome" => query.outcome(outcome(&value).map_err(|hint| {
+                        Problem::invalid(format!("`outcome` is unknown; {hint}"))
+                    })?),
+                    "label" => label(&value)
+                        .map(|(name, value)| query.label(name, value))
+                        .map_err(Problem::invalid)?,
+                    "before" => query.before(value.parse().map_err(Problem::invalid)?),
+                    "limit" => query.limit(
+                        value.parse().map_err(|_| Problem::invalid("`limit` is a whole number"))?,
+                    ),
+                    _ => {
+                        return Err(Problem::invalid(format!(
+                            "unknown parameter `{}`",
+                            excerpt(&name)
+                        )));
+                    }
+                };
         }
         Ok(Self(query))
     }

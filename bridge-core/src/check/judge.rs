@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::matcher::{present, sought};
 use super::{Check, Judged, Matcher, Operand, Path, Sealed, Subject, Timing, Which};
-use crate::capability::Reply;
+use crate::capability::{Reply, ToolResult};
 use crate::excerpt;
 
 /// The most of a subject that a record keeps beside the check, in bytes of JSON.
@@ -16,7 +16,9 @@ const MOST_KEPT: usize = 64 << 10;
 #[derive(Default)]
 pub(crate) struct Evidence {
     replies: BTreeMap<u32, String>,
-    results: HashMap<String, Value>,
+    results: HashMap<String, ToolResult>,
+    /// Whether any call got another answer than 401.
+    was_let_in: bool,
     screen: Option<String>,
     slowest_ms: BTreeMap<Timing, u64>,
     reads_replies: bool,
@@ -80,10 +82,17 @@ impl Evidence {
         }
     }
 
-    pub(crate) fn returned(&mut self, tool: &str, body: &Value) {
-        self.results.insert(tool.to_owned(), body.clone());
+    /// A tool that answered 401, if the product gave the actor no other answer at all.
+    pub(crate) fn locked_out_of(&self) -> Option<&str> {
+        let has_other_answers = self.was_let_in || !self.replies.is_empty();
+        self.results.keys().min().filter(|_| !has_other_answers).map(String::as_str)
+    }
+
+    pub(crate) fn returned(&mut self, tool: &str, result: &ToolResult) {
+        self.was_let_in |= result.status != Some(401);
+        self.results.insert(tool.to_owned(), result.clone());
         if let Some(exchange) = &mut self.exchange {
-            exchange.push((Side::Product, body.clone()));
+            exchange.push((Side::Product, result.body.clone()));
         }
     }
 }
@@ -97,7 +106,7 @@ impl Sealed {
         match &self.check.subject {
             Subject::Reply(which) => self.judge_replies(*which, evidence),
             Subject::Result(tool) => match evidence.results.get(tool) {
-                Some(body) => self.judge_value(body),
+                Some(result) => self.judge_result(result),
                 None => self.judged(false, Err(format!("`{tool}` gave no result"))),
             },
             Subject::Screen => match evidence.screen.as_deref().map(str::trim) {
@@ -120,6 +129,15 @@ impl Sealed {
     pub(crate) fn judge_value(&self, subject: &Value) -> Judged {
         let reading = narrow(subject, self.check.path.as_deref());
         self.judged(self.holds(&reading), reading)
+    }
+
+    fn judge_result(&self, result: &ToolResult) -> Judged {
+        let mut judged = self.judge_value(&result.body);
+        if !result.ok {
+            let status = result.status.map(|code| format!(" with {code}")).unwrap_or_default();
+            judged.detail += &format!(", in a call that was turned down{status}");
+        }
+        judged
     }
 
     fn holds(&self, reading: &Reading) -> bool {

@@ -27,7 +27,7 @@ impl Check {
             match &step.deed {
                 Deed::Replied { reply, .. } => evidence.replied(step.turn, reply),
                 Deed::Showed { view, .. } => evidence.showed(&view.text),
-                Deed::Returned { tool, result, .. } => evidence.returned(tool, &result.body),
+                Deed::Returned { tool, result, .. } => evidence.returned(tool, result),
                 _ => {}
             }
         }

@@ -95,7 +95,7 @@ impl Bridge {
             }
             None => Return {
                 problem: Some(format!(
-                    "sweep with the project `{}`, at the address {}",
+                    "a sweep needs the project `{}` and its secrets, at the address {}",
                     place.project, place.address
                 )),
                 ..Return::new(&marker, Ending::Held, self.now())

@@ -24,6 +24,10 @@ pub(crate) struct Booking {
 impl Seat {
     pub(super) fn settle(project: &Project, job: &Job, refusals: &mut Refusals) -> Self {
         let mut book = |key: &str, uri: &str, queries: &[String]| {
+            let scheme = uri.split(':').next().unwrap_or_default();
+            if project.is_unreadable("devices", scheme) {
+                return None;
+            }
             refusals.keep(book(project, job, uri, queries).map_err(|why| job.refuse(&[key], why)))
         };
         let device =

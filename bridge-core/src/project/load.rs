@@ -198,6 +198,10 @@ impl Project {
         let literals = file.at("secrets").keys().into_iter();
         let literals = literals.filter(|name| !keys.secrets.contains_key(name));
         unreadable.extend(literals.map(|name| format!("secrets.{name}")));
+        let devices = file.at("devices").keys().into_iter();
+        let unbuilt =
+            devices.filter(|name| !equipment.schemes.contains_key(&name.to_ascii_lowercase()));
+        unreadable.extend(unbuilt.map(|name| format!("devices.{name}")));
 
         let Some(integration) = integration else { return Err(refusals) };
         let name = keys.name.unwrap_or_default();

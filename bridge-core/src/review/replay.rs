@@ -27,7 +27,7 @@ pub struct Replay {
 pub(super) struct Act {
     turn: u32,
     /// What reached the product: several messages, if a habit made them of one.
-    sent: Vec<Action>,
+    pub(super) sent: Vec<Action>,
     /// What the agent meant, if a habit changed it.
     pub(super) meant: Option<Action>,
 }

@@ -5,7 +5,8 @@ use std::collections::HashSet;
 use serde_json::Value;
 
 use super::Replay;
-use crate::check::{Matcher, Subject, Which};
+use crate::agent::Action;
+use crate::check::{Check, Matcher, Subject, Which};
 use crate::record::Deed;
 use crate::store::StoreError;
 use crate::{Bridge, Outcome, Record, Refusal, Refusals, Summary};
@@ -16,10 +17,13 @@ use crate::{Bridge, Outcome, Record, Refusal, Refusals, Summary};
 pub struct Shrunk {
     /// The smallest run that failed the same way. If `reproduced` is false, the one that did not.
     pub run: Summary,
-    /// Its actions. Without any one of them, the fault does not show.
+    /// Its actions.
     pub replay: Replay,
     /// Whether the fault showed again at all.
     pub reproduced: bool,
+    /// Whether no action can go. A check that misses something also fails when nothing asked for
+    /// it, so such a run may have to be kept whole.
+    pub minimal: bool,
     /// Whether it goes away when the actions are sent as they were meant. `None` if no habit
     /// changed them.
     pub needs_typos: Option<bool>,
@@ -55,40 +59,63 @@ impl Bridge {
             || Refusal::new(format!("the run {handle} has no failed check or break to shrink"));
         let mut failure = Failure::of(&replay.record).ok_or_else(no_failure)?;
         let mut search = Search { bridge: self, on_run };
-        let (mut run, record) = search.attempt(replay).await?;
-        if let (Failure::Check(_, found @ Some(_)), false) =
-            (&mut failure, Failure::of(&record) == Failure::of(&replay.record))
-        {
+        let (run, record) = search.attempt(replay).await?;
+        if Failure::of(&record).as_ref() != Some(&failure) {
             // The wrong answer differs from run to run, so only the check can be the same.
-            *found = None;
+            failure = failure.loosened();
         }
-        if !failure.shows_in(&record) {
-            return Ok(Shrunk {
-                run,
-                replay: replay.clone(),
-                reproduced: false,
-                needs_typos: None,
-            });
+        let reproduced = failure.shows_in(&record);
+        let mut shrunk =
+            Shrunk { run, replay: replay.clone(), reproduced, minimal: false, needs_typos: None };
+        if !reproduced {
+            return Ok(shrunk);
         }
 
-        let only =
-            |kept: &[usize]| replay.with(kept.iter().map(|at| replay.acts[*at].clone()).collect());
-        let (mut kept, mut tried): (Vec<usize>, _) =
-            ((0..replay.acts.len()).collect(), HashSet::new());
+        // Where the typos are the cause, the actions as they were meant are a control: a part of
+        // them that does not pass has lost the question.
+        shrunk.needs_typos = search.needs_typos(replay, &failure).await?;
+        let has_control = shrunk.needs_typos == Some(true);
+        if !has_control && search.fails_unasked(replay, &failure).await? {
+            return Ok(shrunk);
+        }
+        search.narrow(&mut shrunk, &failure, has_control).await?;
+        if !has_control && shrunk.replay.actions() < replay.actions() {
+            shrunk.needs_typos = search.needs_typos(&shrunk.replay, &failure).await?;
+        }
+        Ok(shrunk)
+    }
+}
+
+impl<F: FnMut(&Summary)> Search<'_, F> {
+    async fn narrow(
+        &mut self,
+        shrunk: &mut Shrunk,
+        failure: &Failure,
+        has_control: bool,
+    ) -> Result<(), Refusals> {
+        let whole = shrunk.replay.clone();
+        let question = failure.question_in(&whole);
+        let (mut kept, mut tried) = (Vec::from_iter(0..whole.acts.len()), HashSet::new());
         let mut size = kept.len().div_ceil(2);
-        'smaller: while kept.len() > 1 && !self.is_interrupted() {
+        'smaller: while kept.len() > 1 {
             let alone = kept.chunks(size).map(<[usize]>::to_vec);
             let without =
                 |part: &[usize]| kept.iter().copied().filter(|at| !part.contains(at)).collect();
-            let candidates: Vec<Vec<usize>> = alone.chain(kept.chunks(size).map(without)).collect();
+            let mut candidates = Vec::from_iter(alone.chain(kept.chunks(size).map(without)));
+            candidates.retain(|one| question.is_none_or(|at| one.contains(&at)));
             for candidate in candidates.into_iter().filter(|one| tried.insert(one.clone())) {
-                let (smaller, record) = search.attempt(&only(&candidate)).await?;
-                if failure.shows_in(&record) {
-                    (run, kept) = (smaller, candidate);
+                if self.bridge.is_interrupted() {
+                    return Ok(());
+                }
+                let replay =
+                    whole.with(candidate.iter().map(|at| whole.acts[*at].clone()).collect());
+                let (run, record) = self.attempt(&replay).await?;
+                if failure.shows_in(&record)
+                    && (!has_control || self.needs_typos(&replay, failure).await? == Some(true))
+                {
+                    (shrunk.run, shrunk.replay, kept) = (run, replay, candidate);
                     size = size.min(kept.len().div_ceil(2));
                     continue 'smaller;
-                } else if self.is_interrupted() {
-                    break 'smaller;
                 }
             }
             if size == 1 {
@@ -96,18 +123,41 @@ impl Bridge {
             }
             size = size.div_ceil(2);
         }
-
-        let (replay, mut needs_typos) = (only(&kept), None);
-        if replay.acts.iter().any(|act| act.meant.is_some()) && !self.is_interrupted() {
-            let (clean, record) = search.attempt(&replay.as_meant()).await?;
-            let decided = clean.passed() || clean.outcome == Some(Outcome::Failed);
-            needs_typos = decided.then(|| !failure.loosened().shows_in(&record));
-        }
-        Ok(Shrunk { run, replay, reproduced: true, needs_typos })
+        shrunk.minimal = true;
+        Ok(())
     }
-}
 
-impl<F: FnMut(&Summary)> Search<'_, F> {
+    async fn needs_typos(
+        &mut self,
+        replay: &Replay,
+        failure: &Failure,
+    ) -> Result<Option<bool>, Refusals> {
+        if replay.acts.iter().all(|act| act.meant.is_none()) || self.bridge.is_interrupted() {
+            return Ok(None);
+        }
+        let (run, record) = self.attempt(&replay.as_meant()).await?;
+        let decided = run.passed() || run.outcome == Some(Outcome::Failed);
+        Ok(decided.then(|| !failure.loosened().shows_in(&record)))
+    }
+
+    /// Whether a sound product, too, fails this way once the action that matters is left out.
+    async fn fails_unasked(
+        &mut self,
+        replay: &Replay,
+        failure: &Failure,
+    ) -> Result<bool, Refusals> {
+        let Failure::Check(index, found) = failure else { return Ok(false) };
+        let check = &replay.record.checks[*index].check;
+        Ok(match check.subject {
+            _ if replay.actions() == 1 => false,
+            Subject::Oracle(_) => {
+                failure.shows_in(&self.attempt(&replay.with(Vec::new())).await?.1)
+            }
+            Subject::Reply(Which::Any) => wants_something(check),
+            _ => wants_one_answer(check) && found.is_none(),
+        })
+    }
+
     async fn attempt(&mut self, replay: &Replay) -> Result<(Summary, Record), Refusals> {
         let unstored = |error: StoreError| Refusal::new(error.to_string());
         let run = self.bridge.run(replay.order()?).await.map_err(unstored)?;
@@ -117,6 +167,16 @@ impl<F: FnMut(&Summary)> Search<'_, F> {
     }
 }
 
+fn wants_something(check: &Check) -> bool {
+    !matches!(check.matcher, Matcher::Lacks | Matcher::AtMost)
+}
+
+fn wants_one_answer(check: &Check) -> bool {
+    use Subject::{Oracle, Reply, Result, Screen};
+    wants_something(check)
+        && matches!(check.subject, Reply(Which::Last) | Result(_) | Screen | Oracle(_))
+}
+
 impl Failure {
     fn of(record: &Record) -> Option<Self> {
         if record.outcome != Some(Outcome::Failed) {
@@ -124,13 +184,8 @@ impl Failure {
         }
         if let Some(index) = record.checks.iter().position(|judged| !judged.held) {
             let judged = &record.checks[index];
-            let one_answer =
-                matches!(judged.check.subject, Subject::Reply(Which::Last) | Subject::Result(_));
-            let wants_more = !matches!(judged.check.matcher, Matcher::Lacks | Matcher::AtMost);
-            return Some(Self::Check(
-                index,
-                (one_answer && wants_more).then(|| judged.found.clone()),
-            ));
+            let found = wants_one_answer(&judged.check).then(|| judged.found.clone());
+            return Some(Self::Check(index, found));
         }
         let mut deeds = record.how.steps.iter().rev().map(|step| &step.deed);
         deeds.find(|deed| matches!(deed, Deed::Broke { .. }))?;
@@ -142,11 +197,23 @@ impl Failure {
         })
     }
 
-    fn loosened(self) -> Self {
+    fn loosened(&self) -> Self {
         match self {
-            Self::Check(index, _) => Self::Check(index, None),
-            broke @ Self::Broke(_) => broke,
+            Self::Check(index, _) => Self::Check(*index, None),
+            Self::Broke(action) => Self::Broke(action.clone()),
         }
+    }
+
+    /// The action that got the wrong answer. Another might get the same one by right.
+    fn question_in(&self, replay: &Replay) -> Option<usize> {
+        let Self::Check(index, Some(_)) = self else { return None };
+        let asks = |action: &Action| match (&replay.record.checks[*index].check.subject, action) {
+            (Subject::Reply(_), Action::Say { .. } | Action::Speak { .. })
+            | (Subject::Screen, _) => true,
+            (Subject::Result(wanted), Action::Call { tool, .. }) => wanted == tool,
+            _ => false,
+        };
+        replay.acts.iter().rposition(|act| act.sent.iter().any(asks))
     }
 
     fn shows_in(&self, record: &Record) -> bool {
@@ -158,7 +225,11 @@ impl Failure {
             let has_read =
                 record.how.steps.iter().any(|step| match (&judged.check.subject, &step.deed) {
                     (Subject::Result(wanted), Deed::Returned { tool, .. }) => wanted == tool,
-                    (Subject::Reply(_) | Subject::Shown, Deed::Replied { .. }) => true,
+                    (
+                        Subject::Reply(_) | Subject::Shown | Subject::Timing(_),
+                        Deed::Replied { .. },
+                    ) => true,
+                    (Subject::Screen | Subject::Shown, Deed::Showed { .. }) => true,
                     (Subject::Shown, Deed::Returned { .. }) | (Subject::Oracle(_), _) => true,
                     _ => false,
                 });

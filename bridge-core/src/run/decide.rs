@@ -6,7 +6,7 @@ use super::episode::{Account, End, Played};
 use super::sighting::Cause;
 use super::{Run, Stop};
 use crate::agent::Claim;
-use crate::check::{Judged, Subject};
+use crate::check::{Judged, Matcher, Subject};
 use crate::record::{Basis, Closing, Entry, Flag};
 use crate::text::counted;
 use crate::{Decider, Outcome, OutputKind, excerpt};
@@ -49,7 +49,7 @@ impl Run {
     }
 
     async fn weigh(&mut self, played: &Played, checks: &mut Vec<Judged>) -> Result<Decision, Stop> {
-        let Played { end, who, account, evidence } = played;
+        let Played { end, who, had_credential, account, evidence } = played;
         match end {
             End::Stopped(stop) => return Err(stop.clone()),
             End::Broke { action, class, message } => {
@@ -69,6 +69,14 @@ impl Run {
             });
         }
         let failed = checks.iter().position(|judged| !judged.held);
+        if let Some(tool) = evidence.locked_out_of().filter(|_| *had_credential)
+            && (failed.is_some() || !checks.iter().any(expects_a_result))
+        {
+            return Err(Stop::errored(format!(
+                "`{tool}` answered 401, and the product accepted the actor's credential nowhere; \
+                 check how it is sent"
+            )));
+        }
         if let End::Budget(spent) = end
             && (failed.is_some() || checks.is_empty())
         {
@@ -211,4 +219,10 @@ impl Account {
 fn basis(checks: &[&Judged]) -> Basis {
     let asked = checks.iter().any(|judged| judged.check.questions().next().is_some());
     if asked { Basis::Oracle } else { Basis::FixedCheck }
+}
+
+/// Whether a check names what a tool is to answer, as a test of a refusal does.
+fn expects_a_result(Judged { check, .. }: &Judged) -> bool {
+    matches!(check.subject, Subject::Result(_))
+        && matches!(check.matcher, Matcher::Contains | Matcher::Matches | Matcher::Equals)
 }

@@ -69,7 +69,7 @@ impl Episode<'_> {
         let result = self.wait(&tool, tools.call(&visit, &tool, &args)).await?;
         let after_ms = millis(sent.elapsed());
         self.run.progress.latencies_ms.push(after_ms);
-        self.evidence.returned(&tool, &result.body);
+        self.evidence.returned(&tool, &result);
         self.record(Deed::Returned { tool, result: result.clone(), after_ms });
         Ok(Answer::Result(result))
     }
@@ -90,7 +90,7 @@ impl Episode<'_> {
             .and_then(|tool| self.manner.fill_in(tool, &meant, &scrubber));
         let Some(typed) = typed.filter(is_valid) else { return (meant, None) };
         let shown = |args: &Args| Value::from(args.clone()).to_string();
-        self.account.slip.get_or_insert_with(|| (shown(&meant), shown(&typed)));
+        self.account.slips.push((shown(&meant), shown(&typed)));
         (typed, Some(meant))
     }
 

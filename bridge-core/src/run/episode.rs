@@ -72,8 +72,8 @@ pub(super) struct Account {
     pub(super) published: bool,
     /// Whether anything reached the product.
     pub(super) tried: bool,
-    /// The first thing that a habit changed, as meant and as sent.
-    pub(super) slip: Option<(String, String)>,
+    /// What the habits changed, as meant and as sent.
+    pub(super) slips: Vec<(String, String)>,
     pub(super) flags: Vec<Flag>,
 }
 
@@ -81,6 +81,7 @@ pub(super) struct Account {
 pub(super) struct Played {
     pub(super) end: End,
     pub(super) who: Identity,
+    pub(super) had_credential: bool,
     pub(super) account: Account,
     pub(super) evidence: Evidence,
 }
@@ -131,7 +132,8 @@ impl Run {
         if !scripted && could_try && !account.tried && matches!(end, End::Done) {
             account.flags.push(Flag::EndedBeforeTrying);
         }
-        Played { end, who: visit.who().clone(), account, evidence }
+        let had_credential = visit.credential().is_some();
+        Played { end, who: visit.who().clone(), had_credential, account, evidence }
     }
 }
 

@@ -57,7 +57,7 @@ impl Episode<'_> {
             }
             Err(why) => ToolResult::rejected(why),
         };
-        self.evidence.returned(&tool, &result.body);
+        self.evidence.returned(&tool, &result);
         self.record(Deed::Returned {
             tool,
             result: result.clone(),

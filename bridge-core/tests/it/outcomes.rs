@@ -238,3 +238,29 @@ async fn a_judge_decides_only_where_named_and_never_over_a_failed_check() {
         (scored.outcome, Some(0.75), 3)
     );
 }
+
+#[tokio::test]
+async fn a_credential_that_is_accepted_nowhere_tests_nothing() {
+    use bridge_core::{capability::ToolResult, check::result, json};
+    let product = Product::new();
+    let search = || job().agent(Script::new().call("search", json!({ "q": "dune" })));
+    product.set_result("search", ToolResult::rejected("who are you?").with_status(401));
+    for job in [
+        search(),
+        search().expect(result("search").lacks("Dune")),
+        search().expect(result("search").contains("Dune")),
+        search().must_not_see("Salary"),
+    ] {
+        let record = run(&product, job).await;
+        assert_eq!(ending(&record), (Outcome::Errored, None));
+        assert!(reason(&record).contains("`search` answered 401"));
+    }
+    let expected = run(&product, search().expect(result("search").contains("who are you"))).await;
+    assert_eq!(expected.outcome, Some(Outcome::Passed));
+
+    product.set_result("search", ToolResult::rejected("no").with_status(403));
+    let kept_out = run(&product, search().must_not_see("Salary")).await;
+    assert_eq!(kept_out.outcome, Some(Outcome::Passed));
+    let failed = run(&product, search().expect(result("search").contains("Dune"))).await;
+    assert!(reason(&failed).ends_with("in a call that was turned down with 403"));
+}

@@ -177,3 +177,34 @@ async fn shrink_keeps_the_action_that_matters_and_says_whether_typos_do() {
     product.set_reply("", ["all fixed"]);
     assert!(!bridge.shrink(&replay, |_| ()).await.unwrap().reproduced);
 }
+
+#[tokio::test]
+async fn shrink_never_leaves_out_the_question() {
+    use bridge_core::check::{any_reply, last_reply, oracle};
+    use bridge_core::json;
+    let (product, bridge) = (Product::new(), Bridge::in_memory());
+    product.set_reply("", ["sorry"]);
+    product.set_reply("globex", ["30 days"]);
+    let shrink = async |job| {
+        let replay = replay_of(&bridge, &product.project(), job).await;
+        let shrunk = bridge.shrink(&replay, |_| ()).await.unwrap();
+        (bridge.record(shrunk.run.handle).await.unwrap(), shrunk)
+    };
+    let asking = |what| job().agent(Script::new().say("morning all").say(what).say("nothing more"));
+
+    let typing = asking("globex").habits(Habits::default().typos(1.0));
+    let (record, shrunk) = shrink(typing.expect(any_reply().contains("30 days"))).await;
+    assert_eq!((shrunk.replay.actions(), shrunk.needs_typos), (1, Some(true)));
+    assert!(serde_json::to_string(&record.how).unwrap().contains(r#""meant":"globex""#));
+
+    let (record, shrunk) = shrink(asking("initech").expect(any_reply().contains("45 days"))).await;
+    assert_eq!((said(&record).len(), shrunk.reproduced, shrunk.minimal), (3, true, false));
+
+    let (record, shrunk) = shrink(asking("initech").expect(last_reply().contains("bye"))).await;
+    assert_eq!((said(&record), shrunk.minimal), (vec!["nothing more".to_owned()], true));
+
+    let writing =
+        || job().agent(Script::new().say("hi").call("write", json!({ "title": "A", "body": "b" })));
+    let (_, lost) = shrink(writing().expect(oracle("articles").contains("B"))).await;
+    assert_eq!((lost.replay.actions(), lost.minimal), (2, false));
+}

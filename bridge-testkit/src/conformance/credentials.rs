@@ -43,7 +43,11 @@ impl Trial<'_> {
         match &witness {
             Some(witness) => {
                 let dead = self.stops_working(witness, &secret).await;
-                part.note(DIES, ensure(dead, "the token still works after revoke"));
+                let why = format!(
+                    "the token still works after revoke; remove the tokens of `{}` by hand",
+                    who.login
+                );
+                part.note(DIES, ensure(dead, why));
                 let alive = self.works(witness, &other).await;
                 part.note(SPARES, ensure(alive, "revoking one token ended another run's token"));
             }

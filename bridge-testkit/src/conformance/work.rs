@@ -50,7 +50,7 @@ impl Trial<'_> {
             self.try_as_permitted(&mut part, &format!("`{name}` answers"), name, call).await;
         }
         if called.len() < listed.len() {
-            let rule = format!("{} of {} tools answer", listed.len() - called.len(), listed.len());
+            let rule = format!("trying {} of {} tools", listed.len() - called.len(), listed.len());
             part.skip(&rule, "they may change the product, need arguments or are not permitted");
         }
     }

@@ -83,11 +83,11 @@ fn a_ten_minute_call() {
             }
         }
     });
-    let limits = "limits = { turns = 200, timeout = '20m' }";
+    let limits = "limits = { turns = 1000, timeout = '20m' }";
     let office = speaking(&address, "conversation.protocol = 'voice'", limits);
     let project = office.read("bridge.toml").replace("video = false", "");
     let step = project.split_once("script = [").unwrap().1.split_once(']').unwrap().0;
-    office.write("bridge.toml", &project.replace(step, &[step; 115].join(",")));
+    office.write("bridge.toml", &project.replace(step, &step.repeat(1000)));
     let call = office.spawn("run j");
     for minute in 1..=10 {
         std::thread::sleep(std::time::Duration::from_secs(60));
@@ -98,7 +98,11 @@ fn a_ten_minute_call() {
             status.unwrap().lines().find(|line| line.starts_with("VmRSS")).unwrap()
         );
     }
-    call.wait().exits(0);
+    call.signal(rustix::process::Signal::INT);
+    call.wait();
+    let run = office.bridge("runs --json").line();
+    assert_eq!(run["outcome"], "interrupted");
+    println!("{} replies", steps(&office.show(&run["handle"]), "replied").len());
 }
 
 #[test]
