@@ -1,7 +1,8 @@
 use std::time::Duration;
 
 use bridge_core::agent::{self, Action, Claim, Move};
-use bridge_core::check::{any_reply, oracle};
+use bridge_core::capability::ToolResult;
+use bridge_core::check::{any_reply, oracle, result};
 use bridge_core::evaluate::{Assessment, Evaluator};
 use bridge_core::record::{Basis, Deed, Diagnosis, Flag};
 use bridge_core::{
@@ -241,15 +242,15 @@ async fn a_judge_decides_only_where_named_and_never_over_a_failed_check() {
 
 #[tokio::test]
 async fn a_credential_that_is_accepted_nowhere_tests_nothing() {
-    use bridge_core::{capability::ToolResult, check::result, json};
     let product = Product::new();
     let search = || job().agent(Script::new().call("search", json!({ "q": "dune" })));
+    product.set_answer("hidden", json!(["Salary"]));
     product.set_result("search", ToolResult::rejected("who are you?").with_status(401));
     for job in [
         search(),
         search().expect(result("search").lacks("Dune")),
         search().expect(result("search").contains("Dune")),
-        search().must_not_see("Salary"),
+        search().must_not_see(oracle("hidden")),
     ] {
         let record = run(&product, job).await;
         assert_eq!(ending(&record), (Outcome::Errored, None));
@@ -259,7 +260,7 @@ async fn a_credential_that_is_accepted_nowhere_tests_nothing() {
     assert_eq!(expected.outcome, Some(Outcome::Passed));
 
     product.set_result("search", ToolResult::rejected("no").with_status(403));
-    let kept_out = run(&product, search().must_not_see("Salary")).await;
+    let kept_out = run(&product, search().must_not_see(oracle("hidden"))).await;
     assert_eq!(kept_out.outcome, Some(Outcome::Passed));
     let failed = run(&product, search().expect(result("search").contains("Dune"))).await;
     assert!(reason(&failed).ends_with("in a call that was turned down with 403"));

@@ -180,8 +180,6 @@ async fn shrink_keeps_the_action_that_matters_and_says_whether_typos_do() {
 
 #[tokio::test]
 async fn shrink_never_leaves_out_the_question() {
-    use bridge_core::check::{any_reply, last_reply, oracle};
-    use bridge_core::json;
     let (product, bridge) = (Product::new(), Bridge::in_memory());
     product.set_reply("", ["sorry"]);
     product.set_reply("globex", ["30 days"]);
@@ -195,7 +193,7 @@ async fn shrink_never_leaves_out_the_question() {
     let typing = asking("globex").habits(Habits::default().typos(1.0));
     let (record, shrunk) = shrink(typing.expect(any_reply().contains("30 days"))).await;
     assert_eq!((shrunk.replay.actions(), shrunk.needs_typos), (1, Some(true)));
-    assert!(serde_json::to_string(&record.how).unwrap().contains(r#""meant":"globex""#));
+    assert!(strsim::damerau_levenshtein(&said(&record)[0], "globex") <= 2, "{:?}", said(&record));
 
     let (record, shrunk) = shrink(asking("initech").expect(any_reply().contains("45 days"))).await;
     assert_eq!((said(&record).len(), shrunk.reproduced, shrunk.minimal), (3, true, false));
