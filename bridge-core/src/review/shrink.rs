@@ -222,15 +222,15 @@ impl Failure {
         };
         record.checks.get(*index).is_some_and(|judged| {
             // A check also fails when it had nothing to read, which is not the product's doing.
-            let has_read =
-                record.how.steps.iter().any(|step| match (&judged.check.subject, &step.deed) {
+            let has_read = matches!(judged.check.subject, Subject::Oracle(_))
+                || record.how.steps.iter().any(|step| match (&judged.check.subject, &step.deed) {
                     (Subject::Result(wanted), Deed::Returned { tool, .. }) => wanted == tool,
                     (
                         Subject::Reply(_) | Subject::Shown | Subject::Timing(_),
                         Deed::Replied { .. },
                     ) => true,
                     (Subject::Screen | Subject::Shown, Deed::Showed { .. }) => true,
-                    (Subject::Shown, Deed::Returned { .. }) | (Subject::Oracle(_), _) => true,
+                    (Subject::Shown, Deed::Returned { .. }) => true,
                     _ => false,
                 });
             !judged.held && has_read && found.as_ref().is_none_or(|found| *found == judged.found)
