@@ -25,6 +25,8 @@ use crate::workshop::Workshop;
 const FRAME: (Duration, Duration) = (Duration::from_millis(150), Duration::from_secs(1));
 /// A live display drops what it cannot take in this time.
 const DISPLAY: Duration = Duration::from_millis(200);
+/// The time that a live display gets to play what it still holds.
+const PLAY_OUT: Duration = Duration::from_secs(3);
 const LIVE: &str = "live.webm";
 const READ_FRAMES: &str = "-probesize 32 -analyzeduration 0 -f ivf -i -";
 
@@ -83,7 +85,10 @@ impl Crew {
                 self.frame(&mut reels, &picture).await?;
             }
             if is_last {
-                return self.develop(reels).await;
+                let voices = reels.voices.values_mut().filter_map(|(_, player)| player.take());
+                let players = voices.chain(reels.window.take()).map(Fed::finish);
+                let played = timeout(PLAY_OUT, futures::future::join_all(players));
+                return tokio::join!(played, self.develop(reels)).1;
             }
         }
     }
