@@ -3,7 +3,7 @@ use std::time::Duration;
 use bridge_core::check::{all_replies, any_reply, last_reply, oracle};
 use bridge_core::review::{Change, Replay, Retention, Status};
 use bridge_core::store::Query;
-use bridge_core::{Batch, Bridge, Habits, Job, Outcome, Project, Script, json};
+use bridge_core::{Batch, Bridge, Habits, Job, Order, Outcome, Project, Script, json};
 use bridge_testkit::Call;
 use bridge_testkit::fake::Product;
 
@@ -120,7 +120,8 @@ async fn pruning_spares_open_runs_and_those_behind_open_findings() {
 }
 
 async fn replay_of(bridge: &Bridge, project: &Project, job: Job) -> Replay {
-    Replay::new(project, run_in(bridge, project, job).await).expect("a replay")
+    let run = bridge.run(Order::from(&project.define(job).unwrap()).seed(1)).await.unwrap();
+    Replay::new(project, bridge.record(run.handle).await.unwrap()).unwrap()
 }
 
 #[tokio::test]
