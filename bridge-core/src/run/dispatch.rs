@@ -90,7 +90,7 @@ impl Episode<'_> {
             .and_then(|tool| self.manner.fill_in(tool, &meant, &scrubber));
         let Some(typed) = typed.filter(is_valid) else { return (meant, None) };
         let shown = |args: &Args| Value::from(args.clone()).to_string();
-        self.account.slips.push((shown(&meant), shown(&typed)));
+        self.account.slipped(|| (shown(&meant), shown(&typed)));
         (typed, Some(meant))
     }
 

@@ -72,9 +72,20 @@ pub(super) struct Account {
     pub(super) published: bool,
     /// Whether anything reached the product.
     pub(super) tried: bool,
-    /// What the habits changed, as meant and as sent.
+    /// The first things that the habits changed, as meant and as sent.
     pub(super) slips: Vec<(String, String)>,
     pub(super) flags: Vec<Flag>,
+}
+
+impl Account {
+    /// How many slips a finding quotes. The trail has them all.
+    const MOST_SLIPS: usize = 5;
+
+    pub(super) fn slipped(&mut self, slip: impl FnOnce() -> (String, String)) {
+        if self.slips.len() < Self::MOST_SLIPS {
+            self.slips.push(slip());
+        }
+    }
 }
 
 /// An episode that has ended.

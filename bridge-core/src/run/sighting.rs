@@ -8,9 +8,6 @@ use crate::excerpt;
 use crate::record::{Diagnosis, Flag, Sighting};
 use crate::text::fold;
 
-/// How many slips the evidence quotes. The trail has them all.
-const MOST_SLIPS: usize = 5;
-
 /// What a finding is about.
 pub(super) enum Cause {
     /// The sealed check of this index failed.
@@ -83,7 +80,6 @@ impl Run {
             account
                 .slips
                 .iter()
-                .take(MOST_SLIPS)
                 .map(|(meant, sent)| format!("Typed: {} for {}", excerpt(sent), excerpt(meant))),
         );
         let verdict = |one: &Judged| if one.held { "Held" } else { "Failed" };

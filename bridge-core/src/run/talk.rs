@@ -60,7 +60,7 @@ impl Episode<'_> {
         let messages = self.manner.say(meant, &self.visit.scope().scrubber());
         if messages.iter().any(|message| message.meant.is_some()) {
             let sent: Vec<&str> = messages.iter().map(|message| message.text.as_str()).collect();
-            self.account.slips.push((meant.to_owned(), sent.join(" / ")));
+            self.account.slipped(|| (meant.to_owned(), sent.join(" / ")));
         }
         let (mut replies, mut unread) = (Vec::new(), 0);
         for message in messages {

@@ -207,3 +207,17 @@ async fn shrink_never_leaves_out_the_question() {
     let (_, lost) = shrink(writing().expect(oracle("articles").contains("B"))).await;
     assert_eq!((lost.replay.actions(), lost.minimal), (2, false));
 }
+
+#[tokio::test]
+async fn a_finding_quotes_the_first_five_slips() {
+    let (product, bridge) = (Product::new(), Bridge::in_memory());
+    product.set_reply("", ["sorry"]);
+    let vendors = ["globex", "initech", "umbrella", "hooli", "cyberdyne", "soylent", "tyrell"];
+    let script = vendors.into_iter().fold(Script::new(), Script::say);
+    let typing = job().agent(script).habits(Habits::default().typos(1.0));
+    let plan = product.project().define(typing.expect(any_reply().contains("30 days"))).unwrap();
+    let run = bridge.run(Order::from(&plan).seed(1)).await.unwrap();
+    let evidence = bridge.record(run.handle).await.unwrap().finding.unwrap().evidence;
+    let meant = evidence.iter().filter_map(|line| line.strip_prefix("Typed: ")?.rsplit(' ').next());
+    assert_eq!(Vec::from_iter(meant), vendors[..5]);
+}
