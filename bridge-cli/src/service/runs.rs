@@ -7,7 +7,7 @@ use axum::http::{StatusCode, header};
 use axum::response::IntoResponse;
 use bridge_core::record::Step;
 use bridge_core::store::Query;
-use bridge_core::{Record, Summary, excerpt};
+use bridge_core::{Handle, Record, Summary, excerpt};
 
 use super::Service;
 use super::problem::{Answer, Problem};
@@ -25,30 +25,24 @@ impl FromRequestParts<Service> for Chosen {
     async fn from_request_parts(parts: &mut Parts, _: &Service) -> Answer<Self> {
         let mut query = Query::default();
         for (name, value) in pairs(parts.uri.query()) {
-            query =
-                match &*name {
-                    "project" => query.project(value),
-                    "job" => query.job(value),
-                    "outcome" => query.outcome(outcome(&value).map_err(|hint| {
-                        Problem::invalid(format!("`outcome` is unknown; {hint}"))
-                    })?),
-                    "label" => label(&value)
-                        .map(|(name, value)| query.label(name, value))
-                        .map_err(Problem::invalid)?,
-                    "before" => query.before(value.parse().map_err(Problem::invalid)?),
-                    "limit" => query.limit(
-                        value.parse().map_err(|_| Problem::invalid("`limit` is a whole number"))?,
-                    ),
-                    _ => {
-                        return Err(Problem::invalid(format!(
-                            "unknown parameter `{}`",
-                            excerpt(&name)
-                        )));
-                    }
-                };
+            query = narrowed(query, &name, &value).map_err(Problem::invalid)?;
         }
         Ok(Self(query))
     }
+}
+
+fn narrowed(query: Query, name: &str, value: &str) -> Result<Query, String> {
+    Ok(match name {
+        "project" => query.project(value),
+        "job" => query.job(value),
+        "outcome" => {
+            query.outcome(outcome(value).map_err(|hint| format!("`outcome` is unknown; {hint}"))?)
+        }
+        "label" => label(value).map(|(name, value)| query.label(name, value))?,
+        "before" => query.before(value.parse::<Handle>().map_err(|why| why.to_string())?),
+        "limit" => query.limit(value.parse().map_err(|_| "`limit` is a whole number")?),
+        _ => return Err(format!("unknown parameter `{}`", excerpt(name))),
+    })
 }
 
 fn pairs(query: Option<&str>) -> url::form_urlencoded::Parse<'_> {
