@@ -8,6 +8,7 @@ mod give_back;
 mod holdings;
 mod keeper;
 mod marker;
+mod noting;
 mod sweep;
 
 use std::sync::Arc;

@@ -70,7 +70,8 @@ impl Bridge {
         let Some(marker) = markers.iter().find(|one| one.key == key && one.is_abandoned()) else {
             return Ok(false);
         };
-        self.note_return(marker.run, &Return::new(marker, Ending::Forgotten, self.now())).await?;
+        let forgotten = Return::new(marker, Ending::Forgotten, self.now());
+        self.services.note_return(marker.run, &forgotten).await?;
         self.store().clear(key).await.map(|()| true)
     }
 
@@ -103,49 +104,14 @@ impl Bridge {
         };
         let (was_held, mut ended) = (marker.is_held(), Return { swept: true, ..ended });
         if was_held && ended.is_held() {
-            ended = self.note_held(run, ended).await?;
+            ended = self.services.note_held(run, ended).await?;
         } else if was_held {
-            self.note_return(run, &ended).await?;
+            self.services.note_return(run, &ended).await?;
         }
         if can_reach || !ended.is_held() {
             settle(marker, &ended, &**self.store()).await;
         }
         Ok(was_held.then_some(ended))
-    }
-
-    /// Notes once that a lease is held, and returns how it stands. Its run or another sweep may
-    /// have given it back meanwhile, and then that must stay the last word.
-    async fn note_held(&self, run: Handle, held: Return) -> Result<Return, StoreError> {
-        let mut noted = self.noted_returns(run, &held.key).await?;
-        if noted.is_empty() {
-            self.note_return(run, &held).await?;
-            noted = self.noted_returns(run, &held.key).await?;
-        }
-        let Some(ended) = noted.iter().rfind(|one| !one.is_held()) else { return Ok(held) };
-        if noted.last() != Some(ended) {
-            self.note_return(run, ended).await?;
-        }
-        Ok(ended.clone())
-    }
-
-    async fn noted_returns(&self, run: Handle, key: &str) -> Result<Vec<Return>, StoreError> {
-        let entries = match self.store().entries(run).await {
-            Err(StoreError::Unknown(_)) => Vec::new(),
-            entries => entries?,
-        };
-        let of_this_lease = |entry| match entry {
-            Entry::Lease(ended) if ended.key == key => Some(ended),
-            _ => None,
-        };
-        Ok(entries.into_iter().filter_map(of_this_lease).collect())
-    }
-
-    async fn note_return(&self, run: Handle, ended: &Return) -> Result<(), StoreError> {
-        match self.services.annotate(run, &[Entry::Lease(ended.clone())]).await {
-            // A probe has no record.
-            Err(StoreError::Unknown(_)) => Ok(()),
-            other => other,
-        }
     }
 
     /// Gives back what one closed run holds, whoever owns it, and says whether any is still held.

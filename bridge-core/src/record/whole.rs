@@ -14,7 +14,7 @@ use crate::blob::Blob;
 use crate::capability::Health;
 use crate::check::{Judged, Sealed};
 use crate::evaluate::Evaluation;
-use crate::lease::Return;
+use crate::lease::{Ending, Return};
 use crate::store::StoreError;
 
 /// Everything about one run: who, under which conditions, told what, did what, found what.
@@ -158,6 +158,7 @@ impl Record {
                 Entry::Opened(_) => {}
                 Entry::Prepared(preparation) => prepared = *preparation,
                 Entry::Step(step) => steps.push(step),
+                Entry::Lease(lease) if is_back(&leases, &lease.key) => {}
                 Entry::Lease(lease) => replace(&mut leases, lease, |lease| &lease.key),
                 Entry::Evaluation(one) => replace(&mut evaluations, one, |one| &one.name),
                 Entry::Closed(end) => {
@@ -262,6 +263,11 @@ impl Record {
         "reply",
         "result",
     ];
+}
+
+/// A lease goes back once, though a run that was taken for dead and its sweep may both revoke it.
+fn is_back(leases: &[Return], key: &str) -> bool {
+    leases.iter().any(|lease| lease.key == key && lease.ending == Ending::GivenBack)
 }
 
 fn replace<T>(items: &mut Vec<T>, item: T, key: impl Fn(&T) -> &String) {

@@ -36,6 +36,7 @@ pub use order::Order;
 use crate::agent::{Player, Usage};
 use crate::bridge::Services;
 use crate::capability::Site;
+use crate::lease::Return;
 use crate::record::{Closing, Entry, Opening, Preparation};
 use crate::sync::catch_panic;
 use crate::{Outcome, Summary};
@@ -158,9 +159,11 @@ impl Run {
         Box::pin(self.put_away()).await;
         let returns = self.site.end_leases().await;
         if !returns.is_empty() {
-            returns.into_iter().for_each(|ended| self.trail.push(Entry::Lease(ended)));
+            returns.iter().for_each(|ended| self.trail.push(Entry::Lease(ended.clone())));
             // The trail keeps a failure for the closing entry.
-            _ = self.trail.flush().await;
+            if self.trail.flush().await.is_ok() {
+                self.defer_to_sweeps(returns).await;
+            }
         }
         self.site.scope().holdings().settle().await;
         let now = self.services.clock.now();
@@ -175,5 +178,13 @@ impl Run {
             ..self.closing.clone().unwrap_or_else(dropped)
         };
         self.trail.close(closing).await
+    }
+
+    /// A run that was taken for dead may fail to give back what a sweep already has.
+    async fn defer_to_sweeps(&mut self, returns: Vec<Return>) {
+        for held in returns.into_iter().filter(Return::is_held) {
+            let noting = self.services.note_held(self.site.scope().handle(), held);
+            _ = tokio::time::timeout(trail::PATIENCE, catch_panic(noting)).await;
+        }
     }
 }

@@ -15,7 +15,7 @@ use crate::sync::catch_panic;
 use crate::{Event, EventKind, Handle, Outcome, Summary};
 
 /// A recorder that takes longer than this has failed.
-const PATIENCE: Duration = Duration::from_secs(60);
+pub(super) const PATIENCE: Duration = Duration::from_secs(60);
 
 pub(super) struct Trail {
     services: Arc<Services>,

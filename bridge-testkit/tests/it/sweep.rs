@@ -2,11 +2,12 @@
 
 use std::time::Duration;
 
-use bridge_core::Outcome;
 use bridge_core::capability::{Credentials as _, Site};
+use bridge_core::fleet::Parting;
 use bridge_core::lease::{Ending, Lease, Revocation, Swept};
 use bridge_core::record::Deed;
 use bridge_core::store::{History as _, Ledger as _};
+use bridge_core::{Outcome, json};
 use bridge_testkit::fault::Effect;
 use bridge_testkit::{Call, Result};
 
@@ -165,5 +166,32 @@ async fn an_id_is_enough_once_it_is_stored_and_its_loss_is_owned_up_to() -> Resu
     assert!(held.to_string().contains("remove it in the product"));
     assert!(world.observer.forget_lease(&held.key).await?);
     assert_eq!(world.observer.leases().await?, []);
+    Ok(())
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_run_that_was_taken_for_dead_changes_nothing_on_its_record_when_it_wakes() -> Result {
+    for its_revoke_fails in [false, true] {
+        let world = World::new();
+        let frozen = world.process()?;
+        frozen.faults.once(Call::Revoke.before(), Effect::Hang);
+        let running = frozen.bridge.start(&frozen.plan).await?;
+        frozen.faults.wait_for_strike().await;
+        let needs = &frozen.project.needs_of(frozen.plan.job())[0];
+        let ticket = json!({ "run": running.handle(), "plan": "", "needs": needs, "retries": 0 });
+        let projects = [world.product.project()];
+        world.observer.wind_up(&serde_json::from_value(ticket)?, Parting::Lost, &projects).await?;
+        let wound_up = world.only_record().await?;
+        assert!(wound_up.leases[0].swept);
+
+        frozen.faults.heal();
+        if its_revoke_fails {
+            frozen.faults.always(Call::Revoke.before(), Effect::Error);
+            frozen.faults.always(Call::Revoke.after(), Effect::Error);
+        }
+        running.await;
+        assert_eq!(world.only_record().await?, wound_up);
+        world.assert_clean(&format!("when its revoke fails: {its_revoke_fails}")).await?;
+    }
     Ok(())
 }
