@@ -4,9 +4,9 @@ use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 
 use bridge_core::file::Section;
+use bridge_core::os::Signals;
 use bridge_core::store::Query;
 use bridge_core::{Bridge, Ceiling, Project, Registry};
-use bridge_integrations::process::Signals;
 
 use tokio::net::TcpListener;
 

@@ -6,9 +6,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bridge_core::file::duration;
+use bridge_core::os::Signals;
 use bridge_core::{Batch, Limits, SecretRef};
 use bridge_integrations::engine::Reference;
-use bridge_integrations::process::Signals;
 
 use crate::ad_hoc::{self, ENGINE_TOKEN};
 use crate::context::Context;

@@ -3,10 +3,10 @@
 use std::net::SocketAddr;
 
 use bridge_core::file::Section;
+use bridge_core::os::Signals;
 use bridge_core::record::Diagnosis;
 use bridge_core::store::Query;
 use bridge_core::{Batch, Handle, Project, Secret, excerpt, json, suggest};
-use bridge_integrations::process::Signals;
 use bridge_testkit::demo::{Defect, Helpdesk, MANIFEST, PROJECT};
 
 use super::journal::print_finding;

@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use bridge_core::{Bridge, Handle, Summary, review};
+use bridge_core::review::{self, Extent};
+use bridge_core::{Bridge, Handle, Summary};
 
 use crate::context::Context;
 use crate::failure::{Exit, Failure, LEASE_HELD};
@@ -77,16 +78,16 @@ impl Shrink {
             run.leases_held.iter().for_each(warn);
         };
         let shrunk = bridge.shrink(&replay, tried).await?;
-        if shrunk.reproduced {
+        if shrunk.extent != Extent::NotReproduced {
             let (from, to) = (replay.actions(), shrunk.replay.actions());
-            match shrunk.minimal || bridge.is_interrupted() {
-                true => {
-                    tell(format_args!("{to} of {from} actions are enough (runs tried: {tries}):"))
+            tell(match shrunk.extent {
+                Extent::Whole => {
+                    "Every action is kept, since this check would also fail if the one \
+                    that matters were left out:"
+                        .to_owned()
                 }
-                false => tell(
-                    "Every action is kept, since this check would also fail if the one that matters were left out:",
-                ),
-            }
+                _ => format!("{to} of {from} actions are enough (runs tried: {tries}):"),
+            });
             for step in bridge.record(shrunk.run.handle).await?.how.steps {
                 tell(format_args!(
                     "  {}",

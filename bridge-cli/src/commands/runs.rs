@@ -10,7 +10,7 @@ use bridge_core::{Handle, Outcome, Value, json};
 use super::options::{Filter, outcome};
 use crate::context::Context;
 use crate::failure::{ERRORED, Exit, Failure};
-use crate::output::{cell, print, print_json, print_run};
+use crate::output::{cell, print, print_json, print_run, tell};
 
 #[derive(clap::Args)]
 pub(crate) struct Runs {
@@ -28,11 +28,15 @@ impl Runs {
     pub(crate) async fn run(self, context: &Context) -> Exit {
         let mut query = self.filter.narrow(Query::default());
         (query.limit, query.outcome) = (self.limit, self.outcome);
-        context
-            .stored_bridge()
-            .await?
-            .each_run(&query, |run| print_run(&run, context.json))
-            .await?;
+        let (bridge, mut is_empty) = (context.stored_bridge().await?, true);
+        let show = |run| {
+            is_empty = false;
+            print_run(&run, context.json);
+        };
+        bridge.each_run(&query, show).await?;
+        if is_empty {
+            tell("No run matches.");
+        }
         Ok(0)
     }
 }

@@ -3,8 +3,9 @@
 use std::net::{Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
 
+use bridge_core::os::Signals;
 use bridge_integrations::index::Index;
-use bridge_integrations::process::{Signals, room_for_runs};
+use bridge_integrations::process::room_for_runs;
 
 use crate::ad_hoc;
 use crate::context::{Context, listen};

@@ -26,7 +26,8 @@ impl Worker {
 
     #[cfg(feature = "temporal")]
     pub(crate) async fn run(self, context: &Context) -> Exit {
-        use bridge_integrations::process::{Signals, room_for_runs};
+        use bridge_core::os::Signals;
+        use bridge_integrations::process::room_for_runs;
         use bridge_integrations::temporal::Worker;
 
         use crate::output::{cell, print, tell, warn};

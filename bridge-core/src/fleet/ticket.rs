@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+use crate::device::Wanted;
 use crate::digest::digest;
 use crate::{Handle, Job, Plan, Project};
 
@@ -69,10 +70,10 @@ impl Project {
         let is_name = |rest: &&str| {
             !rest.is_empty() && rest.chars().all(|c| c.is_alphanumeric() || "-_".contains(c))
         };
-        let device = job.device_uri().and_then(|uri| uri.split_once(':')).map(|(scheme, rest)| {
-            query
-                .or(Some(rest).filter(is_name))
-                .map_or_else(|| scheme.to_owned(), |one| format!("{scheme}:{one}"))
+        let wanted = job.device_uri().and_then(|uri| Wanted::parse(uri, self.address()));
+        let device = wanted.map(|Wanted { scheme, rest, .. }| {
+            let one = query.or(Some(rest.as_str()).filter(is_name));
+            one.map(|one| format!("{scheme}:{one}")).unwrap_or(scheme)
         });
         Needs {
             project: self.name().to_owned(),

@@ -171,7 +171,7 @@ impl Plan {
     }
 
     /// Whether its job is the project's own of that name, which a worker's copy has too.
-    pub fn is_listed(&self) -> bool {
+    pub(crate) fn is_listed(&self) -> bool {
         self.0.listed
     }
 

@@ -24,11 +24,12 @@ pub(crate) struct Booking {
 impl Seat {
     pub(super) fn settle(project: &Project, job: &Job, refusals: &mut Refusals) -> Self {
         let mut book = |key: &str, uri: &str, queries: &[String]| {
-            let scheme = uri.split(':').next().unwrap_or_default();
-            if project.is_unreadable("devices", scheme) {
+            let wanted = Wanted::parse(uri, project.address());
+            if wanted.as_ref().is_some_and(|one| project.is_unreadable("devices", &one.scheme)) {
                 return None;
             }
-            refusals.keep(book(project, job, uri, queries).map_err(|why| job.refuse(&[key], why)))
+            refusals
+                .keep(book(project, job, wanted, queries).map_err(|why| job.refuse(&[key], why)))
         };
         let device =
             job.device_uri.as_ref().map(|uri| book("device_uri", uri, &job.device_queries));
@@ -73,10 +74,15 @@ impl Seat {
     }
 }
 
-fn book(project: &Project, job: &Job, uri: &str, queries: &[String]) -> Result<Booking, String> {
+fn book(
+    project: &Project,
+    job: &Job,
+    wanted: Option<Wanted>,
+    queries: &[String],
+) -> Result<Booking, String> {
     let schemes = &project.equipment().schemes;
-    let mut wanted = Wanted::parse(uri, project.address())
-        .ok_or("write it as SCHEME:REST, such as browser:https://shop.example")?;
+    let mut wanted =
+        wanted.ok_or("write it as SCHEME:REST, such as browser:https://shop.example")?;
     let Some(scheme) = schemes.get(&wanted.scheme) else {
         let hint = suggest(&wanted.scheme, schemes.keys());
         return Err(format!("unknown device scheme `{}`; {hint}", excerpt(&wanted.scheme)));

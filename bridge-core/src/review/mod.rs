@@ -15,5 +15,5 @@ pub use compare::{Change, Comparison};
 pub use journal::{Finding, Status, markdown};
 pub use prune::{Pruned, Retention};
 pub use replay::Replay;
-pub use shrink::Shrunk;
+pub use shrink::{Extent, Shrunk};
 pub use stats::{Latency, Rates, Stats};

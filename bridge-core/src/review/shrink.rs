@@ -15,18 +15,29 @@ use crate::{Bridge, Outcome, Record, Refusal, Refusals, Summary};
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Shrunk {
-    /// The smallest run that failed the same way. If `reproduced` is false, the one that did not.
+    /// The smallest run that failed the same way. If there is none, the one that did not.
     pub run: Summary,
     /// Its actions.
     pub replay: Replay,
-    /// Whether the fault showed again at all.
-    pub reproduced: bool,
-    /// Whether no action can go. A check that misses something also fails when nothing asked for
-    /// it, so such a run may have to be kept whole.
-    pub minimal: bool,
+    /// How far it got.
+    pub extent: Extent,
     /// Whether it goes away when the actions are sent as they were meant. `None` if no habit
     /// changed them.
     pub needs_typos: Option<bool>,
+}
+
+/// How far shrinking got.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Extent {
+    /// No action can go.
+    Minimal,
+    /// Every action is kept: a check that misses something also fails when nothing asked for it.
+    Whole,
+    /// The bridge was interrupted, so more might have gone.
+    Interrupted,
+    /// The fault did not show again.
+    NotReproduced,
 }
 
 /// How a run failed.
@@ -64,11 +75,10 @@ impl Bridge {
             // The wrong answer differs from run to run, so only the check can be the same.
             failure = failure.loosened();
         }
-        let reproduced = failure.shows_in(&record);
         let mut shrunk =
-            Shrunk { run, replay: replay.clone(), reproduced, minimal: false, needs_typos: None };
-        if !reproduced {
-            return Ok(shrunk);
+            Shrunk { run, replay: replay.clone(), extent: Extent::Whole, needs_typos: None };
+        if !failure.shows_in(&record) {
+            return Ok(Shrunk { extent: Extent::NotReproduced, ..shrunk });
         }
 
         // Where the typos are the cause, the actions as they were meant are a control: a part of
@@ -78,7 +88,7 @@ impl Bridge {
         if !has_control && search.fails_unasked(replay, &failure).await? {
             return Ok(shrunk);
         }
-        search.narrow(&mut shrunk, &failure, has_control).await?;
+        shrunk.extent = search.narrow(&mut shrunk, &failure, has_control).await?;
         if !has_control && shrunk.replay.actions() < replay.actions() {
             shrunk.needs_typos = search.needs_typos(&shrunk.replay, &failure).await?;
         }
@@ -92,7 +102,7 @@ impl<F: FnMut(&Summary)> Search<'_, F> {
         shrunk: &mut Shrunk,
         failure: &Failure,
         has_control: bool,
-    ) -> Result<(), Refusals> {
+    ) -> Result<Extent, Refusals> {
         let whole = shrunk.replay.clone();
         let question = failure.question_in(&whole);
         let (mut kept, mut tried) = (Vec::from_iter(0..whole.acts.len()), HashSet::new());
@@ -105,7 +115,7 @@ impl<F: FnMut(&Summary)> Search<'_, F> {
             candidates.retain(|one| question.is_none_or(|at| one.contains(&at)));
             for candidate in candidates.into_iter().filter(|one| tried.insert(one.clone())) {
                 if self.bridge.is_interrupted() {
-                    return Ok(());
+                    return Ok(Extent::Interrupted);
                 }
                 let replay =
                     whole.with(candidate.iter().map(|at| whole.acts[*at].clone()).collect());
@@ -123,8 +133,7 @@ impl<F: FnMut(&Summary)> Search<'_, F> {
             }
             size = size.div_ceil(2);
         }
-        shrunk.minimal = true;
-        Ok(())
+        Ok(Extent::Minimal)
     }
 
     async fn needs_typos(

@@ -2,12 +2,13 @@
 
 use std::time::Duration;
 
-use super::episode::{Account, End, Played};
+use super::account::Account;
+use super::episode::{End, Played};
 use super::sighting::Cause;
 use super::{Run, Stop};
 use crate::agent::Claim;
 use crate::check::{Judged, Matcher, Subject};
-use crate::record::{Basis, Closing, Entry, Flag};
+use crate::record::{Basis, Closing, Entry};
 use crate::text::counted;
 use crate::{Decider, Outcome, OutputKind, excerpt};
 
@@ -197,22 +198,6 @@ impl Run {
                 )
             }
         })
-    }
-}
-
-impl Account {
-    pub(super) fn doubt(&mut self, flag: Flag) {
-        if !self.flags.contains(&flag) {
-            self.flags.push(flag);
-        }
-    }
-
-    /// What the actor holds against the product, if anything.
-    pub(super) fn complaint(&self) -> Option<String> {
-        let claimed = self.claim.as_ref().filter(|(claim, _)| *claim != Claim::Succeeded);
-        let claimed = claimed
-            .map(|(_, reason)| if reason.trim().is_empty() { "it gave no reason" } else { reason });
-        self.findings.first().map(String::as_str).or(claimed).map(str::to_owned)
     }
 }
 

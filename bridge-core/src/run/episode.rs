@@ -5,11 +5,12 @@ use std::time::Duration;
 use futures::future::{Either, select};
 use tokio::time::Instant;
 
+use super::account::Account;
 use super::prepare::Stage;
 use super::talk::Line;
 use super::watch::Cut;
 use super::{Gate, Run, Stop, conduct};
-use crate::agent::{Action, Answer, Claim, Move, Observation, Player, Price};
+use crate::agent::{Action, Answer, Move, Observation, Player, Price};
 use crate::capability::{Identity, Reply, Visit};
 use crate::check::Evidence;
 use crate::device::View;
@@ -60,31 +61,6 @@ impl End {
 impl From<Stop> for End {
     fn from(stop: Stop) -> Self {
         Self::Stopped(stop)
-    }
-}
-
-/// What the actor made of an episode. None of it is evidence about the product.
-#[derive(Default)]
-pub(super) struct Account {
-    pub(super) claim: Option<(Claim, String)>,
-    pub(super) findings: Vec<String>,
-    pub(super) reported: bool,
-    pub(super) published: bool,
-    /// Whether anything reached the product.
-    pub(super) tried: bool,
-    /// The first things that the habits changed, as meant and as sent.
-    pub(super) slips: Vec<(String, String)>,
-    pub(super) flags: Vec<Flag>,
-}
-
-impl Account {
-    /// How many slips a finding quotes. The trail has them all.
-    const MOST_SLIPS: usize = 5;
-
-    pub(super) fn slipped(&mut self, slip: impl FnOnce() -> (String, String)) {
-        if self.slips.len() < Self::MOST_SLIPS {
-            self.slips.push(slip());
-        }
     }
 }
 

@@ -8,6 +8,7 @@
 //! ```
 
 mod accepted;
+mod account;
 mod conduct;
 mod decide;
 mod dispatch;
@@ -17,6 +18,7 @@ mod meter;
 mod operate;
 mod order;
 mod prepare;
+mod seal;
 mod sighting;
 mod station;
 mod talk;

@@ -1,7 +1,7 @@
 //! From a failure or a complaint to a diagnosis, with the evidence that the trail holds for it.
 
 use super::Run;
-use super::episode::Account;
+use super::account::Account;
 use crate::check::Judged;
 use crate::digest::digest;
 use crate::excerpt;

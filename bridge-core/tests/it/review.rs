@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use bridge_core::check::{all_replies, any_reply, last_reply, oracle};
-use bridge_core::review::{Change, Replay, Retention, Status};
+use bridge_core::review::{Change, Extent, Replay, Retention, Status};
 use bridge_core::store::Query;
 use bridge_core::{Batch, Bridge, Habits, Job, Order, Outcome, Project, Script, json};
 use bridge_testkit::Call;
@@ -197,15 +197,15 @@ async fn shrink_never_leaves_out_the_question() {
     assert!(strsim::damerau_levenshtein(&said(&record)[0], "globex") <= 2, "{:?}", said(&record));
 
     let (record, shrunk) = shrink(asking("initech").expect(any_reply().contains("45 days"))).await;
-    assert_eq!((said(&record).len(), shrunk.reproduced, shrunk.minimal), (3, true, false));
+    assert_eq!((said(&record).len(), shrunk.extent), (3, Extent::Whole));
 
     let (record, shrunk) = shrink(asking("initech").expect(last_reply().contains("bye"))).await;
-    assert_eq!((said(&record), shrunk.minimal), (vec!["nothing more".to_owned()], true));
+    assert_eq!((said(&record), shrunk.extent), (vec!["nothing more".to_owned()], Extent::Minimal));
 
     let writing =
         || job().agent(Script::new().say("hi").call("write", json!({ "title": "A", "body": "b" })));
     let (_, lost) = shrink(writing().expect(oracle("articles").contains("B"))).await;
-    assert_eq!((lost.replay.actions(), lost.minimal), (2, false));
+    assert_eq!((lost.replay.actions(), lost.extent), (2, Extent::Whole));
 }
 
 #[tokio::test]

@@ -98,7 +98,7 @@ impl Gitea {
     }
 
     /// Adds `gitea` to the integrations that a project file can name.
-    pub fn register(registry: Registry) -> Registry {
+    pub(crate) fn register(registry: Registry) -> Registry {
         let example = "[settings]\nrepo = \"acme/handbook\"\n";
         registry.with_configurable(NAME, VERSION, example, |setup| {
             Self::read(setup).map(Self::into_integration)

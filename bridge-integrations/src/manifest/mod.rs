@@ -50,7 +50,7 @@ pub(crate) use admin::Admin;
 #[cfg(feature = "mcp")]
 pub(crate) use step::no_keys_but;
 #[cfg(any(feature = "mcp", feature = "sql-postgres", feature = "sql-sqlite"))]
-pub(crate) use {params::Params, step::entries, step::entries_with};
+pub(crate) use {params::Params, params::asked, step::entries, step::entries_with};
 
 /// The newest `format` that this release reads.
 const FORMAT: u32 = 1;

@@ -5,12 +5,12 @@ use std::sync::Arc;
 use bridge_core::capability::{self, Args, Identity, Signature, Site};
 use bridge_core::check::Path;
 use bridge_core::file::Section;
-use bridge_core::{Fault, Refusals, Value, async_trait, excerpt};
+use bridge_core::{Fault, Refusals, Value, async_trait};
 use serde::Deserialize;
 
 use super::admin::Admin;
 use super::pages::{Pages, Place, Walk};
-use super::params::Params;
+use super::params::{Params, asked};
 use super::step::{Step, entries};
 use crate::client::StatusCode;
 
@@ -75,12 +75,8 @@ impl capability::Oracle for Oracle {
         question: &str,
         args: &Args,
     ) -> Result<Value, Fault> {
-        let unknown = || Fault::ours(format!("there is no question `{}`", excerpt(question)));
-        let found = self.questions.iter().find(|one| one.signature.name == question);
-        let Question { signature, params, step: Step { request, keys } } =
-            found.ok_or_else(unknown)?;
-        params.validate(signature, args).map_err(Fault::ours)?;
-
+        let Step { request, keys } =
+            &asked(&self.questions, (question, args), |one| (&one.signature, &one.params))?.step;
         let values = self.admin.values(site)?.with_actor(who).with("args", args.clone());
         let fetch = |place: Place| {
             self.admin.fetch_with(site, request, &values, move |call| place.apply(call))

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use bridge_core::capability::{Args, Param, Signature};
 use bridge_core::file::Section;
-use bridge_core::{Refusals, Value, excerpt, json, suggest};
+use bridge_core::{Fault, Refusals, Value, excerpt, json, suggest};
 use jsonschema::Validator;
 use serde::Deserialize as _;
 
@@ -166,4 +166,17 @@ fn object(properties: Args, required: Vec<String>) -> Args {
     schema.extend((!required.is_empty()).then(|| ("required".into(), required.into())));
     schema.insert("additionalProperties".into(), false.into());
     schema
+}
+
+/// The question of this name, if its parameters allow the arguments.
+pub(crate) fn asked<'a, Q>(
+    questions: &'a [Q],
+    (name, args): (&str, &Args),
+    declared: impl Fn(&Q) -> (&Signature, &Params),
+) -> Result<&'a Q, Fault> {
+    let unknown = || Fault::ours(format!("there is no question `{}`", excerpt(name)));
+    let question = questions.iter().find(|one| declared(one).0.name == name).ok_or_else(unknown)?;
+    let (signature, params) = declared(question);
+    params.validate(signature, args).map_err(Fault::ours)?;
+    Ok(question)
 }

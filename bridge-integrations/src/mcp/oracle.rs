@@ -5,12 +5,12 @@ use std::sync::Arc;
 use bridge_core::capability::{self, Args, Identity, Signature, Site};
 use bridge_core::check::Path;
 use bridge_core::file::Section;
-use bridge_core::{Fault, Refusals, Value, async_trait, excerpt};
+use bridge_core::{Fault, Refusals, Value, async_trait};
 use serde::Deserialize;
 
 use super::call::Call;
 use super::{CALL, Server};
-use crate::manifest::{Params, entries_with};
+use crate::manifest::{Params, asked, entries_with};
 
 pub(super) struct Oracle {
     server: Arc<Server>,
@@ -66,11 +66,8 @@ impl capability::Oracle for Oracle {
         question: &str,
         args: &Args,
     ) -> Result<Value, Fault> {
-        let unknown = || Fault::ours(format!("there is no question `{}`", excerpt(question)));
-        let found = self.questions.iter().find(|one| one.signature.name == question);
-        let Question { signature, params, call, value } = found.ok_or_else(unknown)?;
-        params.validate(signature, args).map_err(Fault::ours)?;
-
+        let Question { call, value, .. } =
+            asked(&self.questions, (question, args), |one| (&one.signature, &one.params))?;
         let values = self.server.admin.values(site)?.with_actor(who).with("args", args.clone());
         let door = self.server.admin_door(site, Some(who)).await?;
         let result = call.send(&self.server, &door, site.scope(), &values).await?;

@@ -4,10 +4,11 @@ use std::error::Error;
 use std::io::{self, Write as _};
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use bridge_core::os::Signals;
 use bridge_core::{Batch, Bridge, Project, Queue, Registry, Secret, Summary};
 
 use super::detach::{Commission, Receipt};
-use super::{Signals, room_for_runs};
+use super::room_for_runs;
 use crate::sqlite::SqliteStore;
 
 pub(super) const ARGUMENT: &str = "--bridge-detached";

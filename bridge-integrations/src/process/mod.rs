@@ -1,4 +1,4 @@
-//! What a host's process needs: runs in a process of their own, signals, and enough open files.
+//! What a host's process needs: runs in a process of their own, and enough open files.
 //!
 //! ```no_run
 //! use bridge_core::{Batch, Project};
@@ -18,7 +18,6 @@ mod child;
 mod detach;
 mod files;
 
-pub use bridge_core::os::Signals;
 pub use child::enter;
 pub use detach::Detach;
 pub use files::room_for_runs;

@@ -29,8 +29,8 @@ mod values;
 
 pub use endpoint::Endpoint;
 pub use headers::Headers;
-pub use path::UrlPath;
-pub use payload::Payload;
+pub(crate) use path::UrlPath;
+pub(crate) use payload::Payload;
 pub use placeholders::Placeholders;
 pub use table::Request;
 pub use template::Template;

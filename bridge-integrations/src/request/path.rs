@@ -9,14 +9,14 @@ use crate::client::{encode, is_segment};
 
 /// A path with placeholders, which no value can lead out of.
 #[derive(Debug, Clone)]
-pub struct UrlPath(Template);
+pub(crate) struct UrlPath(Template);
 
 impl UrlPath {
     /// Reads a string of a file.
     ///
     /// # Errors
     /// As [`parse`](Self::parse), or if it is not a string.
-    pub fn read(at: &Section, known: &Placeholders) -> Result<Self, Refusals> {
+    pub(crate) fn read(at: &Section, known: &Placeholders) -> Result<Self, Refusals> {
         Self::parse(&at.read::<String>()?, known).map_err(|why| at.refuse(why).into())
     }
 
@@ -24,7 +24,7 @@ impl UrlPath {
     ///
     /// # Errors
     /// If it does not start with `/`, or has an unknown placeholder or a literal secret.
-    pub fn parse(text: &str, known: &Placeholders) -> Result<Self, String> {
+    pub(crate) fn parse(text: &str, known: &Placeholders) -> Result<Self, String> {
         if !text.is_empty() && !text.starts_with('/') {
             return Err("write a path that starts with `/`; the project gives the address".into());
         }
@@ -39,7 +39,7 @@ impl UrlPath {
     }
 
     /// Whether it has this placeholder.
-    pub fn uses(&self, name: &str) -> bool {
+    pub(crate) fn uses(&self, name: &str) -> bool {
         self.names().any(|used| used == name)
     }
 
@@ -51,7 +51,7 @@ impl UrlPath {
     ///
     /// # Errors
     /// If a value is missing, or leaves a segment that is empty, `.` or `..`.
-    pub fn url(&self, values: &Values) -> Result<String, Fault> {
+    pub(crate) fn url(&self, values: &Values) -> Result<String, Fault> {
         let unsent = |why: String| Fault::ours(why).without_effect();
         let fill = |encode: fn(&Hole, &str) -> String| {
             let missing = |name| unsent(format!("the path needs `{name}`, which has no value"));

@@ -8,7 +8,7 @@ use super::{Placeholders, Template, Values, literal};
 
 /// JSON with placeholders. A field or an item whose placeholder has no value is left out.
 #[derive(Debug, Clone)]
-pub struct Payload(Node);
+pub(crate) struct Payload(Node);
 
 #[derive(Debug, Clone)]
 enum Node {
@@ -23,19 +23,19 @@ impl Payload {
     ///
     /// # Errors
     /// Every placeholder that is unknown or left open, and every literal secret.
-    pub fn read(at: &Section, known: &Placeholders) -> Result<Self, Refusals> {
+    pub(crate) fn read(at: &Section, known: &Placeholders) -> Result<Self, Refusals> {
         let mut refusals = Refusals::default();
         let node = Node::read(at, at.read()?, known, &mut refusals);
         refusals.or(Self(node))
     }
 
     /// The JSON. It is null if it is one placeholder without a value.
-    pub fn fill(&self, values: &Values) -> Value {
+    pub(crate) fn fill(&self, values: &Values) -> Value {
         self.0.fill(values).unwrap_or_default()
     }
 
     /// Whether it has this placeholder.
-    pub fn uses(&self, name: &str) -> bool {
+    pub(crate) fn uses(&self, name: &str) -> bool {
         self.names().contains(&name)
     }
 

@@ -33,13 +33,14 @@ use std::time::Duration;
 use async_trait::async_trait;
 use bridge_core::capability::{Args, Identity, Oracle, Signature, Site};
 use bridge_core::file::duration;
-use bridge_core::{Fault, Value, excerpt};
+use bridge_core::{Fault, Value};
 
 pub use question::Question;
 pub use read::with_project_questions;
 pub(crate) use read::{SQL, attach};
 
 use crate::client::Transport;
+use crate::manifest::asked;
 use crate::request::Values;
 
 /// Questions that a database answers.
@@ -155,10 +156,8 @@ impl Oracle for SqlOracle {
         question: &str,
         args: &Args,
     ) -> Result<Value, Fault> {
-        let unknown = || Fault::ours(format!("there is no question `{}`", excerpt(question)));
         let question =
-            self.questions.iter().find(|one| one.signature.name == question).ok_or_else(unknown)?;
-        question.params.validate(&question.signature, args).map_err(Fault::ours)?;
+            asked(&self.questions, (question, args), |one| (&one.signature, &one.params))?;
         let values = Values::new(site.address(), site.scope())
             .with_actor(who)
             .with("settings", self.settings.clone())

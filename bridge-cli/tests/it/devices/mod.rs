@@ -127,10 +127,13 @@ fn a_run_without_a_device_leases_none_and_stores_no_picture() {
 
 #[test]
 fn a_mistake_in_a_devices_table_is_refused_once() {
-    let rest = format!(
-        "[devices.browser]\nsetle = '1s'{}",
-        job("j", "browser:/", &["tap text = 'Go'"], "")
-    );
-    let refused = office_at("http://127.0.0.1:9", &rest).bridge("check").exits(2).tells("setle");
-    assert!(!refused.err.contains("unknown device scheme"), "{}", refused.err);
+    for (table, uri) in
+        [("browser", "browser:/"), ("browser", " Browser:/"), ("Browser", "browser:/")]
+    {
+        let rest =
+            format!("[devices.{table}]\nsetle = '1s'{}", job("j", uri, &["tap text = 'Go'"], ""));
+        let refused =
+            office_at("http://127.0.0.1:9", &rest).bridge("check").exits(2).tells("setle");
+        assert!(!refused.err.contains("unknown device scheme"), "{}", refused.err);
+    }
 }

@@ -1,15 +1,16 @@
 //! Everything that can be known to be wrong with a job before it runs.
 
+mod checks;
+mod placeholders;
+
 use std::fmt::Display;
 use std::sync::Arc;
 
-use super::{Filling, Grant, PUBLISH, Parts, Plan, SAY, Seat};
+use super::{Grant, PUBLISH, Parts, Plan, SAY, Seat};
 use crate::agent::{Action, Agent};
 use crate::capability::Catalog;
-use crate::check::{Check, Matcher, Operand, Path, Question, Subject};
-use crate::project::{Casting, Row, Source};
-use crate::run::Gate;
-use crate::{Actor, Ceiling, Job, OutputKind, Project, Record, Refusals, Secret, excerpt, suggest};
+use crate::project::Casting;
+use crate::{Actor, Ceiling, Job, OutputKind, Project, Refusals, Secret, excerpt, suggest};
 
 /// `following` names the jobs that wait for this one, to find a circle.
 pub(super) fn define(
@@ -272,156 +273,6 @@ impl<'a> Review<'a> {
                 }
             }
         }
-    }
-
-    /// Checks the script, and that every placeholder will have a value, for each row.
-    fn placeholders(&mut self, script: &[Action], grant: &Grant) {
-        let job = self.job;
-        let rows: Vec<Option<&Row>> = match job.data.as_ref().map(|data| &data.source) {
-            Some(Source::Rows(rows)) => rows.iter().map(Some).collect(),
-            Some(Source::Oracle(question)) => {
-                self.question(&["data"], question, true);
-                vec![None]
-            }
-            None => vec![None],
-        };
-        if rows.is_empty() || job.data.as_ref().is_some_and(|data| data.sample == Some(0)) {
-            self.refuse(&["data"], "it has no rows");
-        }
-        let (gate, before) =
-            (Gate::new(Arc::new(grant.clone()), self.project, self.seat), self.refusals.len());
-        for (number, row) in (1..).zip(rows) {
-            let which = row.map(|_| format!(" (row {number})")).unwrap_or_default();
-            let filling = Filling::new(job, row, None);
-            filling.job(job);
-            let mut missing = filling.missing();
-            for (index, action) in script.iter().enumerate() {
-                let filling = Filling::new(job, row, None);
-                let (action, lacks) = (filling.action(action, grant), filling.missing());
-                let name = action.needs().unwrap_or_default().to_owned();
-                let reported = !grant.has(&name) && self.asks_for(grant, &name);
-                let unknowable = (self.open
-                    && ![SAY, PUBLISH].contains(&name.as_str())
-                    && !crate::device::is_command(&name))
-                    || !lacks.is_empty();
-                if let Err(why) = gate.admit(action)
-                    && !reported
-                    && !(unknowable && self.asks_for(grant, &name))
-                {
-                    self.refuse(&["script", &index.to_string()], format!("{}{which}", why.reason));
-                }
-                missing.extend(lacks);
-            }
-            missing.iter().for_each(|one| self.missing(one, row.map(|_| number)));
-            // One faulty row tells the story; a thousand more would bury it.
-            if self.refusals.len() > before {
-                break;
-            }
-        }
-    }
-
-    fn missing(&mut self, missing: &super::fill::Missing, row: Option<usize>) {
-        let super::fill::Missing { source, name, problem } = missing;
-        let first = name.split('.').next().unwrap_or_default();
-        match (source.as_str(), row) {
-            ("row", Some(row)) => {
-                self.refuse(
-                    &["data"],
-                    format!("row {row} has no usable column `{name}`; {problem}"),
-                );
-            }
-            ("row", None) if self.job.data.is_none() => {
-                self.refuse(&[], format!("`{{{{row.{name}}}}}` needs the job to have `data`"));
-            }
-            ("after", _) if self.job.after.is_none() => {
-                self.refuse(&[], format!("`{{{{after.{name}}}}}` needs the job to have `after`"));
-            }
-            ("after", _) if !Record::OUTPUTS.contains(&first) => {
-                let hint = suggest(first, Record::OUTPUTS);
-                self.refuse(&["after"], format!("a job has no output `{first}`; {hint}"));
-            }
-            _ => {}
-        }
-    }
-
-    fn checks(&mut self, grant: &Grant) {
-        let job = self.job;
-        for (index, check) in job.given.iter().enumerate() {
-            let at = ["given", &index.to_string()];
-            if matches!(check.subject, Subject::Oracle(_)) {
-                self.check(&at, check, grant);
-            } else {
-                self.refuse(
-                    &at,
-                    "a `given` is asked before the episode, so its subject is `oracle`",
-                );
-            }
-        }
-        for (index, check) in job.expectations().enumerate() {
-            let (key, index) = match index.checked_sub(job.expect.len()) {
-                Some(index) => ("must_not_see", index),
-                None => ("expect", index),
-            };
-            self.check(&[key, &index.to_string()], &check, grant);
-        }
-    }
-
-    fn check(&mut self, at: &[&str], check: &Check, grant: &Grant) {
-        // What still has a placeholder is checked when the run has filled it in.
-        let filling = Filling::new(self.job, None, None);
-        _ = filling.check(check.clone());
-        let whole = filling.missing().is_empty();
-        check.questions().for_each(|question| self.question(at, question, whole));
-        let needs = match &check.subject {
-            Subject::Reply(_) | Subject::Timing(_) => Some(SAY),
-            Subject::Result(tool) => Some(tool.as_str()),
-            _ => None,
-        };
-        if let Some(name) = needs.filter(|name| !self.asks_for(grant, name)) {
-            self.refuse(at, format!("it reads {}, but `{name}` is not granted", check.subject));
-        }
-        if check.subject == Subject::Screen && !self.seat.has_screen() {
-            self.refuse(at, "it reads the screen, so it needs a `device_uri` that has one");
-        }
-        if matches!(check.subject, Subject::Timing(_))
-            && !matches!(check.matcher, Matcher::AtMost | Matcher::AtLeast)
-        {
-            self.refuse(at, "a `timing` goes with `at_most` or `at_least`, in milliseconds");
-        }
-        if check.within.is_some() && !matches!(check.subject, Subject::Oracle(_)) {
-            self.refuse(at, "`within` asks the oracle again, so it goes with the subject `oracle`");
-        }
-        if let (Some(Err(problem)), true) = (check.path.as_deref().map(str::parse::<Path>), whole) {
-            self.refuse(at, problem);
-        }
-        if let (Operand::Value(value), true) = (&check.operand, whole) {
-            if let Err(problem) = check.matcher.test(value) {
-                self.refuse(at, problem);
-            } else if check.matcher.is_vacuous(value) {
-                self.refuse(at, "its value is empty, so it checks nothing");
-            }
-        }
-    }
-
-    fn question(&mut self, at: &[&str], question: &Question, whole: bool) {
-        let integration = self.project.integration();
-        let Some(oracle) = integration.oracle() else {
-            let name = integration.name();
-            return self.refuse(
-                at,
-                format!("it needs an oracle, which the integration `{name}` does not have"),
-            );
-        };
-        let (questions, name) = (oracle.questions(), &question.oracle);
-        let problem = match questions.iter().find(|known| known.name == *name) {
-            Some(known) => known.check(&question.args).err().filter(|_| whole),
-            None => {
-                let hint = suggest(name, questions.iter().map(|known| &known.name));
-                Some(format!("the oracle has no question `{}`; {hint}", excerpt(name)))
-            }
-        };
-        let path = question.path.as_deref().filter(|_| whole).and_then(|p| p.parse::<Path>().err());
-        problem.into_iter().chain(path).for_each(|problem| self.refuse(at, problem));
     }
 
     fn leader(&mut self, following: &mut Vec<String>) -> Option<Plan> {
