@@ -3,7 +3,7 @@
 use std::panic::AssertUnwindSafe;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use futures::FutureExt as _;
+use futures::{FutureExt as _, TryFutureExt as _};
 
 /// Locks a mutex even if a panic poisoned it: leases must go back whatever happened before.
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -11,8 +11,12 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 /// Awaits a future, and turns a panic into its message.
-pub(crate) async fn catch_panic<T>(future: impl Future<Output = T>) -> Result<T, String> {
-    AssertUnwindSafe(future).catch_unwind().await.map_err(|panic| {
+///
+/// As an `async fn` it would hold the future twice, and a run's is kilobytes.
+pub(crate) fn catch_panic<T>(
+    future: impl Future<Output = T>,
+) -> impl Future<Output = Result<T, String>> {
+    AssertUnwindSafe(future).catch_unwind().map_err(|panic| {
         let text = panic.downcast_ref::<String>().map(String::as_str);
         let text = text.or_else(|| panic.downcast_ref::<&str>().copied());
         format!("panicked: {}", crate::excerpt(text.unwrap_or("no message")))

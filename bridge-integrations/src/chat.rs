@@ -1,13 +1,14 @@
 //! The integrations that need no manifest: `chat`, a product that is only a conversation, and
 //! `device`, one that is reached only through a device.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use bridge_core::capability::{Health, Site, Target};
 use bridge_core::{Fault, Integration, Refusals, Registry, Setup, async_trait};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use tokio::net::TcpStream;
+use tokio::sync::Mutex;
 
 use crate::client::{Client, Method, Transport, Url, check_address};
 use crate::protocol::{over_http, with_conversations};
@@ -50,8 +51,13 @@ fn build(setup: &Setup, is_chat: bool) -> Result<Integration, Refusals> {
     });
 
     let endpoint = Endpoint::new(client.clone()).with_headers(Headers::bearer());
-    let chat =
-        Chat { client, health, proxied: transport.at("proxy").exists(), needs_address: is_chat };
+    let chat = Chat {
+        client,
+        health,
+        proxied: transport.at("proxy").exists(),
+        needs_address: is_chat,
+        last_knock: Mutex::default(),
+    };
     let integration = match is_chat {
         true => Integration::new("chat", VERSION, chat)
             .with_about("A product that is only a conversation."),
@@ -73,6 +79,14 @@ struct Chat {
     health: Option<Request>,
     proxied: bool,
     needs_address: bool,
+    last_knock: Mutex<Option<Knock>>,
+}
+
+/// One attempt to connect.
+struct Knock {
+    place: String,
+    ended: Instant,
+    was_accepted: bool,
 }
 
 #[async_trait]
@@ -102,13 +116,26 @@ impl Target for Chat {
 }
 
 impl Chat {
+    /// Runs that ask while a connection is being made share its answer. None gets an older one.
+    async fn accepts(&self, place: &str) -> bool {
+        let asked = Instant::now();
+        let mut last = self.last_knock.lock().await;
+        if let Some(knock) = last.as_ref().filter(|one| one.place == place && one.ended > asked) {
+            return knock.was_accepted;
+        }
+        let connected = tokio::time::timeout(CONNECT, TcpStream::connect(place)).await;
+        let was_accepted = matches!(connected, Ok(Ok(_)));
+        *last = Some(Knock { place: place.to_owned(), ended: Instant::now(), was_accepted });
+        was_accepted
+    }
+
     /// Finds out whether anything listens, without a request that the product might count as one.
     async fn reach(&self, address: &str) -> Result<Health, Fault> {
         let url = Url::parse(address).ok().filter(|_| !self.proxied);
         let place =
             url.and_then(|url| Some(format!("{}:{}", url.host()?, url.port_or_known_default()?)));
         if let Some(place) = place
-            && let Ok(Ok(_)) = tokio::time::timeout(CONNECT, TcpStream::connect(&place)).await
+            && self.accepts(&place).await
         {
             return Ok(Health::up(format!("{place} accepts connections")));
         }

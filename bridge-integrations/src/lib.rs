@@ -65,6 +65,10 @@ pub mod temporal;
 
 use bridge_core::Registry;
 
+/// The most that the client keeps open to one origin between requests.
+#[cfg(any(feature = "client", feature = "process"))]
+const MOST_IDLE_CONNECTIONS: usize = 4096;
+
 /// Everything that this build has, under the names that project files use.
 pub fn registry() -> Registry {
     let registry = Registry::new();

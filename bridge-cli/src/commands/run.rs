@@ -6,8 +6,8 @@ use std::path::PathBuf;
 
 use bridge_core::record::Labels;
 use bridge_core::store::StoreError;
-use bridge_core::{Batch, Bridge, Project, Summary, Value, json};
-use bridge_integrations::process::{Detach, room_for_runs};
+use bridge_core::{Batch, Bridge, Plan, Project, Summary, Value, json};
+use bridge_integrations::process::{Detach, room_for_runs_of};
 
 use super::options::{label, share};
 use crate::context::{Context, stop_on_signals};
@@ -89,7 +89,8 @@ impl Run {
                 .show(context, runs.handles().len(), &bridge, async || runs.next().await)
                 .await;
         }
-        let batch = batch.parallelism(fitting(parallelism));
+        let at_once = fitting(parallelism, batch.plans());
+        let batch = batch.parallelism(at_once);
         sweep_first(&bridge, &project).await;
         if self.detach {
             return detach(context, batch);
@@ -180,8 +181,8 @@ fn detach(context: &Context, batch: Batch) -> Exit {
 }
 
 /// As many runs at once as were asked for, if there are open files enough.
-pub(super) fn fitting(wanted: NonZeroUsize) -> usize {
-    let room = room_for_runs();
+pub(super) fn fitting(wanted: NonZeroUsize, plans: &[Plan]) -> usize {
+    let room = room_for_runs_of(plans);
     if wanted.get() > room {
         warn(format_args!(
             "the limit on open files (`ulimit -n`) allows {room} runs at once, not {wanted}"

@@ -99,8 +99,8 @@ impl Shift {
             .tokens(self.tokens)
             .cost(self.cost)
             .requests_per_second(self.requests_per_second);
-        let mut shift =
-            bridge_core::Shift::new(plans).parallelism(fitting(self.parallelism)).budget(budget);
+        let at_once = fitting(self.parallelism, &plans);
+        let mut shift = bridge_core::Shift::new(plans).parallelism(at_once).budget(budget);
         shift = self.seed.into_iter().fold(shift, bridge_core::Shift::seed);
         shift = self.lasting.into_iter().fold(shift, bridge_core::Shift::lasting);
         shift =

@@ -118,3 +118,20 @@ fn files_that_nest_without_end_or_have_a_huge_line_are_refused_in_a_few_words() 
         assert!(told.len() < 4000, "{text:.60}: {told:.400}");
     }
 }
+
+#[test]
+fn too_few_open_files_are_raised_or_else_fewer_runs_go_at_once() {
+    let slow = async || {
+        tokio::time::sleep(std::time::Duration::from_millis(100)).await;
+        axum::Json(bridge_core::json!({ "text": "Hello" }))
+    };
+    let office = chatting(&serve(axum::Router::new().route("/", post(slow))));
+    let under = |limit: &str| {
+        let line = format!("ulimit {limit} && exec \"$0\" run --repeat 100 --parallelism 100");
+        let mut shell = office.program("sh");
+        Ended::from(shell.args(["-c", &line, env!("CARGO_BIN_EXE_bridge")]).output().unwrap())
+    };
+    let raised = under("-Sn 80").exits(0);
+    assert!(!raised.err.contains("ulimit"), "{}", raised.err);
+    under("-n 80").exits(0).tells("allows 20 runs at once, not 100");
+}

@@ -21,6 +21,12 @@ pub trait Conversation: Send + Sync + 'static {
         Medium::Text
     }
 
+    /// Whether a channel keeps a connection open between turns. More runs fit in the limit on open
+    /// files where none does.
+    fn stays_connected(&self) -> bool {
+        true
+    }
+
     /// Starts one run's conversation, under its credential. Give the product's own id for it to
     /// [`Scope::set_session`](super::Scope::set_session) as soon as it is known.
     async fn open(&self, visit: &Visit) -> Result<Box<dyn Channel>, Fault>;

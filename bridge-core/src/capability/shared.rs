@@ -1,5 +1,8 @@
 //! An `Arc` of a capability is that capability, so one value can be declared several times over.
 
+// A default that is not forwarded would change the capability.
+#![deny(clippy::missing_trait_methods)]
+
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -60,6 +63,7 @@ forward!(Tools {
 forward!(Conversation {
     fn greets() -> bool;
     fn medium() -> Medium;
+    fn stays_connected() -> bool;
     =>
     async fn open(visit: &Visit) -> Box<dyn Channel>;
 });

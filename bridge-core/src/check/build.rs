@@ -50,7 +50,14 @@ pub fn oracle(question: impl Into<String>) -> Question {
 
 impl Selection {
     fn check(self, matcher: Matcher, operand: Operand) -> Check {
-        Check { subject: self.subject, path: self.path, matcher, operand, within: None }
+        Check {
+            subject: self.subject,
+            path: self.path,
+            matcher,
+            operand,
+            within: None,
+            pattern: Default::default(),
+        }
     }
 }
 

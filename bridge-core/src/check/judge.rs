@@ -141,7 +141,7 @@ impl Sealed {
     }
 
     fn holds(&self, reading: &Reading) -> bool {
-        let test = self.check.matcher.test(&self.value);
+        let test = self.check.test(&self.value);
         matches!((test, reading), (Ok(test), Ok(found)) if test.holds(found))
     }
 

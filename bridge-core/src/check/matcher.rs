@@ -1,10 +1,12 @@
 //! How a check compares.
 
 use std::fmt::Display;
+use std::sync::Arc;
 
 use regex::Regex;
 use serde_json::Value;
 
+use super::Check;
 use crate::excerpt;
 use crate::text::{fold, has_phrase};
 
@@ -34,7 +36,7 @@ pub enum Matcher {
 pub(crate) enum Test<'a> {
     Contains(Vec<&'a Value>),
     Lacks(Vec<&'a Value>),
-    Matches(Regex),
+    Matches(Arc<Regex>),
     Equals(&'a Value),
     SameItems(&'a [Value]),
     Length(std::ops::RangeInclusive<usize>),
@@ -63,10 +65,12 @@ impl Matcher {
     pub(crate) fn is_vacuous(self, value: &Value) -> bool {
         matches!(self, Self::Contains | Self::Lacks | Self::Matches) && sought(value).is_empty()
     }
+}
 
+impl Check {
     /// # Errors
-    /// If `value` is of no use to this matcher.
-    pub(crate) fn test(self, value: &Value) -> Result<Test<'_>, String> {
+    /// If `value` is of no use to its matcher.
+    pub(crate) fn test<'a>(&self, value: &'a Value) -> Result<Test<'a>, String> {
         let unfit =
             |wanted: &str| format!("expected {wanted}, not {}", excerpt(&value.to_string()));
         let count = || {
@@ -78,23 +82,18 @@ impl Matcher {
             let whole = number.filter(|number| *number >= 0.0 && number.fract() == 0.0);
             whole.map(|number| number as usize).ok_or_else(|| unfit("a whole number to count"))
         };
-        Ok(match self {
-            Self::Contains => Test::Contains(sought(value)),
-            Self::Lacks => Test::Lacks(sought(value)),
-            Self::Matches => {
+        Ok(match self.matcher {
+            Matcher::Contains => Test::Contains(sought(value)),
+            Matcher::Lacks => Test::Lacks(sought(value)),
+            Matcher::Matches => {
                 let pattern = value.as_str().ok_or_else(|| unfit("a regular expression"))?;
-                Test::Matches(Regex::new(pattern).map_err(|error| {
-                    let error = error.to_string();
-                    let cause =
-                        error.lines().last().unwrap_or_default().trim_start_matches("error: ");
-                    format!("`{}` is not a regular expression: {cause}", excerpt(pattern))
-                })?)
+                Test::Matches(self.pattern.compile(pattern)?)
             }
-            Self::Equals => Test::Equals(value),
-            Self::SameItems => Test::SameItems(value.as_array().ok_or_else(|| unfit("a list"))?),
-            Self::Count => Test::Length(count()?..=count()?),
-            Self::AtLeast => Test::Length(count()?..=usize::MAX),
-            Self::AtMost => Test::Length(0..=count()?),
+            Matcher::Equals => Test::Equals(value),
+            Matcher::SameItems => Test::SameItems(value.as_array().ok_or_else(|| unfit("a list"))?),
+            Matcher::Count => Test::Length(count()?..=count()?),
+            Matcher::AtLeast => Test::Length(count()?..=usize::MAX),
+            Matcher::AtMost => Test::Length(0..=count()?),
         })
     }
 }

@@ -16,6 +16,7 @@ mod build;
 mod judge;
 mod matcher;
 mod path;
+mod pattern;
 mod stored;
 mod written;
 
@@ -50,6 +51,7 @@ pub struct Check {
     pub operand: Operand,
     /// For how long the oracle is asked again until the check holds.
     pub within: Option<Duration>,
+    pattern: pattern::Pattern,
 }
 
 /// What a check reads. The actor's own words are not among the choices.

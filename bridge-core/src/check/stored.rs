@@ -18,7 +18,7 @@ impl Check {
                 .to_owned());
         };
         self.path.as_deref().map(str::parse::<Path>).transpose()?;
-        self.matcher.test(value)?;
+        self.test(value)?;
         if self.matcher.is_vacuous(value) {
             return Err("its value is empty, so it checks nothing".to_owned());
         }

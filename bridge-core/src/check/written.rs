@@ -100,7 +100,14 @@ impl TryFrom<Keys> for Check {
         if keys.args.is_some() {
             return Err("`args` goes with `oracle`");
         }
-        Ok(Self { subject, path: keys.path, matcher, operand, within: keys.within })
+        Ok(Self {
+            subject,
+            path: keys.path,
+            matcher,
+            operand,
+            within: keys.within,
+            pattern: Default::default(),
+        })
     }
 }
 

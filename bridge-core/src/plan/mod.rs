@@ -151,6 +151,18 @@ impl Plan {
         self.0.listed && self.project().file().is_some()
     }
 
+    /// Whether one of its runs may keep a connection open between requests.
+    pub fn stays_connected(&self) -> bool {
+        let (integration, seat) = (self.project().integration(), self.seat());
+        let names = integration.specialists().map(|(name, _)| Some(name)).chain([None]);
+        let mut conversations = names.filter_map(|name| integration.conversation(name));
+        conversations.any(|one| one.stays_connected())
+            || integration.tools().is_some()
+            || seat.device.is_some()
+            || seat.relay.is_some()
+            || self.leader().is_some_and(Self::stays_connected)
+    }
+
     /// Whether a [shift](crate::Shift) would run it: it has a schedule, or follows one that has.
     pub fn is_on_roster(&self) -> bool {
         self.job().schedule.is_some() || self.leader().is_some_and(Self::is_on_roster)

@@ -70,7 +70,7 @@ impl Run {
             return Err(self.unfair(format!("the value is empty in the check that {check}")));
         }
         let paths = check.path.iter().filter_map(|path| path.parse::<crate::check::Path>().err());
-        if let Some(problem) = check.matcher.test(&value).err().into_iter().chain(paths).next() {
+        if let Some(problem) = check.test(&value).err().into_iter().chain(paths).next() {
             return Err(Stop::errored(format!("it cannot be checked that {check}: {problem}")));
         }
         Ok(Sealed { check, value })

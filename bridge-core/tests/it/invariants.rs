@@ -114,3 +114,13 @@ async fn an_expectation_is_sealed_before_the_episode_and_hidden_from_the_agent()
     assert_eq!(running.await.outcome, Some(Outcome::Failed));
     assert!(!format!("{:?}", agent.briefings()).contains("30 days"));
 }
+
+#[tokio::test]
+async fn a_subscriber_that_does_not_read_holds_no_run_up_and_is_told_what_it_missed() {
+    let (product, bridge) = (Product::new(), Bridge::in_memory());
+    let mut events = bridge.subscribe();
+    let batch = bridge_core::Batch::new([product.project().define(saying("hi")).unwrap()]);
+    let runs = crate::support::run_batch(&bridge, batch.repeat(1000).parallelism(50)).await;
+    let written = bridge.store().entries(runs[0].handle).await.unwrap().len() * runs.len();
+    assert_eq!(events.next().await, Some(Err(bridge_core::Missed(written as u64 - 4096))));
+}

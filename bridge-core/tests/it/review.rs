@@ -176,7 +176,7 @@ async fn shrink_keeps_the_action_that_matters_and_says_whether_typos_do() {
     }
 
     product.set_reply("", ["all fixed"]);
-    assert!(!bridge.shrink(&replay, |_| ()).await.unwrap().reproduced);
+    assert_eq!(bridge.shrink(&replay, |_| ()).await.unwrap().extent, Extent::NotReproduced);
 }
 
 #[tokio::test]

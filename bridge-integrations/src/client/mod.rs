@@ -44,7 +44,8 @@ pub use response::Response;
 pub use stream::{Event, Events, Lines};
 pub use transport::Transport;
 
-/// Makes [`Call`]s. It costs nothing until the first is sent, and clones share their connections.
+/// Makes [`Call`]s. It costs nothing until the first is sent, and clients that connect alike
+/// share their connections.
 #[derive(Clone)]
 pub struct Client {
     pool: Arc<Pool>,

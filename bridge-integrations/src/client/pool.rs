@@ -10,15 +10,19 @@ use tokio::sync::oneshot;
 use url::Url;
 
 use super::{Transport, address};
+use crate::MOST_IDLE_CONNECTIONS;
 
 const CONNECT: Duration = Duration::from_secs(15);
 /// Shorter than any common server's keep-alive. A request that crosses the server's hang-up cannot
 /// be sent again, and would look like the product's fault.
 const IDLE: Duration = Duration::from_secs(1);
 
+/// Serves every client without certificates or a proxy of its own, so that an origin has one pool.
+static COMMON: Mutex<Vec<Entry>> = Mutex::new(Vec::new());
+
 pub(super) struct Pool {
     transport: Transport,
-    entries: Mutex<Vec<Entry>>,
+    own: Mutex<Vec<Entry>>,
 }
 
 struct Entry {
@@ -31,7 +35,7 @@ struct Entry {
 
 impl Pool {
     pub(super) fn new(transport: Transport) -> Self {
-        Self { transport, entries: Mutex::default() }
+        Self { transport, own: Mutex::default() }
     }
 
     pub(super) fn transport(&self) -> &Transport {
@@ -42,7 +46,8 @@ impl Pool {
     pub(super) fn client(&self, url: &Url) -> Result<reqwest::Client, Fault> {
         let runtime = Handle::try_current().map_err(|error| Fault::ours(error.to_string()))?;
         let direct = !self.transport.has_proxy() && address::is_loopback(url);
-        let mut entries = self.entries.lock().unwrap_or_else(PoisonError::into_inner);
+        let entries = if self.transport.is_plain() { &COMMON } else { &self.own };
+        let mut entries = entries.lock().unwrap_or_else(PoisonError::into_inner);
         entries.retain(|entry| !entry.alive.is_closed());
         if let Some(entry) =
             entries.iter().find(|e| e.runtime == runtime.id() && e.direct == direct)
@@ -79,6 +84,7 @@ impl Pool {
             .redirect(redirects)
             .retry(reqwest::retry::never())
             .connect_timeout(CONNECT)
+            .pool_max_idle_per_host(MOST_IDLE_CONNECTIONS)
             .pool_idle_timeout(IDLE);
         let builder = match self.transport.proxy()? {
             Some(proxy) => builder.proxy(proxy),

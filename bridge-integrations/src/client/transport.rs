@@ -111,6 +111,11 @@ impl Transport {
         tls::config(self.roots.clone()).map(Arc::new)
     }
 
+    /// Whether it connects as the default does.
+    pub(super) fn is_plain(&self) -> bool {
+        self.roots.is_empty() && self.proxy.is_none()
+    }
+
     pub(super) fn has_proxy(&self) -> bool {
         self.proxy.is_some()
     }

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use bridge_core::agent::Usage;
 use bridge_core::capability::Args;
 use bridge_core::{Value, excerpt};
+use bytes::Bytes;
 use serde::Serialize;
 use serde_json::Map;
 
@@ -161,33 +162,35 @@ impl Flaw {
     }
 }
 
-/// A request's JSON, left open at the end of `messages`.
+/// A request's JSON, which ends with `messages`.
 ///
-/// Each message is serialized once, when it is added, so a turn costs one copy of the bytes however
-/// long the conversation has grown.
+/// Each message is serialized once, when it is added, and a request shares the bytes.
 #[derive(Clone)]
-pub(crate) struct Prompt(Vec<u8>);
+pub(crate) struct Prompt(Bytes);
 
 impl Prompt {
+    const END: &[u8] = b"]}";
+
     /// Starts with every key but `messages`. `extra` has the last word.
     pub(crate) fn new(mut keys: Map<String, Value>, extra: &Map<String, Value>) -> Self {
         keys.extend(extra.clone());
         keys.shift_remove("messages");
         keys.insert("messages".to_owned(), Value::Array(Vec::new()));
-        let mut json = Value::Object(keys).to_string().into_bytes();
-        json.truncate(json.len() - b"]}".len());
-        Self(json)
+        Self(Value::Object(keys).to_string().into())
     }
 
     pub(crate) fn push(&mut self, message: &Value) {
-        if !self.0.ends_with(b"[") {
-            self.0.push(b',');
-        }
-        self.0.extend_from_slice(message.to_string().as_bytes());
+        let mut json = Vec::from(std::mem::take(&mut self.0));
+        json.truncate(json.len() - Self::END.len());
+        let (comma, message) = (if json.ends_with(b"[") { "" } else { "," }, message.to_string());
+        let parts = [comma.as_bytes(), message.as_bytes(), Self::END];
+        json.reserve_exact(parts.iter().map(|part| part.len()).sum());
+        parts.iter().for_each(|part| json.extend_from_slice(part));
+        self.0 = json.into();
     }
 
     /// The whole request.
-    pub(crate) fn body(&self) -> Vec<u8> {
-        [self.0.as_slice(), b"]}"].concat()
+    pub(crate) fn body(&self) -> Bytes {
+        self.0.clone()
     }
 }

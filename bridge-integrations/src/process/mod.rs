@@ -20,4 +20,4 @@ mod files;
 
 pub use child::enter;
 pub use detach::Detach;
-pub use files::room_for_runs;
+pub use files::{room_for_runs, room_for_runs_of};

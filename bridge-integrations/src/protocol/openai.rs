@@ -62,6 +62,10 @@ fn read_extra(table: &Section, known: &Placeholders) -> Result<Option<Payload>, 
 
 #[async_trait]
 impl Conversation for OpenAi {
+    fn stays_connected(&self) -> bool {
+        false
+    }
+
     async fn open(&self, visit: &Visit) -> Result<Box<dyn Channel>, Fault> {
         let Self { endpoint, path, extra, keys } = self;
         let values = endpoint.values(visit);

@@ -38,11 +38,6 @@ impl UrlPath {
         Template::parse(text, known).map(Self)
     }
 
-    /// Whether it has this placeholder.
-    pub(crate) fn uses(&self, name: &str) -> bool {
-        self.names().any(|used| used == name)
-    }
-
     pub(super) fn names(&self) -> impl Iterator<Item = &str> {
         self.0.names()
     }

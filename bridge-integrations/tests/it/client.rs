@@ -25,6 +25,23 @@ async fn a_request_carries_its_run() -> Result {
 }
 
 #[tokio::test]
+async fn clients_that_connect_alike_share_their_connections() -> Result {
+    let listener = TcpListener::bind("127.0.0.1:0")?;
+    let address = format!("http://{}", listener.local_addr()?);
+    // It accepts one connection, and then listens no more.
+    std::thread::spawn(move || {
+        let (mut stream, _) = listener.accept().unwrap();
+        drop(listener);
+        while Seen::read(&stream).is_ok() {
+            stream.write_all(b"HTTP/1.1 204 No Content\r\n\r\n").unwrap();
+        }
+    });
+    Client::new().get(&address).fetch().await?;
+    Client::with_transport(Transport::default().with_body_limit(1)).get(&address).fetch().await?;
+    Ok(())
+}
+
+#[tokio::test]
 async fn a_redirect_to_another_origin_gets_nothing() {
     let other = Stub::always(answer(200, &[], ""));
     let stub = Stub::always(answer(307, &[&format!("location: {}/b", other.address)], ""));

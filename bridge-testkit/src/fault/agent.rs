@@ -1,8 +1,12 @@
 //! An agent with fault points.
 
+// A default that is not forwarded would change what is wrapped.
+#![deny(clippy::missing_trait_methods)]
+
 use async_trait::async_trait;
 use bridge_core::agent::{Agent, Briefing, Disclosure, Move, Observation, Player, Profile};
-use bridge_core::{Fault, Script};
+use bridge_core::evaluate::Evaluation;
+use bridge_core::{Fault, Outcome, Script};
 
 use super::{Faults, Faulty};
 use crate::Call;
@@ -38,5 +42,13 @@ impl<A: Agent> Agent for Faulty<A> {
 impl Player for Faulty<Box<dyn Player>> {
     async fn next(&mut self, seen: Observation) -> Result<Move, Fault> {
         self.faults.around(Call::NextMove, self.inner.next(seen)).await
+    }
+
+    fn session(&self) -> Option<String> {
+        self.inner.session()
+    }
+
+    async fn conclude(&mut self, outcome: Outcome) -> Vec<Evaluation> {
+        self.inner.conclude(outcome).await
     }
 }

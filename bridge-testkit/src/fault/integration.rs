@@ -1,13 +1,17 @@
 //! An integration with fault points.
 
+// A default that is not forwarded would change what is wrapped.
+#![deny(clippy::missing_trait_methods)]
+
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use bridge_core::capability::{
     Actors, Args, Artifact, Catalog, Channel, Conversation, Credentials, Health, Identity, Issued,
-    Oracle, Publish, Reply, Retire, Signature, Site, Target, ToolResult, Tools, Visit,
+    Medium, Oracle, Publish, Reply, Retire, Signature, Site, Target, ToolResult, Tools, Visit,
 };
 use bridge_core::lease::{Lease, Revocation};
+use bridge_core::voice::Audio;
 use bridge_core::{Fault, Integration, Project, Value};
 
 use super::{Faults, Faulty};
@@ -142,6 +146,14 @@ impl Conversation for Faulty<Arc<dyn Conversation>> {
         self.inner.greets()
     }
 
+    fn medium(&self) -> Medium {
+        self.inner.medium()
+    }
+
+    fn stays_connected(&self) -> bool {
+        self.inner.stays_connected()
+    }
+
     async fn open(&self, visit: &Visit) -> Result<Box<dyn Channel>, Fault> {
         let channel = self.faults.around(Call::Connect, self.inner.open(visit)).await?;
         Ok(Box::new(self.faults.wrap(channel)))
@@ -154,12 +166,29 @@ impl Channel for Faulty<Box<dyn Channel>> {
         self.faults.around(Call::Send, self.inner.send(text)).await
     }
 
+    async fn speak(
+        &mut self,
+        text: &str,
+        speech: &Audio,
+        over: Option<&Audio>,
+    ) -> Result<(), Fault> {
+        self.faults.around(Call::Send, self.inner.speak(text, speech, over)).await
+    }
+
     async fn receive(&mut self) -> Result<Option<Reply>, Fault> {
         self.faults.around(Call::Receive, self.inner.receive()).await
     }
 
     fn late(&mut self) -> Vec<Reply> {
         self.inner.late()
+    }
+
+    fn first_part(&self) -> Option<tokio::time::Instant> {
+        self.inner.first_part()
+    }
+
+    fn awaited(&self) -> Option<String> {
+        self.inner.awaited()
     }
 
     async fn close(&mut self) {

@@ -1,8 +1,12 @@
 //! A store with fault points.
 
+// A default that is not forwarded would change what is wrapped.
+#![deny(clippy::missing_trait_methods)]
+
 use std::sync::{Arc, Mutex, PoisonError};
 
 use async_trait::async_trait;
+use bridge_core::blob::Blobs;
 use bridge_core::lease::Marker;
 use bridge_core::record::{Entry, Opening};
 use bridge_core::store::{Documents, History, Ledger, Query, RunRecorder, Store, StoreError};
@@ -51,6 +55,10 @@ impl<S: Store> RunRecorder for Faulty<Slot<S>> {
 
 #[async_trait]
 impl<S: Store> History for Faulty<Slot<S>> {
+    fn blobs(&self) -> Option<Arc<dyn Blobs>> {
+        self.store().ok()?.blobs()
+    }
+
     async fn entries(&self, run: Handle) -> Result<Vec<Entry>, StoreError> {
         self.faults.around(Call::ReadEntries, async { self.store()?.entries(run).await }).await
     }

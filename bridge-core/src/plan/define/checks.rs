@@ -57,7 +57,7 @@ impl Review<'_> {
             self.refuse(at, problem);
         }
         if let (Operand::Value(value), true) = (&check.operand, whole) {
-            if let Err(problem) = check.matcher.test(value) {
+            if let Err(problem) = check.test(value) {
                 self.refuse(at, problem);
             } else if check.matcher.is_vacuous(value) {
                 self.refuse(at, "its value is empty, so it checks nothing");

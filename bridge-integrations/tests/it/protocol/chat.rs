@@ -1,3 +1,4 @@
+use bridge_core::capability::Site;
 use bridge_core::{Outcome, json};
 
 use super::stage::{Product, answer, json_answer};
@@ -26,6 +27,36 @@ async fn a_product_that_does_not_listen_makes_the_run_unfair() {
     socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
     let address = format!("http://{}", socket.local_addr().unwrap());
     talk(&address, JSON, &["hi"]).await.ended(Outcome::Unfair, &["cannot connect"]);
+}
+
+#[tokio::test]
+async fn no_run_is_told_of_the_products_health_before_it_asked() {
+    let socket = tokio::net::TcpSocket::new_v4().unwrap();
+    socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
+    let address = format!("http://{}", socket.local_addr().unwrap());
+    let (project, site) = (project(&address, JSON, "", &["hi"]).unwrap(), Site::new(&address));
+    let is_up = async || project.integration().target().health(&site).await.is_ok_and(|it| it.up);
+    assert!(!is_up().await);
+    let _listener = socket.listen(8).unwrap();
+    assert_eq!(tokio::join!(is_up(), is_up()), (true, true));
+    let elsewhere = Site::new("http://127.0.0.1:0");
+    let target = project.integration().target();
+    let (here, there) = tokio::join!(is_up(), target.health(&elsewhere));
+    assert!(here && there.is_err());
+}
+
+#[cfg(feature = "openai")]
+#[test]
+fn only_a_conversation_of_single_requests_is_known_not_to_stay_connected() {
+    let stays = |table| {
+        project("http://127.0.0.1:9", table, "", &["hi"])
+            .unwrap()
+            .plan("talk")
+            .unwrap()
+            .stays_connected()
+    };
+    assert!(!stays("protocol = 'openai'"));
+    assert!(stays(&format!("protocol = 'openai'\n[specialists.other]\nabout = 'More'\n{JSON}")));
 }
 
 #[tokio::test]
