@@ -97,3 +97,26 @@ fn a_store_is_read_without_its_project() {
     assert_eq!(office.bridge("runs --json --store elsewhere").line()["handle"], run["handle"]);
     office.bridge("show 00000000 --store elsewhere").exits(2).tells("there is no run 00000000");
 }
+
+#[test]
+fn the_environments_proxy_is_used_for_all_but_loopback() {
+    let forward =
+        async |uri: axum::http::Uri| axum::Json(bridge_core::json!({ "text": uri.to_string() }));
+    let (proxy, office) =
+        (crate::support::serve(axum::Router::new().fallback(forward)), Office::new(&[]));
+    for (address, asked) in
+        [("http://product.invalid", "http://product.invalid/chat"), (&proxy, "/chat")]
+    {
+        let project = format!(
+            "name = 'p'\nintegration = 'chat'\naddress = '{address}'\ntarget.health.get = '/'
+            conversation = {{ protocol = 'http', post = '/chat', json.text = '{{{{message}}}}', reply = '$.text' }}
+            actors.a.permit = ['*']
+            [jobs.j]\nactor = 'a'\nerrand = 'Ask'\ngrant = ['*']\nscript = [{{ say = 'hi' }}]
+            expect = [{{ reply = 'last', equals = '{asked}' }}]"
+        );
+        office.write("bridge.toml", &project);
+        let mut run = office.command("run");
+        crate::support::Ended::from(run.env_clear().env("HTTP_PROXY", &proxy).output().unwrap())
+            .exits(0);
+    }
+}

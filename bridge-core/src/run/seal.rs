@@ -29,6 +29,7 @@ impl Run {
             unmet.map_or(Ok(()), |reason| Err(self.unfair(reason)))?;
         }
         let mut held_already = Vec::new();
+        self.prepared.expect.reserve_exact(expect.len());
         let has_company = expect.len() > 1 || self.order.plan.job().actors.len() > 1;
         for (index, check) in expect.into_iter().enumerate() {
             let value = self.value_of(who, &check).await?;

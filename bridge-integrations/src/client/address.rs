@@ -1,7 +1,9 @@
 //! Addresses, and text that lands in them.
 
+use bridge_core::Fault;
+use http::Uri;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, PercentEncode, utf8_percent_encode};
-use url::{Host, Url};
+use url::{Host, Position, Url};
 
 /// Checks a project's address, for [`Target::check_address`].
 ///
@@ -35,6 +37,18 @@ pub(super) fn parse(address: &str) -> Result<Url, String> {
         }
         Err(error) => Err(format!("it is not a URL: {error}")),
     }
+}
+
+/// A URL as it is sent, which is without an account and a fragment.
+pub(super) fn uri(url: &Url) -> Result<Uri, Fault> {
+    let text = [&url[..Position::BeforeUsername], &url[Position::BeforeHost..Position::AfterQuery]];
+    let unusable = |error| Fault::ours(format!("the address cannot be used: {error}"));
+    Uri::try_from(text.concat()).map_err(unusable)
+}
+
+/// The scheme, the host and the port.
+pub(super) fn origin(url: &Url) -> &str {
+    &url[..Position::BeforePath]
 }
 
 pub(super) fn is_loopback(url: &Url) -> bool {

@@ -6,8 +6,8 @@ use std::fmt;
 use bridge_core::capability::ToolResult;
 use bridge_core::check::Path;
 use bridge_core::{Fault, Value, excerpt};
-use reqwest::StatusCode;
-use reqwest::header::{CONTENT_TYPE, HeaderMap};
+use http::StatusCode;
+use http::header::{CONTENT_TYPE, HeaderMap};
 use serde::de::DeserializeOwned;
 
 /// A status, headers and a whole body.

@@ -1,19 +1,27 @@
 //! One request, from its making to the head of its answer.
 
 use std::fmt;
-use std::sync::Arc;
+use std::io;
+use std::pin::pin;
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use bridge_core::capability::Scope;
 use bridge_core::{Fault, Secret, excerpt};
 use bytes::Bytes;
-use reqwest::header::{CONTENT_LENGTH, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, LOCATION};
-use reqwest::{Method, StatusCode};
+use http::header::{
+    ACCEPT, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, LOCATION, PROXY_AUTHORIZATION,
+    USER_AGENT,
+};
+use http::{Method, Request, StatusCode};
 use serde::Serialize;
+use tokio::runtime::Handle;
+use tokio::time::Instant;
 use url::{Url, form_urlencoded};
 
-use super::{Answer, Pool, Response, address, failure};
+use super::response::before;
+use super::wire::Message;
+use super::{Answer, Client, Connection, Response, address, connect, failure};
 
 const MOST_REDIRECTS: usize = 5;
 
@@ -21,7 +29,7 @@ const MOST_REDIRECTS: usize = 5;
 #[derive(Clone)]
 #[must_use]
 pub struct Call {
-    pool: Arc<Pool>,
+    client: Client,
     method: Method,
     /// Or the first mistake.
     url: Result<Url, Fault>,
@@ -33,11 +41,11 @@ pub struct Call {
 }
 
 impl Call {
-    pub(super) fn new(pool: Arc<Pool>, method: Method, url: &str) -> Self {
+    pub(super) fn new(client: Client, method: Method, url: &str) -> Self {
         let url =
             address::parse(url).map_err(|why| unsent(format!("the address cannot be used: {why}")));
-        let (headers, limit) = (HeaderMap::new(), pool.transport().body_limit());
-        Self { pool, method, url, headers, body: None, timeout: None, limit, follow: true }
+        let (headers, limit) = (HeaderMap::new(), client.transport().body_limit());
+        Self { client, method, url, headers, body: None, timeout: None, limit, follow: true }
     }
 
     /// Adds to the path, as written. For a value from outside, use [`segment`](Self::segment).
@@ -176,33 +184,21 @@ impl Call {
     ///
     /// # Errors
     /// If there is no answer, or it is a redirect to another origin.
-    pub async fn send(self) -> Result<Response, Fault> {
-        let (name, limit) = (self.name(), self.limit);
-        match self.exchange().await {
-            Ok(response) => Ok(Response::new(name, response, limit)),
-            Err(fault) => Err(fault.context(name)),
-        }
+    pub async fn send(mut self) -> Result<Response, Fault> {
+        let name = self.name();
+        self.follow(&name).await.map_err(|fault| fault.context(name))
     }
 
-    async fn exchange(mut self) -> Result<reqwest::Response, Fault> {
+    async fn follow(&mut self, name: &str) -> Result<Response, Fault> {
         let mut url = self.url.clone()?;
-        let client = self.pool.client(&url).map_err(Fault::without_effect)?;
+        let deadline = self.timeout.and_then(|timeout| Instant::now().checked_add(timeout));
         for hop in 0..=MOST_REDIRECTS {
-            let mut request = reqwest::Request::new(self.method.clone(), url.clone());
-            *request.headers_mut() = self.headers.clone();
-            *request.body_mut() = self.body.clone().map(Into::into);
-            if self.body.is_none() && matches!(self.method, Method::POST | Method::PUT) {
-                // Some servers answer 411 without it.
-                request.headers_mut().insert(CONTENT_LENGTH, HeaderValue::from(0));
-            }
-            *request.timeout_mut() = self.timeout;
-            let response = client.execute(request).await.map_err(|error| {
-                let fault = failure::unanswered(&error, &url, self.pool.transport().has_proxy());
+            let response = self.exchange(name, &url, deadline).await.map_err(|fault| {
                 // The first request did arrive, whatever became of this one.
                 if hop == 0 { fault } else { Fault::product(format!("after a redirect, {fault}")) }
             })?;
             let handled = matches!(response.status(), StatusCode::FOUND | StatusCode::SEE_OTHER);
-            let Some(next) = redirect(&response).filter(|_| self.follow || !handled) else {
+            let Some(next) = redirect(&url, &response).filter(|_| self.follow || !handled) else {
                 return Ok(response);
             };
             if next.origin() != url.origin() {
@@ -215,6 +211,53 @@ impl Call {
             url = next;
         }
         Err(Fault::product(format!("it was redirected more than {MOST_REDIRECTS} times")))
+    }
+
+    async fn exchange(
+        &self,
+        name: &str,
+        url: &Url,
+        deadline: Option<Instant>,
+    ) -> Result<Response, Fault> {
+        let (message, connection) =
+            Box::pin(self.ready(url, deadline)).await.map_err(Fault::without_effect)?;
+        let answered = before(deadline, pin!(message.exchange(connection))).await;
+        let (head, body) = answered.map_err(|error| failure::unanswered(&error))?;
+        let home = (self.client.pool.clone(), address::origin(url).to_owned());
+        Ok(Response::new(name.to_owned(), head, body, home, self.limit, deadline))
+    }
+
+    /// The request as it goes out, and a connection for it.
+    async fn ready(
+        &self,
+        url: &Url,
+        deadline: Option<Instant>,
+    ) -> Result<(Message, Connection), Fault> {
+        let Client { connector, pool } = &self.client;
+        let runtime = Handle::try_current().map_err(|error| Fault::ours(error.to_string()))?;
+        let (uri, proxy) = (address::uri(url)?, connector.proxy(url)?);
+        let forwarder = proxy.as_ref().filter(|_| !connect::is_secure(&uri));
+
+        let mut request = Request::new(());
+        (*request.method_mut(), *request.uri_mut()) = (self.method.clone(), uri.clone());
+        let headers = request.headers_mut();
+        headers.clone_from(&self.headers);
+        headers.entry(ACCEPT).or_insert(HeaderValue::from_static("*/*"));
+        headers.entry(USER_AGENT).or_insert(connect::BRIDGE);
+        headers.extend(
+            forwarder.and_then(|proxy| Some((PROXY_AUTHORIZATION, proxy.authorization.clone()?))),
+        );
+        let message = Message::new(request, self.body.clone(), forwarder.is_some())
+            .map_err(|error| Fault::ours(format!("it cannot be sent: {error}")))?;
+
+        if let Some(connection) = pool.take(&runtime, address::origin(url)) {
+            return Ok((message, connection));
+        }
+        let patience = Instant::now() + connect::PATIENCE;
+        let connecting = Box::pin(connector.connect(&uri, proxy.as_ref()));
+        let connected = before(deadline.into_iter().chain([patience]).min(), connecting).await;
+        let unconnected = |error: io::Error| failure::unconnected(&error, url, proxy.is_some());
+        Ok((message, connected.map_err(unconnected)?))
     }
 
     fn spoil(self, mistake: String) -> Self {
@@ -233,10 +276,10 @@ fn unsent(mistake: String) -> Fault {
     Fault::ours(mistake).without_effect()
 }
 
-fn redirect(response: &reqwest::Response) -> Option<Url> {
+fn redirect(url: &Url, response: &Response) -> Option<Url> {
     let moved = matches!(response.status().as_u16(), 301..=303 | 307 | 308);
     let location = response.headers().get(LOCATION).filter(|_| moved)?;
-    response.url().join(&String::from_utf8_lossy(location.as_bytes())).ok()
+    url.join(&String::from_utf8_lossy(location.as_bytes())).ok()
 }
 
 fn elsewhere(next: &Url) -> Fault {

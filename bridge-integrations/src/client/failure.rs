@@ -10,18 +10,22 @@ use url::Url;
 /// `ENFILE` and `EMFILE` on every Unix, and `WSAEMFILE`. The standard library has no kind for them.
 const NO_DESCRIPTORS: &[i32] = if cfg!(windows) { &[10024] } else { &[23, 24] };
 
-/// The request got no answer.
-pub(super) fn unanswered(error: &reqwest::Error, url: &Url, proxied: bool) -> Fault {
+type Cause = dyn Error + 'static;
+
+/// The request was sent, and got no answer.
+pub(super) fn unanswered(error: &Cause) -> Fault {
+    Fault::product(if is_late(error) {
+        "no answer came in time".to_owned()
+    } else {
+        format!("the connection was dropped before a valid answer came: {}", cause(error))
+    })
+}
+
+/// There was no connection to send the request on.
+pub(super) fn unconnected(error: &Cause, url: &Url, proxied: bool) -> Fault {
     let (cause, origin) = (cause(error), url.origin().ascii_serialization());
-    if !error.is_connect() {
-        return Fault::product(if error.is_timeout() {
-            "no answer came in time".to_owned()
-        } else {
-            format!("the connection was dropped before a valid answer came: {cause}")
-        });
-    }
     // Without a descriptor to ask through, the resolver says that the name is unknown.
-    let probe = error.is_dns().then(TcpSocket::new_v4).and_then(Result::err);
+    let probe = TcpSocket::new_v4().err();
     let mut io_errors = causes(error).filter_map(|one| one.downcast_ref()).chain(&probe);
     let fault = if let Some(cause) = io_errors.find(|error| is_exhaustion(error)) {
         Fault::ours(format!(
@@ -42,8 +46,8 @@ pub(super) fn unanswered(error: &reqwest::Error, url: &Url, proxied: bool) -> Fa
 }
 
 /// The answer began and did not end.
-pub(super) fn cut_short(error: &reqwest::Error) -> Fault {
-    Fault::product(if error.is_timeout() {
+pub(super) fn cut_short(error: &Cause) -> Fault {
+    Fault::product(if is_late(error) {
         "the answer did not end in time".to_owned()
     } else {
         format!("the connection was dropped in the middle of the answer: {}", cause(error))
@@ -63,14 +67,20 @@ fn is_exhaustion(error: &io::Error) -> bool {
         || error.raw_os_error().is_some_and(|code| NO_DESCRIPTORS.contains(&code))
 }
 
-/// The innermost cause. The outermost quotes the URL, whose query may hold a secret.
-fn cause(error: &reqwest::Error) -> String {
-    causes(error).last().map_or_else(|| "no cause given".into(), |one| excerpt(&one.to_string()))
+fn is_late(error: &Cause) -> bool {
+    causes(error)
+        .filter_map(|one| one.downcast_ref())
+        .any(|one: &io::Error| one.kind() == io::ErrorKind::TimedOut)
 }
 
-fn causes(error: &reqwest::Error) -> impl Iterator<Item = &(dyn Error + 'static)> {
+/// The innermost cause.
+fn cause(error: &Cause) -> String {
+    excerpt(&causes(error).last().unwrap_or(error).to_string())
+}
+
+fn causes(error: &Cause) -> impl Iterator<Item = &Cause> {
     // `io::Error::source` skips the error that it wraps.
-    std::iter::successors(error.source(), |&error| match error.downcast_ref::<io::Error>() {
+    std::iter::successors(Some(error), |&error| match error.downcast_ref::<io::Error>() {
         Some(io) => io.get_ref().map(|inner| inner as _),
         None => error.source(),
     })

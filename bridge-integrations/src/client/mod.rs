@@ -21,6 +21,10 @@
 mod address;
 mod answer;
 mod call;
+mod connect;
+mod connection;
+#[cfg(feature = "mcp")]
+mod detached;
 mod failure;
 mod framing;
 mod pool;
@@ -28,17 +32,21 @@ mod response;
 mod stream;
 mod tls;
 mod transport;
+mod wire;
 
 use std::fmt;
 use std::sync::Arc;
 
-pub use reqwest::{Method, StatusCode, Url, header};
+pub use http::{Method, StatusCode, header};
+pub use url::Url;
 
 pub use address::check_address;
 pub(crate) use address::{encode, is_segment};
 pub use answer::Answer;
 pub use call::Call;
 pub(crate) use call::basic;
+use connect::Connector;
+pub use connection::Connection;
 use pool::Pool;
 pub use response::Response;
 pub use stream::{Event, Events, Lines};
@@ -48,7 +56,8 @@ pub use transport::Transport;
 /// share their connections.
 #[derive(Clone)]
 pub struct Client {
-    pool: Arc<Pool>,
+    connector: Arc<Connector>,
+    pool: Pool,
 }
 
 impl Client {
@@ -59,17 +68,18 @@ impl Client {
 
     /// A client with its own certificates, proxy or limits.
     pub fn with_transport(transport: Transport) -> Self {
-        Self { pool: Arc::new(Pool::new(transport)) }
+        let pool = if transport.is_plain() { Pool::common() } else { Pool::default() };
+        Self { connector: Arc::new(Connector::new(transport)), pool }
     }
 
     /// Its settings.
     pub fn transport(&self) -> &Transport {
-        self.pool.transport()
+        &self.connector.transport
     }
 
     /// Starts a request. A URL that is not valid is reported when the request is sent.
     pub fn request(&self, method: Method, url: impl AsRef<str>) -> Call {
-        Call::new(Arc::clone(&self.pool), method, url.as_ref())
+        Call::new(self.clone(), method, url.as_ref())
     }
 
     /// Starts a `GET`.
@@ -80,22 +90,6 @@ impl Client {
     /// Starts a `POST`.
     pub fn post(&self, url: impl AsRef<str>) -> Call {
         self.request(Method::POST, url)
-    }
-}
-
-#[cfg(feature = "mcp")]
-impl Client {
-    /// The same settings for a library that sends its own requests to `url`.
-    pub(crate) fn detached(&self, url: &str) -> Result<reqwest::Client, bridge_core::Fault> {
-        self.pool.detached(&address::parse(url).map_err(bridge_core::Fault::ours)?)
-    }
-
-    /// Why such a library's request got no answer.
-    pub(crate) fn blame(&self, error: &reqwest::Error) -> bridge_core::Fault {
-        match error.url() {
-            Some(url) => failure::unanswered(error, url, self.transport().has_proxy()),
-            None => failure::cut_short(error),
-        }
     }
 }
 

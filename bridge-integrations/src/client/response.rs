@@ -1,24 +1,48 @@
 //! An answer whose body is still on its way.
 
-use std::fmt;
+use std::pin::pin;
+use std::{fmt, io};
 
 use bridge_core::Fault;
 use bytes::Bytes;
-use reqwest::StatusCode;
-use reqwest::header::HeaderMap;
+use http::{HeaderMap, StatusCode};
+use tokio::time::{Instant, timeout_at};
 
-use super::{Answer, Events, Lines, answer, failure};
+use super::wire::Body;
+use super::{Answer, Connection, Events, Lines, Pool, answer, failure};
 
 /// The head of an answer. Take the body whole, or as lines or events.
 pub struct Response {
     name: String,
-    inner: reqwest::Response,
+    status: StatusCode,
+    headers: HeaderMap,
+    /// `None` once its connection has gone back to the pool, which is `home` with the origin.
+    body: Option<Body>,
+    home: (Pool, String),
     pub(super) limit: usize,
+    deadline: Option<Instant>,
 }
 
 impl Response {
-    pub(super) fn new(name: String, inner: reqwest::Response, limit: usize) -> Self {
-        Self { name, inner, limit }
+    pub(super) fn new(
+        name: String,
+        head: http::Response<()>,
+        body: Body,
+        home: (Pool, String),
+        limit: usize,
+        deadline: Option<Instant>,
+    ) -> Self {
+        let (status, headers) = (head.status(), head.into_parts().0.headers);
+        let mut response = Self { name, status, headers, body: Some(body), home, limit, deadline };
+        response.free_connection();
+        response
+    }
+
+    fn free_connection(&mut self) {
+        if let Some(body) = self.body.take_if(|body| body.leaves_it_free()) {
+            let (pool, origin) = &mut self.home;
+            pool.put(std::mem::take(origin), body.into_connection());
+        }
     }
 
     /// The request's method and path, for messages.
@@ -28,12 +52,12 @@ impl Response {
 
     /// The status.
     pub fn status(&self) -> StatusCode {
-        self.inner.status()
+        self.status
     }
 
     /// The headers.
     pub fn headers(&self) -> &HeaderMap {
-        self.inner.headers()
+        &self.headers
     }
 
     /// The content type in lower case and without parameters, or nothing.
@@ -61,8 +85,7 @@ impl Response {
             }
             body.extend_from_slice(&chunk);
         }
-        let headers = std::mem::take(self.inner.headers_mut());
-        Ok(Answer::new(self.name, self.inner.status(), headers, body))
+        Ok(Answer::new(self.name, self.status, self.headers, body))
     }
 
     /// The body line by line.
@@ -80,19 +103,40 @@ impl Response {
     /// # Errors
     /// If the body is cut short.
     pub async fn chunk(&mut self) -> Result<Option<Bytes>, Fault> {
-        self.inner.chunk().await.map_err(|error| failure::cut_short(&error).context(&self.name))
+        let Some(body) = &mut self.body else { return Ok(None) };
+        let chunk = before(self.deadline, pin!(body.chunk())).await;
+        self.free_connection();
+        chunk.map_err(|error| failure::cut_short(&error).context(&self.name))
     }
 
     /// The connection, after `101 Switching Protocols`.
     ///
     /// # Errors
     /// If the server did not hand it over.
-    pub async fn upgrade(self) -> Result<reqwest::Upgraded, Fault> {
-        self.inner.upgrade().await.map_err(|error| failure::cut_short(&error).context(&self.name))
+    pub fn upgrade(self) -> Result<Connection, Fault> {
+        let switched = self.body.filter(|_| self.status == StatusCode::SWITCHING_PROTOCOLS);
+        let refused = || {
+            Fault::product(format!(
+                "{} answered {}, and did not switch protocols",
+                self.name, self.status
+            ))
+        };
+        switched.map(Body::into_connection).ok_or_else(refused)
     }
 
     pub(super) fn too_long(&self, what: &str) -> Fault {
         failure::too_long(what, self.limit).context(&self.name)
+    }
+}
+
+/// Fails as timed out at the deadline, if there is one.
+pub(super) async fn before<T>(
+    deadline: Option<Instant>,
+    work: impl Future<Output = io::Result<T>> + Unpin,
+) -> io::Result<T> {
+    match deadline {
+        Some(end) => timeout_at(end, work).await.unwrap_or(Err(io::ErrorKind::TimedOut.into())),
+        None => work.await,
     }
 }
 

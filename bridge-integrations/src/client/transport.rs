@@ -4,13 +4,16 @@ use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use base64::prelude::{BASE64_STANDARD, Engine as _};
 use bridge_core::file::{Section, read_text};
-use bridge_core::{Ceiling, Fault, Refusals, SecretRef, SecretSource};
+use bridge_core::{Ceiling, Fault, Refusals, Secret, SecretRef, SecretSource};
+use http::HeaderValue;
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject as _;
 use serde::Deserialize;
 use url::Url;
 
+use super::connect::Proxy;
 use super::{address, tls};
 
 /// The settings of a [`Client`](super::Client): a `[transport]` table.
@@ -116,19 +119,15 @@ impl Transport {
         self.roots.is_empty() && self.proxy.is_none()
     }
 
-    pub(super) fn has_proxy(&self) -> bool {
-        self.proxy.is_some()
-    }
-
-    pub(super) fn proxy(&self) -> Result<Option<reqwest::Proxy>, Fault> {
+    pub(super) fn proxy(&self) -> Result<Option<Proxy>, Fault> {
         let Some(url) = &self.proxy else { return Ok(None) };
-        let proxy = reqwest::Proxy::all(url.as_str())
-            .map_err(|error| Fault::ours(format!("the proxy cannot be used: {error}")))?;
         let user = percent_encoding::percent_decode_str(url.username()).decode_utf8_lossy();
-        Ok(Some(match &self.proxy_password {
-            Some(password) => proxy.basic_auth(&user, password.get()?.expose()),
-            None => proxy,
-        }))
+        let password = self.proxy_password.as_ref().map(SecretRef::get).transpose()?;
+        let authorization = (password.is_some() || !user.is_empty()).then(|| {
+            let pair = format!("{user}:{}", password.map_or("", Secret::expose));
+            HeaderValue::try_from(format!("Basic {}", BASE64_STANDARD.encode(pair))).ok()
+        });
+        Ok(Some(Proxy { uri: address::uri(url)?, authorization: authorization.flatten() }))
     }
 }
 

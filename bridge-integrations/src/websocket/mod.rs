@@ -30,5 +30,5 @@ pub(crate) async fn connect(call: Call) -> Result<(Sender, Receiver), Fault> {
     if proof.is_none_or(|proof| *proof != derive_accept_key(key.as_bytes())) {
         return Err(Fault::product("the WebSocket handshake is wrong").context(response.name()));
     }
-    Ok(socket::split(response.upgrade().await?).await)
+    Ok(socket::split(response.upgrade()?).await)
 }

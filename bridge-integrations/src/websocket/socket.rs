@@ -6,12 +6,13 @@ use bridge_core::{Ceiling, Fault, excerpt};
 use bytes::Bytes;
 use futures::stream::{SplitSink, SplitStream};
 use futures::{SinkExt as _, Stream, StreamExt as _};
-use reqwest::Upgraded;
 use tokio::sync::Mutex;
 use tokio_tungstenite::WebSocketStream;
 use tokio_tungstenite::tungstenite::protocol::frame::coding::CloseCode;
 use tokio_tungstenite::tungstenite::protocol::{CloseFrame, Role, WebSocketConfig};
 use tokio_tungstenite::tungstenite::{Error, Message};
+
+use crate::client::Connection;
 
 /// The default of 128 KiB would be most of an idle run's memory.
 const READ_BUFFER: usize = 8 << 10;
@@ -31,7 +32,7 @@ impl Payload {
     }
 }
 
-pub(super) async fn split(connection: Upgraded) -> (Sender, Receiver) {
+pub(super) async fn split(connection: Connection) -> (Sender, Receiver) {
     let config = WebSocketConfig::default()
         .read_buffer_size(READ_BUFFER)
         .max_message_size(Some(Ceiling::REPLY.get()))
@@ -43,7 +44,7 @@ pub(super) async fn split(connection: Upgraded) -> (Sender, Receiver) {
 
 /// The sending half. Cheap to clone.
 #[derive(Clone)]
-pub(crate) struct Sender(Arc<Mutex<SplitSink<WebSocketStream<Upgraded>, Message>>>);
+pub(crate) struct Sender(Arc<Mutex<SplitSink<WebSocketStream<Connection>, Message>>>);
 
 impl Sender {
     /// Sends messages, with no other between them.
@@ -76,7 +77,7 @@ impl std::fmt::Debug for Sender {
 }
 
 /// The receiving half. Pings are answered only while it is being read.
-pub(crate) struct Receiver(SplitStream<WebSocketStream<Upgraded>>);
+pub(crate) struct Receiver(SplitStream<WebSocketStream<Connection>>);
 
 impl Receiver {
     /// The next message, or `None` after an orderly close.

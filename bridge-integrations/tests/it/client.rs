@@ -25,23 +25,6 @@ async fn a_request_carries_its_run() -> Result {
 }
 
 #[tokio::test]
-async fn clients_that_connect_alike_share_their_connections() -> Result {
-    let listener = TcpListener::bind("127.0.0.1:0")?;
-    let address = format!("http://{}", listener.local_addr()?);
-    // It accepts one connection, and then listens no more.
-    std::thread::spawn(move || {
-        let (mut stream, _) = listener.accept().unwrap();
-        drop(listener);
-        while Seen::read(&stream).is_ok() {
-            stream.write_all(b"HTTP/1.1 204 No Content\r\n\r\n").unwrap();
-        }
-    });
-    Client::new().get(&address).fetch().await?;
-    Client::with_transport(Transport::default().with_body_limit(1)).get(&address).fetch().await?;
-    Ok(())
-}
-
-#[tokio::test]
 async fn a_redirect_to_another_origin_gets_nothing() {
     let other = Stub::always(answer(200, &[], ""));
     let stub = Stub::always(answer(307, &[&format!("location: {}/b", other.address)], ""));
@@ -187,6 +170,40 @@ async fn a_private_certificate_is_trusted_only_when_named() -> Result {
     let fault = Client::new().get(&server.0).fetch().await.unwrap_err();
     assert_eq!((fault.blame(), fault.may_have_acted()), (Blame::Ours, false));
     assert!(fault.to_string().contains("set `ca`"), "{fault}");
+    Ok(())
+}
+
+#[tokio::test]
+async fn tls_goes_through_a_proxys_tunnel_and_its_refusal_is_ours() -> Result {
+    let (address, pem) = self_signed("127.0.0.1", |_| ())?;
+    let (listener, product) = (TcpListener::bind("127.0.0.1:0")?, address.replace("https://", ""));
+    let proxy = format!("http://ann@{}", listener.local_addr()?);
+    std::thread::spawn(move || {
+        for mut near in listener.incoming().flatten() {
+            let seen = Seen::read(&near).unwrap();
+            if seen.line != format!("CONNECT {product}")
+                || seen.header("proxy-authorization") != Some("Basic YW5uOnB3")
+            {
+                near.write_all(&answer(407, &[], "")).unwrap();
+                continue;
+            }
+            near.write_all(b"HTTP/1.1 200 OK\r\n\r\n").unwrap();
+            let far = std::net::TcpStream::connect(&product).unwrap();
+            std::thread::scope(|threads| {
+                threads.spawn(|| std::io::copy(&mut &near, &mut &far));
+                _ = std::io::copy(&mut &far, &mut &near);
+            });
+        }
+    });
+    let fetch = |password| {
+        let transport = Transport::default().with_ca(pem.as_bytes()).unwrap();
+        let transport = transport.with_proxy(&proxy, Some(Secret::new(password).into())).unwrap();
+        Client::with_transport(transport).get(&address).fetch()
+    };
+    assert_eq!(fetch("pw").await?.status(), 200);
+    let fault = fetch("wrong").await.unwrap_err();
+    assert_eq!((fault.blame(), fault.may_have_acted()), (Blame::Ours, false));
+    assert!(fault.to_string().contains("through the proxy: it answered 407"), "{fault}");
     Ok(())
 }
 

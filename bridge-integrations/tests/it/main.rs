@@ -31,3 +31,5 @@ mod sqlite;
 mod support;
 #[cfg(any(feature = "mcp", feature = "sql-postgres", feature = "sql-sqlite"))]
 mod trial;
+#[cfg(feature = "client")]
+mod wire;

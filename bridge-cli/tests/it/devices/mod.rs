@@ -132,8 +132,10 @@ fn a_mistake_in_a_devices_table_is_refused_once() {
     {
         let rest =
             format!("[devices.{table}]\nsetle = '1s'{}", job("j", uri, &["tap text = 'Go'"], ""));
-        let refused =
-            office_at("http://127.0.0.1:9", &rest).bridge("check").exits(2).tells("setle");
+        let refused = office_at("http://127.0.0.1:9", &rest)
+            .bridge("check")
+            .exits(2)
+            .tells(&format!("devices.{table}."));
         assert!(!refused.err.contains("unknown device scheme"), "{}", refused.err);
     }
 }
