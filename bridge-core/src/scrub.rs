@@ -17,6 +17,8 @@ pub const REDACTED: &str = "[redacted]";
 const DISTINCTIVE: usize = 6;
 /// So much of a secret's start, right before a cut, counts as the secret.
 const TELLING_START: usize = 8;
+/// What an escape starts with.
+const ESCAPES: [u8; 3] = *b"%\\&";
 
 /// Replaces known secrets with [`REDACTED`] and keeps the text around them.
 ///
@@ -115,9 +117,15 @@ impl Scrubber {
     /// Where secrets stand: sorted, and merged where they overlap.
     fn find(&self, text: &str) -> Vec<Range<usize>> {
         let mut spans = Vec::new();
+        let has_escapes =
+            !self.known.is_empty() && ESCAPES.iter().any(|one| text.as_bytes().contains(one));
+        let may_hold = |form: &&str| has_escapes || text.contains(plain_start(form));
         for Known { secret, base64 } in &self.known {
-            spans.extend(occurrences(text, secret.expose()));
-            for form in base64.iter().map(Secret::expose).filter(|form| form.len() >= DISTINCTIVE) {
+            if may_hold(&secret.expose()) {
+                spans.extend(occurrences(text, secret.expose()));
+            }
+            let forms = base64.iter().map(Secret::expose).filter(|form| form.len() >= DISTINCTIVE);
+            for form in forms.filter(may_hold) {
                 spans.extend(occurrences(text, form).map(|span| whole_base64(text, span)));
             }
         }
@@ -146,10 +154,17 @@ fn redact(text: &str, within: Range<usize>, spans: &[Range<usize>]) -> String {
     clean + &text[at..within.end]
 }
 
+/// What every spelling of a secret starts with, in a text that has no [escapes](ESCAPES).
+fn plain_start(secret: &str) -> &str {
+    let varies = |byte| matches!(byte, b' ' | b'+' | b'/');
+    let start = &secret[..secret.floor_char_boundary(TELLING_START)];
+    &start[..start.bytes().position(varies).unwrap_or(start.len())]
+}
+
 fn occurrences<'a>(text: &'a str, secret: &'a str) -> impl Iterator<Item = Range<usize>> + 'a {
     let first = secret.as_bytes()[0];
     let bytes = text.bytes().enumerate();
-    let starts = bytes.filter(move |(_, b)| *b == first || matches!(b, b'%' | b'\\' | b'&'));
+    let starts = bytes.filter(move |(_, b)| *b == first || ESCAPES.iter().any(|one| one == b));
     starts.filter_map(move |(start, _)| {
         let rest = text.get(start..)?;
         let end = start + spelling(rest, secret)?;

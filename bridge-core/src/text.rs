@@ -20,6 +20,10 @@ pub(crate) fn has_phrase(text: &str, phrase: &str) -> bool {
     let (Some(first), Some(last)) = (phrase.chars().next(), phrase.chars().next_back()) else {
         return false;
     };
+    // Most texts have not, which `contains` tells much sooner than `find`.
+    if !text.contains(phrase) {
+        return false;
+    }
     let mut from = 0;
     while let Some(offset) = text[from..].find(phrase) {
         let start = from + offset;

@@ -6,6 +6,7 @@
 use std::path::Path;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread::{self, JoinHandle};
+use std::time::Duration;
 
 use bridge_core::store::StoreError;
 use rusqlite::Connection;
@@ -16,6 +17,9 @@ use super::{Error, Folder};
 
 /// Bounds how long other processes wait for the write lock.
 const LARGEST_GROUP: usize = 2048;
+/// After a group of this size the next gets a moment to gather, since a commit costs more than a write.
+const BUSY: usize = 8;
+const GATHERING: Duration = Duration::from_millis(1);
 
 pub(super) struct Worker {
     folder: Folder,
@@ -93,8 +97,12 @@ fn work(mut database: Database, jobs: &Receiver<Job>) {
                 Job::Write(write) => writes.push(write),
             }
         }
+        let is_busy = writes.len() >= BUSY;
         commit(&mut database, std::mem::take(&mut writes));
         reads.drain(..).for_each(|read| read(&mut database));
+        if is_busy {
+            thread::sleep(GATHERING);
+        }
     }
 }
 
