@@ -5,6 +5,7 @@ use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
 use anstyle::{AnsiColor, Style};
+use bridge_core::record::Flag;
 use bridge_core::{Outcome, Summary, printable};
 use serde::Serialize;
 
@@ -74,7 +75,13 @@ pub(crate) fn print_run(run: &Summary, json: bool) {
         "{}  {style}{outcome:11}{style:#} {job} ({actor})  {FAINT}{reason}{FAINT:#}",
         run.handle
     ));
-    run.flags.iter().for_each(|flag| print(format_args!("{:10}{DOUBT}doubt{DOUBT:#}: {flag}", "")));
+    // That doing nothing would have passed casts no doubt on a failure.
+    let is_moot =
+        |flag: &Flag| *flag == Flag::DoingNothingWouldPass && run.outcome == Some(Outcome::Failed);
+    run.flags
+        .iter()
+        .filter(|flag| !is_moot(flag))
+        .for_each(|flag| print(format_args!("{:10}{DOUBT}doubt{DOUBT:#}: {flag}", "")));
 }
 
 /// Writes a file, making its folder if need be.

@@ -92,7 +92,7 @@ pub(crate) enum Command {
     Worker(worker::Worker),
     /// Serve the project's jobs as testers on an engine
     Engine(ad_hoc::Engine),
-    /// Print a shell's completion script
+    /// Print a shell's completion script. In bash: source <(bridge completions bash)
     Completions {
         /// The shell
         shell: clap_complete::Shell,

@@ -185,7 +185,7 @@ pub(super) fn fitting(wanted: NonZeroUsize, plans: &[Plan]) -> usize {
     let room = room_for_runs_of(plans);
     if wanted.get() > room {
         warn(format_args!(
-            "the limit on open files (`ulimit -n`) allows {room} runs at once, not {wanted}"
+            "the limit on open files (`ulimit -n`) cuts the runs at once from {wanted} to {room}"
         ));
     }
     room.min(wanted.get())

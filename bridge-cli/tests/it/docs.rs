@@ -43,6 +43,7 @@ fn the_guides_quote_the_examples_that_are_built() {
             assert!(examples.iter().any(|example| example.contains(&block)), "{page}:\n{block}");
         }
     }
+    assert!(examples[3].contains(&blocks("docs/testing.md", "rust")[0]));
 }
 
 #[test]

@@ -133,5 +133,5 @@ fn too_few_open_files_are_raised_or_else_fewer_runs_go_at_once() {
     };
     let raised = under("-Sn 80").exits(0);
     assert!(!raised.err.contains("ulimit"), "{}", raised.err);
-    under("-n 80").exits(0).tells("allows 20 runs at once, not 100");
+    under("-n 80").exits(0).tells("from 100 to 20");
 }

@@ -88,7 +88,11 @@ impl Run {
         lines.extend(
             account.findings.iter().skip(1).map(|text| format!("Complaint: {}", excerpt(text))),
         );
-        lines.extend(account.flags.iter().map(|flag| format!("Doubt: {flag}")));
+        let has_failed = checks.iter().any(|judged| !judged.held);
+        let is_moot = |flag: &Flag| has_failed && *flag == Flag::DoingNothingWouldPass;
+        lines.extend(
+            account.flags.iter().filter(|flag| !is_moot(flag)).map(|flag| format!("Doubt: {flag}")),
+        );
         lines
     }
 }

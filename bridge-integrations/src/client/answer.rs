@@ -145,6 +145,12 @@ impl Answer {
     }
 
     fn quote(&self) -> String {
+        if let Some(encoding) = self.header("content-encoding").filter(|it| *it != "identity") {
+            return format!(
+                " (it is compressed with {}, which was not asked for)",
+                excerpt(encoding)
+            );
+        }
         match excerpt(&self.text()) {
             start if start.is_empty() => " (no body)".to_owned(),
             start => format!(": {start}"),

@@ -222,7 +222,7 @@ impl Call {
         let (message, connection) =
             Box::pin(self.ready(url, deadline)).await.map_err(Fault::without_effect)?;
         let answered = before(deadline, pin!(message.exchange(connection))).await;
-        let (head, body) = answered.map_err(|error| failure::unanswered(&error))?;
+        let (head, body) = answered.map_err(|error| failure::unanswered(&error, url))?;
         let home = (self.client.pool.clone(), address::origin(url).to_owned());
         Ok(Response::new(name.to_owned(), head, body, home, self.limit, deadline))
     }

@@ -53,7 +53,7 @@ impl Connection {
     /// Adds to what is unread, and says whether there was more. Nothing is lost if it is dropped.
     pub(super) async fn fill(&mut self) -> io::Result<bool> {
         if self.unread.len() > MOST_UNREAD {
-            return Err(io::Error::other("its headers or its framing have no end"));
+            return Err(super::wire::invalid("its headers or its framing have no end"));
         }
         poll_fn(|cx| {
             let mut space = [MaybeUninit::uninit(); 16 << 10];

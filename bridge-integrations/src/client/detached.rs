@@ -49,7 +49,7 @@ impl Client {
                 let proxied = self.connector.proxy(url).is_ok_and(|proxy| proxy.is_some());
                 failure::unconnected(cause, url, proxied)
             }
-            Some(_) => failure::unanswered(cause),
+            Some(url) => failure::unanswered(cause, url),
             None => failure::cut_short(cause),
         }
     }

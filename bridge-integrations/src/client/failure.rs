@@ -1,9 +1,10 @@
 //! Whose fault it is when a request gets no answer.
 
 use std::error::Error;
-use std::io;
+use std::io::{self, ErrorKind};
 
 use bridge_core::{Fault, excerpt};
+use rustls::CertificateError::{NotValidForName, NotValidForNameContext};
 use tokio::net::TcpSocket;
 use url::Url;
 
@@ -13,11 +14,20 @@ const NO_DESCRIPTORS: &[i32] = if cfg!(windows) { &[10024] } else { &[23, 24] };
 type Cause = dyn Error + 'static;
 
 /// The request was sent, and got no answer.
-pub(super) fn unanswered(error: &Cause) -> Fault {
-    Fault::product(if is_late(error) {
-        "no answer came in time".to_owned()
-    } else {
-        format!("the connection was dropped before a valid answer came: {}", cause(error))
+pub(super) fn unanswered(error: &Cause, url: &Url) -> Fault {
+    // That is how a port that speaks only TLS treats plain HTTP.
+    let hint = match (url.scheme(), url.port()) {
+        ("http", Some(443 | 8443)) => "; if it speaks TLS, write https://",
+        _ => "",
+    };
+    Fault::product(match kind(error) {
+        Some(ErrorKind::TimedOut) => "no answer came in time".to_owned(),
+        Some(ErrorKind::InvalidData) => {
+            format!("the answer is not valid HTTP: {}{hint}", cause(error))
+        }
+        _ => {
+            format!("the connection was dropped before a valid answer came: {}{hint}", cause(error))
+        }
     })
 }
 
@@ -34,6 +44,9 @@ pub(super) fn unconnected(error: &Cause, url: &Url, proxied: bool) -> Fault {
     } else if let Some(tls) = causes(error).find_map(|one| one.downcast_ref::<rustls::Error>()) {
         let hint = match tls {
             rustls::Error::InvalidMessage(_) => "if it speaks plain HTTP, write http://",
+            rustls::Error::InvalidCertificate(NotValidForName | NotValidForNameContext { .. }) => {
+                "use a name that its certificate has"
+            }
             _ => "if its certificate is from a private authority, set `ca` under [transport]",
         };
         Fault::ours(format!("no TLS connection to {origin}: {tls}; {hint}"))
@@ -47,10 +60,10 @@ pub(super) fn unconnected(error: &Cause, url: &Url, proxied: bool) -> Fault {
 
 /// The answer began and did not end.
 pub(super) fn cut_short(error: &Cause) -> Fault {
-    Fault::product(if is_late(error) {
-        "the answer did not end in time".to_owned()
-    } else {
-        format!("the connection was dropped in the middle of the answer: {}", cause(error))
+    Fault::product(match kind(error) {
+        Some(ErrorKind::TimedOut) => "the answer did not end in time".to_owned(),
+        Some(ErrorKind::InvalidData) => format!("the answer is not valid HTTP: {}", cause(error)),
+        _ => format!("the connection was dropped in the middle of the answer: {}", cause(error)),
     })
 }
 
@@ -63,14 +76,12 @@ pub(super) fn too_long(what: &str, limit: usize) -> Fault {
 }
 
 fn is_exhaustion(error: &io::Error) -> bool {
-    matches!(error.kind(), io::ErrorKind::AddrNotAvailable | io::ErrorKind::OutOfMemory)
+    matches!(error.kind(), ErrorKind::AddrNotAvailable | ErrorKind::OutOfMemory)
         || error.raw_os_error().is_some_and(|code| NO_DESCRIPTORS.contains(&code))
 }
 
-fn is_late(error: &Cause) -> bool {
-    causes(error)
-        .filter_map(|one| one.downcast_ref())
-        .any(|one: &io::Error| one.kind() == io::ErrorKind::TimedOut)
+fn kind(error: &Cause) -> Option<ErrorKind> {
+    causes(error).find_map(|one| one.downcast_ref()).map(io::Error::kind)
 }
 
 /// The innermost cause.

@@ -14,14 +14,42 @@ use crate::MOST_IDLE_CONNECTIONS;
 /// be sent again, and would look like the product's fault.
 pub(super) const IDLE: Duration = Duration::from_secs(1);
 
+/// Some servers hang up after every answer without saying so. One that has not after this long keeps
+/// its connections, which may from then on be used again at once.
+const SETTLED: Duration = Duration::from_millis(20);
+
 /// Cheap to clone.
 #[derive(Clone, Default)]
 pub(super) struct Pool(Arc<Mutex<Shelves>>);
 
 type Shelves = Vec<(Id, Weak<Shelf>)>;
 
-/// One runtime's connections by origin, oldest first. A task owns it for as long as it has any.
-type Shelf = Mutex<HashMap<String, VecDeque<(Instant, Connection)>>>;
+/// One runtime's connections by origin. A task owns it for as long as it has any.
+type Shelf = Mutex<HashMap<String, Idle>>;
+
+#[derive(Default)]
+struct Idle {
+    /// Oldest first, each with the end of its last answer.
+    connections: VecDeque<(Instant, Connection)>,
+    are_kept: bool,
+}
+
+impl Idle {
+    fn take(&mut self) -> Option<Connection> {
+        loop {
+            let (since, mut connection) = match self.are_kept {
+                true => self.connections.pop_back()?,
+                false => self.connections.pop_front_if(|(since, _)| since.elapsed() >= SETTLED)?,
+            };
+            if since.elapsed() < IDLE {
+                self.are_kept = connection.is_quiet();
+                if self.are_kept {
+                    return Some(connection);
+                }
+            }
+        }
+    }
+}
 
 impl Pool {
     /// The pool of every client without certificates or a proxy of its own.
@@ -32,12 +60,7 @@ impl Pool {
 
     pub(super) fn take(&self, runtime: &Handle, origin: &str) -> Option<Connection> {
         let shelf = find(&mut lock(&self.0), runtime)?;
-        loop {
-            let (since, mut connection) = lock(&shelf).get_mut(origin)?.pop_back()?;
-            if since.elapsed() < IDLE && connection.is_quiet() {
-                return Some(connection);
-            }
-        }
+        lock(&shelf).get_mut(origin)?.take()
     }
 
     pub(super) fn put(&self, origin: String, mut connection: Connection) {
@@ -54,7 +77,7 @@ impl Pool {
             shelf
         });
         let mut shelf = lock(&shelf);
-        let idle = shelf.entry(origin).or_default();
+        let idle = &mut shelf.entry(origin).or_default().connections;
         if idle.len() < MOST_IDLE_CONNECTIONS {
             idle.push_back((Instant::now(), connection));
         }
@@ -71,9 +94,9 @@ async fn close_the_idle(shelf: Arc<Shelf>) {
     loop {
         tokio::time::sleep(IDLE).await;
         let mut shelf = lock(&shelf);
-        shelf.retain(|_, idle| {
-            idle.retain(|(since, _)| since.elapsed() < IDLE);
-            !idle.is_empty()
+        shelf.retain(|_, Idle { connections, .. }| {
+            connections.retain(|(since, _)| since.elapsed() < IDLE);
+            !connections.is_empty()
         });
         if shelf.is_empty() {
             return;

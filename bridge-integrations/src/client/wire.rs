@@ -105,8 +105,7 @@ async fn read_head(
     connection: &mut Connection,
 ) -> io::Result<Response<()>> {
     loop {
-        let (used, head) =
-            call.try_response(&connection.unread, false).map_err(io::Error::other)?;
+        let (used, head) = call.try_response(&connection.unread, false).map_err(invalid)?;
         connection.unread.advance(used);
         match head {
             Some(head) => return Ok(head),
@@ -123,7 +122,7 @@ impl Body {
             let (unread, ends_by_closing) =
                 (&mut self.connection.unread, call.body_mode() == BodyMode::CloseDelimited);
             let mut chunk = vec![0; unread.len()];
-            let (used, length) = call.read(unread, &mut chunk).map_err(io::Error::other)?;
+            let (used, length) = call.read(unread, &mut chunk).map_err(invalid)?;
             unread.advance(used);
             chunk.truncate(length);
             if call.can_proceed() && !ends_by_closing {
@@ -160,6 +159,10 @@ impl Body {
     pub(super) fn into_connection(self) -> Connection {
         self.connection
     }
+}
+
+pub(super) fn invalid(why: impl ToString) -> io::Error {
+    io::Error::new(ErrorKind::InvalidData, why.to_string())
 }
 
 fn hung_up() -> io::Error {

@@ -83,7 +83,7 @@ impl Framing {
             Err(at
                 .refuse("write JSON as a TOML table, so that a quote in a message stays text")
                 .into())
-        } else if !payload.uses("message") {
+        } else if !payload.names().contains(&"message") {
             Err(at.refuse("it must hold {{message}}").into())
         } else {
             Ok(Some(Arc::new(payload)))

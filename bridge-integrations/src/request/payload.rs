@@ -34,11 +34,6 @@ impl Payload {
         self.0.fill(values).unwrap_or_default()
     }
 
-    /// Whether it has this placeholder.
-    pub(crate) fn uses(&self, name: &str) -> bool {
-        self.names().contains(&name)
-    }
-
     pub(crate) fn names(&self) -> Vec<&str> {
         self.0.names()
     }

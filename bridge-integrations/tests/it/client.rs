@@ -214,7 +214,10 @@ async fn a_named_certificate_that_calls_itself_an_authority_still_needs_its_name
         params.is_ca = rcgen::IsCa::Ca(rcgen::BasicConstraints::Unconstrained);
     }
     assert!(is_trusted(&self_signed("127.0.0.1", authority)?).await);
-    assert!(!is_trusted(&self_signed("other.test", authority)?).await);
+    let (address, pem) = self_signed("other.test", authority)?;
+    let client = Client::with_transport(Transport::default().with_ca(pem.as_bytes()).unwrap());
+    let fault = client.get(address).fetch().await.unwrap_err();
+    assert!(fault.to_string().ends_with("use a name that its certificate has"), "{fault}");
     let expired = self_signed("127.0.0.1", |params| {
         authority(params);
         params.not_after = rcgen::date_time_ymd(2001, 1, 1);

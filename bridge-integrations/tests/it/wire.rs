@@ -13,6 +13,8 @@ use crate::support::{Seen, Stub, answer};
 
 const OK: &[u8] = b"HTTP/1.1 200 OK\r\ncontent-length: 2\r\n\r\nhi";
 
+const SETTLED: Duration = Duration::from_millis(20);
+
 /// Hands each connection to `serve`, with its number.
 fn listen(mut serve: impl FnMut(usize, TcpStream) + Send + 'static) -> String {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
@@ -42,19 +44,16 @@ async fn every_framing_gives_the_same_body() -> Result {
 async fn what_is_not_a_whole_answer_is_the_products_fault() {
     let endless = [b"HTTP/1.1 200 OK\r\na: ".as_slice(), &[b'x'; 400_000]].concat();
     for (bytes, words) in [
-        (&b"SSH-2.0-OpenSSH\r\n"[..], "before a valid answer came"),
+        (&b"SSH-2.0-OpenSSH\r\n"[..], "not valid HTTP"),
         (b"HTTP/1.1 200 OK\r\ncontent-le", "before a valid answer came"),
-        (b"HTTP/1.1 200 OK\r\ncontent-length: -1\r\n\r\n", "before a valid answer came"),
+        (b"HTTP/1.1 200 OK\r\ncontent-length: -1\r\n\r\n", "not valid HTTP"),
         (&endless, "have no end"),
         (b"HTTP/1.1 200 OK\r\ncontent-length: 3\r\n\r\nhi", "in the middle of the answer"),
         (
             b"HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\n\r\n2\r\nhi\r\n",
             "in the middle of the answer",
         ),
-        (
-            b"HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\n\r\nzz\r\n",
-            "in the middle of the answer",
-        ),
+        (b"HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\n\r\nzz\r\n", "not valid HTTP"),
     ] {
         let stub = Stub::always(bytes.to_vec());
         let fault = Client::new().get(&stub.address).fetch().await.unwrap_err();
@@ -106,6 +105,7 @@ async fn clients_that_connect_alike_share_a_connection() -> Result {
         }
     });
     assert_eq!(Client::new().request(Method::HEAD, &address).fetch().await?.text(), "");
+    std::thread::sleep(SETTLED);
     assert_eq!(Client::new().get(&address).fetch().await?.text(), "0");
     assert_eq!(Client::new().get(&address).fetch().await?.text(), "0");
     Ok(())
@@ -135,6 +135,7 @@ async fn a_connection_is_not_used_again_after_a_hang_up_a_surplus_or_half_an_ans
         // The runtime gets no turn in which to notice.
         go.send(())?;
         finished.recv()?;
+        std::thread::sleep(SETTLED);
     }
     Ok(())
 }
@@ -162,5 +163,35 @@ async fn an_upgrade_keeps_what_came_with_its_head() -> Result {
     let mut text = String::new();
     Client::new().get(&stub.address).send().await?.upgrade()?.read_to_string(&mut text).await?;
     assert_eq!(text, "early");
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_connection_is_not_trusted_while_its_server_may_still_be_hanging_up() -> Result {
+    let address = listen(|number, mut stream| {
+        std::thread::spawn(move || {
+            while Seen::read(&stream).is_ok() {
+                stream
+                    .write_all(
+                        format!("HTTP/1.1 200 OK\r\ncontent-length: 1\r\n\r\n{number}").as_bytes(),
+                    )
+                    .unwrap();
+            }
+        });
+    });
+    let (call, start) = (Client::new().get(address), std::time::Instant::now());
+    let (first, second) = (call.clone().fetch().await?, call.fetch().await?);
+    assert!(first.text() != second.text() || start.elapsed() >= SETTLED);
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_compressed_answer_is_named_and_not_quoted() -> Result {
+    let stub = Stub::always(answer(200, &["content-encoding: gzip"], "\x1f"));
+    let fault = Client::new().get(&stub.address).fetch().await?.json::<bool>().unwrap_err();
+    assert!(
+        fault.to_string().ends_with("compressed with gzip, which was not asked for)"),
+        "{fault}"
+    );
     Ok(())
 }

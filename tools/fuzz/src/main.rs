@@ -1,7 +1,7 @@
 //! Fuzzes the property that `PROPERTY` names. Built as usual, it replays the files that it is given.
 //!
 //! ```sh
-//! PROPERTY=scrubber cargo fuzz run --fuzz-dir tools/fuzz --sanitizer none property -- -max_total_time=120
+//! PROPERTY=scrubber cargo fuzz run --dev --fuzz-dir tools/fuzz --sanitizer none property -- -max_total_time=120
 //! ```
 #![cfg_attr(fuzzing, no_main)]
 
@@ -17,7 +17,9 @@ static CHOSEN: LazyLock<&Property> = LazyLock::new(|| {
 });
 
 #[cfg(fuzzing)]
-libfuzzer_sys::fuzz_target!(|input: &[u8]| _ = (CHOSEN.check)(input));
+libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+    (CHOSEN.check)(input);
+});
 
 #[cfg(not(fuzzing))]
 fn main() -> std::io::Result<()> {
