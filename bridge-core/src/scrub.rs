@@ -221,6 +221,8 @@ fn escaped(text: &str, wanted: char) -> Option<usize> {
         (b'+', ' ') | (b'-', '+') | (b'_', '/') => Some(1), // form encoding, URL-safe Base64
         (b'\\', '\n') if text.starts_with("\\n") => Some(2),
         (b'\\', '\r') if text.starts_with("\\r") => Some(2),
+        (b'\\', '\u{8}') if text.starts_with("\\b") => Some(2),
+        (b'\\', '\u{c}') if text.starts_with("\\f") => Some(2),
         (b'\\', '\t') if text.starts_with("\\t") => Some(2),
         (b'\\', '"' | '\\' | '/' | '\'') if text[1..].starts_with(wanted) => Some(2),
         (b'\\', _) => units("\\u", 4, &mut wanted.encode_utf16(&mut [0; 2]).iter().copied()),

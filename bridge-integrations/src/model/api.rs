@@ -1,5 +1,10 @@
 //! What the providers' APIs have in common.
 
+#![cfg_attr(
+    not(all(feature = "anthropic", feature = "openai")),
+    allow(dead_code, reason = "some fields are read by one provider only")
+)]
+
 use std::borrow::Cow;
 
 use bridge_core::agent::Usage;

@@ -2,6 +2,11 @@
 //!
 //! Unlike the product, it may be asked twice, and whatever goes wrong with it is our fault.
 
+#![cfg_attr(
+    not(any(feature = "anthropic", feature = "openai", feature = "remote-evaluator")),
+    allow(dead_code, reason = "speech needs only a part")
+)]
+
 mod retry;
 mod settings;
 

@@ -107,7 +107,8 @@ fn decode_message(text: &str) -> Option<Message> {
     let well_formed = match kind {
         Kind::Event => data.as_array().is_some_and(|items| !items.is_empty()),
         Kind::Ack => data.is_array() && id.is_some(),
-        _ => true,
+        // A bare number could not be told from an id.
+        _ => !data.is_number(),
     };
     well_formed.then(|| Message { kind, namespace: namespace.to_owned(), attachments, id, data })
 }

@@ -174,6 +174,16 @@ mod tests {
     }
 
     #[test]
+    fn a_secret_is_found_behind_each_of_jsons_short_escapes() {
+        assert!(super::scrubber(b"a\x08\x0c\n\r\t\"\\z\0 "));
+    }
+
+    #[test]
+    fn a_frame_whose_data_is_a_bare_number_is_refused() {
+        assert!(!super::socketio(b"44 45"));
+    }
+
+    #[test]
     fn every_property_holds_for_seeded_inputs() {
         for property in &super::ALL {
             let (mut rng, pieces) =

@@ -1,7 +1,7 @@
 //! Fuzzes the property that `PROPERTY` names. Built as usual, it replays the files that it is given.
 //!
 //! ```sh
-//! PROPERTY=scrubber cargo fuzz run --dev --fuzz-dir tools/fuzz --sanitizer none property -- -max_total_time=120
+//! PROPERTY=scrubber cargo fuzz run --dev --fuzz-dir tools/fuzz --sanitizer none property -- -max_total_time=150 -max_len=200
 //! ```
 #![cfg_attr(fuzzing, no_main)]
 
