@@ -103,6 +103,15 @@ async fn the_time_limit_is_laid_at_the_door_of_whoever_hung() {
     }
 }
 
+#[tokio::test(start_paused = true)]
+async fn a_run_has_ten_minutes_by_default() {
+    let (product, began) = (Product::new(), tokio::time::Instant::now());
+    product.hang(Call::Receive);
+    let patient = Limits::default().silence(Duration::from_secs(3600));
+    let record = run(&product, saying("hi").limits(patient)).await;
+    assert_eq!((record.outcome, began.elapsed().as_secs()), (Some(Outcome::Failed), 600));
+}
+
 #[tokio::test]
 async fn nothing_passes_on_emptiness() {
     let product = Product::new();

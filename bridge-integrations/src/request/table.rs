@@ -105,7 +105,7 @@ impl Request {
     /// Fills it in. Its own headers replace `shared` ones of the same name.
     ///
     /// # Errors
-    /// As [`UrlPath::url`].
+    /// If the path lacks a value, or is left with a segment that is empty, `.` or `..`.
     pub fn call(&self, client: &Client, shared: &Headers, values: &Values) -> Result<Call, Fault> {
         let mut call = client.request(self.method.clone(), self.path.url(values)?);
         for (name, value) in self.query.pairs(values) {

@@ -135,7 +135,7 @@ fn a_mistake_in_a_devices_table_is_refused_once() {
         let refused = office_at("http://127.0.0.1:9", &rest)
             .bridge("check")
             .exits(2)
-            .tells(&format!("devices.{table}."));
+            .tells(&format!("error: devices.{table}"));
         assert!(!refused.err.contains("unknown device scheme"), "{}", refused.err);
     }
 }

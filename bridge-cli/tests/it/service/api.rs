@@ -216,6 +216,13 @@ fn settings_come_from_a_file_and_the_environment_and_all_are_in_the_docs() {
 }
 
 #[test]
+fn without_arguments_it_is_the_service_and_wants_port_9013() {
+    // Whether by this test or by another program, the port is now taken.
+    let _taken = std::net::TcpListener::bind("127.0.0.1:9013");
+    Office::new(&[]).bridge("").exits(2).tells("127.0.0.1:9013");
+}
+
+#[test]
 fn a_host_mounts_the_router_under_a_path_of_its_own() {
     let project = bridge_testkit::fake::Product::new().project();
     let service =

@@ -101,7 +101,7 @@ async fn each_kind_of_answer_gives_its_outcome_and_names_the_request() -> Result
         (answer(502, &["content-type: text/html"], "<h1>Bad Gateway</h1>"), Some("502")),
         (answer(200, &["content-type: application/json"], "{\"a\":"), Some("not JSON")),
         (b"HTTP/1.1 200 OK\r\ncontent-length: 9\r\n\r\n{".to_vec(), Some("middle of the answer")),
-        (b"nonsense\r\n\r\n".to_vec(), Some("valid answer")),
+        (b"nonsense\r\n\r\n".to_vec(), Some("not valid HTTP")),
         (answer(302, &[&elsewhere], ""), Some("another origin")),
         (answer(200, &[], &"x".repeat(2000)), Some("within 1000 bytes")),
     ];
