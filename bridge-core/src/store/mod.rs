@@ -4,6 +4,10 @@
 //! reads it back, the [`Ledger`] of leases, and [`Documents`]. `bridge-testkit` has a conformance
 //! suite for them.
 //!
+//! Put [`#[async_trait]`](crate::async_trait) on each `impl`, and write `async fn`. [`check_append`],
+//! [`Summary::new`], [`Summary::absorb`] and [`Query::matches`] hold the rules that every store shares.
+//! Lists are in the order of writing, whatever the timestamps say.
+//!
 //! Each value of a store is an **owner**: it owns the runs it opens and the markers it writes. It is
 //! alive until it is dropped or its process dies, and other owners must be able to tell, by a held
 //! file lock or a heartbeat and never by a process id.
@@ -69,7 +73,7 @@ pub trait History: Send + Sync + 'static {
     /// [`StoreError::Unknown`] if [`Query::before`] names no run.
     async fn summaries(&self, query: &Query) -> Result<Vec<Summary>, StoreError>;
 
-    /// Deletes runs for good. Those that do not exist are skipped.
+    /// Deletes runs for good, and leaves their markers. Those that do not exist are skipped.
     async fn remove(&self, runs: &[Handle]) -> Result<(), StoreError>;
 
     /// Where it keeps pictures and sound, if it has a place of its own for them.
@@ -81,16 +85,16 @@ pub trait History: Send + Sync + 'static {
 /// What is held now, and by whom.
 #[async_trait]
 pub trait Ledger: Send + Sync + 'static {
-    /// Adds a marker. When it returns, the marker survives a power cut.
+    /// Adds a marker, whose key is new. When it returns, the marker survives a power cut.
     async fn mark(&self, marker: &Marker) -> Result<(), StoreError>;
 
     /// Replaces the marker of the same key and keeps its owner. If it is gone, it stays gone.
     async fn update(&self, marker: &Marker) -> Result<(), StoreError>;
 
-    /// Removes a marker, if it is there.
+    /// Removes a marker, whoever owns it, if it is there.
     async fn clear(&self, key: &str) -> Result<(), StoreError>;
 
-    /// Every marker, oldest first, with [`Marker::orphaned`] set if its owner is dead.
+    /// Every marker, the first marked first, with [`Marker::orphaned`] set if its owner is dead.
     ///
     /// Learn who is dead *before* reading: what an owner wrote just before it died must be seen.
     async fn markers(&self) -> Result<Vec<Marker>, StoreError>;
@@ -102,7 +106,7 @@ pub trait Ledger: Send + Sync + 'static {
     /// never orphans. They wait so for a worker of a [fleet](crate::fleet).
     async fn disown(&self, runs: &[Handle]) -> Result<(), StoreError>;
 
-    /// Makes a run this owner's, if it is open.
+    /// Makes a run this owner's, if it exists and is open.
     async fn adopt(&self, run: Handle) -> Result<(), StoreError>;
 }
 

@@ -11,12 +11,12 @@ pub(super) async fn documents_are_kept_by_shelf_in_byte_order<S: Store>(one: S, 
         one.put("ordered", key, Some(&json!("old"))).await?;
         one.put("ordered", key, Some(&json!(key))).await?;
     }
-    one.put("another", "a", Some(&Value::Null)).await?;
+    one.put("ordered too", "a", Some(&Value::Null)).await?;
     one.put("ordered", "gone", None).await?;
     one.put("ordered", "never there", None).await?;
     let expected = ["B", "a", "b", "é"].map(|key| (key.to_owned(), json!(key)));
     same("the shelf", other.list("ordered").await?.as_slice(), &expected)?;
-    same("a document that is null", other.get("another", "a").await?, Some(Value::Null))?;
+    same("a document that is null", other.get("ordered too", "a").await?, Some(Value::Null))?;
     same("a deleted document", other.get("ordered", "gone").await?, None)?;
     same("an unknown shelf", other.list("unknown").await?, Vec::new())
 }

@@ -4,7 +4,7 @@ use bridge_core::lease::{Marker, Place};
 use bridge_core::store::{Store, StoreError};
 use bridge_core::{Handle, Outcome, Timestamp};
 
-use super::{Tried, closing, opened, same};
+use super::{Tried, closing, going_back, opened, same};
 
 fn marker(run: Handle, name: &str) -> Marker {
     Marker::new(&format!("{run}-{name}"), run, "credential", Place::default(), Timestamp::now())
@@ -14,13 +14,19 @@ async fn markers_of(store: &impl Store, run: Handle) -> Result<Vec<Marker>, Stor
     Ok(store.markers().await?.into_iter().filter(|marker| marker.run == run).collect())
 }
 
-pub(super) async fn markers_are_listed_oldest_first<S: Store>(one: S, other: S) -> Tried {
+pub(super) async fn markers_read_back_whole_in_the_order_of_marking<S: Store>(
+    one: S,
+    other: S,
+) -> Tried {
     let run = Handle::random();
     let mut markers = ["z", "a", "m"].map(|name| marker(run, name));
-    for marker in &markers {
+    for (turn, marker) in markers.iter_mut().enumerate() {
+        marker.marked_at = going_back(turn);
         one.mark(marker).await?;
     }
     (markers[0].confirmed, markers[0].id) = (true, 7.into());
+    markers[0].problem = Some("the product was down".into());
+    markers[0].grace_until = Some(Timestamp::now());
     one.update(&markers[0]).await?;
     same("the markers", markers_of(&other, run).await?.as_slice(), &markers)
 }
@@ -29,9 +35,18 @@ pub(super) async fn a_cleared_marker_stays_gone<S: Store>(one: S, other: S) -> T
     let marker = marker(Handle::random(), "cleared");
     one.mark(&marker).await?;
     other.clear(&marker.key).await?;
+    same("after another owner cleared it", markers_of(&one, marker.run).await?, Vec::new())?;
     one.clear(&marker.key).await?;
     one.update(&marker).await?;
-    same("the markers", markers_of(&one, marker.run).await?, Vec::new())
+    same("after an update", markers_of(&one, marker.run).await?, Vec::new())
+}
+
+pub(super) async fn a_marker_outlives_the_record_of_its_run<S: Store>(one: S, other: S) -> Tried {
+    let marker = marker(opened(&one).await?, "held");
+    one.mark(&marker).await?;
+    one.append(marker.run, &[closing(Outcome::Passed)]).await?;
+    other.remove(&[marker.run]).await?;
+    same("the markers", markers_of(&other, marker.run).await?, vec![marker])
 }
 
 pub(super) async fn markers_are_orphaned_when_their_owner_is_gone<S: Store>(
@@ -46,7 +61,9 @@ pub(super) async fn markers_are_orphaned_when_their_owner_is_gone<S: Store>(
     let orphaned = |markers: Vec<Marker>| markers.iter().map(|it| it.orphaned).collect::<Vec<_>>();
     same("orphaned, while both live", orphaned(markers_of(&other, run).await?), vec![false; 2])?;
     drop(one);
-    same("orphaned, with one gone", orphaned(markers_of(&other, run).await?), vec![true, false])
+    let left = markers_of(&other, run).await?;
+    same("the number of markers, with one owner gone", left.len(), 2)?;
+    same("orphaned, with one gone", orphaned(left), vec![true, false])
 }
 
 pub(super) async fn open_runs_are_orphaned_when_their_owner_is_gone<S: Store>(
@@ -64,12 +81,16 @@ pub(super) async fn open_runs_are_orphaned_when_their_owner_is_gone<S: Store>(
     same("the orphans, after a sweep", of_these(other.orphans().await?), Vec::new())
 }
 
-pub(super) async fn a_run_without_an_owner_is_no_orphan<S: Store>(one: S, other: S) -> Tried {
+pub(super) async fn disowning_and_adopting_decide_whose_orphan_a_run_is<S: Store>(
+    one: S,
+    other: S,
+) -> Tried {
     let runs @ [waiting, adopted, taken] =
         [opened(&one).await?, opened(&other).await?, opened(&one).await?];
     other.disown(&[adopted]).await?;
     one.adopt(adopted).await?;
     other.adopt(taken).await?;
+    other.adopt(Handle::random()).await?;
     other.disown(&[adopted]).await?;
     one.disown(&[waiting, taken]).await?;
     drop(one);

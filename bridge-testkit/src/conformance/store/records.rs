@@ -6,16 +6,19 @@ use bridge_core::record::{Deed, Entry, Opening, Step};
 use bridge_core::store::{Query, Store, StoreError};
 use bridge_core::{Handle, Outcome, Summary, Timestamp, json};
 use futures::FutureExt as _;
-use futures::future::try_join_all;
+use futures::future::{join, try_join_all};
 
-use super::{Tried, closing, opened, same, step};
+use super::{Tried, closing, going_back, opened, same, step};
 
 fn evaluation() -> Entry {
     let assessment = Assessment::new(true, "fine").with_score(0.1 + 0.2);
     Entry::Evaluation(Evaluation::new("judge", 1.0, Ok(assessment), Timestamp::UNIX_EPOCH))
 }
 
-pub(super) async fn a_record_reads_back_in_order<S: Store>(one: S, other: S) -> Tried {
+pub(super) async fn a_record_and_its_summary_read_back_as_written<S: Store>(
+    one: S,
+    other: S,
+) -> Tried {
     let opening = Opening::new("conformance", "it's \"a\" job", "actor", Timestamp::now());
     let body = json!({ "z": [1, -2.5e-7, u64::MAX, null], "a": "\0 \u{1F980} '; --" });
     let deed = Deed::Returned { tool: "tool".into(), result: ToolResult::ok(body), after_ms: 3 };
@@ -48,10 +51,11 @@ pub(super) async fn a_handle_is_taken_once<S: Store>(one: S, other: S) -> Tried 
 pub(super) async fn an_unknown_run_is_said_to_be_unknown<S: Store>(one: S, _: S) -> Tried {
     let run = Handle::random();
     let unknown = || Some(StoreError::Unknown(run));
-    same("appending", one.append(run, &[step("lost")]).await.err(), unknown())?;
-    same("its entries", one.entries(run).await.err(), unknown())?;
-    same("its summary", one.summary(run).await.err(), unknown())?;
-    same("the runs before it", one.summaries(&Query::default().before(run)).await.err(), unknown())
+    same("the error for an append", one.append(run, &[step("lost")]).await.err(), unknown())?;
+    same("the error for its entries", one.entries(run).await.err(), unknown())?;
+    same("the error for its summary", one.summary(run).await.err(), unknown())?;
+    let earlier = one.summaries(&Query::default().before(run)).await;
+    same("the error for the runs before it", earlier.err(), unknown())
 }
 
 pub(super) async fn only_annotations_follow_the_closing<S: Store>(one: S, other: S) -> Tried {
@@ -85,6 +89,18 @@ pub(super) async fn appends_at_once_get_a_number_each<S: Store>(one: S, other: S
     })
 }
 
+pub(super) async fn closings_at_once_have_one_winner<S: Store>(one: S, other: S) -> Tried {
+    let run = opened(&one).await?;
+    let (by_the_run, by_a_sweep) = ([closing(Outcome::Passed)], [closing(Outcome::Interrupted)]);
+    let answers = join(one.append(run, &by_the_run), other.append(run, &by_a_sweep)).await;
+    let (winner, loser) = match answers {
+        (Ok(_), loser) => (by_the_run, loser),
+        (loser, won) => won.map(|_| (by_a_sweep, loser))?,
+    };
+    same("the other closing", loser, Err(StoreError::Closed(run)))?;
+    same("the entries after the opening", one.entries(run).await?.get(1..), Some(&winner))
+}
+
 pub(super) async fn a_dropped_write_does_not_overtake<S: Store>(one: S, _: S) -> Tried {
     let run = opened(&one).await?;
     let (dropped, later) = ([step("a"), step("b")], [step("later")]);
@@ -101,9 +117,9 @@ pub(super) async fn runs_are_listed_newest_first_filtered_and_paged<S: Store>(
 ) -> Tried {
     let mut runs = Vec::new();
     for (job, version) in [("a", "1"), ("b", "1"), ("a", "2"), ("b", "2")] {
-        // One time for all: the order is that of opening, not of a clock.
-        let mut opening = Opening::new("listed", job, "actor", Timestamp::UNIX_EPOCH);
+        let mut opening = Opening::new("listed", job, "actor", going_back(runs.len()));
         opening.labels.insert("version".into(), version.into());
+        opening.labels.insert("team".into(), job.into());
         one.open(&opening).await?;
         runs.push(opening.handle);
     }
@@ -115,6 +131,7 @@ pub(super) async fn runs_are_listed_newest_first_filtered_and_paged<S: Store>(
         ("a job's runs", all().job("a"), &[2, 0]),
         ("the failed runs", all().outcome(Outcome::Failed), &[1]),
         ("a page of a label's runs", all().label("version", "1").limit(1), &[1]),
+        ("the runs with two labels", all().label("version", "1").label("team", "a"), &[0]),
         ("the second page", all().before(runs[3]).limit(2), &[2, 1]),
         ("a page of no runs", all().limit(0), &[]),
     ] {
@@ -124,11 +141,31 @@ pub(super) async fn runs_are_listed_newest_first_filtered_and_paged<S: Store>(
     Ok(())
 }
 
+pub(super) async fn long_lists_are_not_cut_short<S: Store>(one: S, other: S) -> Tried {
+    // Past the default page of common databases.
+    const MANY: usize = 1001;
+    let opening = |_| Opening::new("long", "job", "actor", Timestamp::now());
+    let openings = Vec::from_iter((0..MANY).map(opening));
+    for some in openings.chunks(50) {
+        try_join_all(some.iter().map(|opening| one.open(opening))).await?;
+    }
+    let listed = other.summaries(&Query::default().project("long")).await?;
+    same("the number of runs", listed.len(), MANY)?;
+    let run = openings[0].handle;
+    one.append(run, &vec![step("again"); MANY - 1]).await?;
+    same("the number of entries", other.entries(run).await?.len(), MANY)?;
+    one.remove(&Vec::from_iter(openings.iter().map(|opening| opening.handle))).await
+}
+
 pub(super) async fn removed_runs_are_gone<S: Store>(one: S, other: S) -> Tried {
     let (kept, gone) = (opened(&one).await?, opened(&one).await?);
     one.append(gone, &[step("gone"), closing(Outcome::Passed)]).await?;
     other.remove(&[gone, Handle::random()]).await?;
-    same("its entries", one.entries(gone).await.err(), Some(StoreError::Unknown(gone)))?;
+    same(
+        "the error for its entries",
+        one.entries(gone).await.err(),
+        Some(StoreError::Unknown(gone)),
+    )?;
     let newest = one.summaries(&Query::default().limit(1)).await?;
     same("the newest run", newest.first().map(|run| run.handle), Some(kept))?;
     same("the entries of the next run", one.entries(opened(&one).await?).await?.len(), 1)
