@@ -28,9 +28,10 @@ fn soak(office: &Office, jobs: &str, runs: usize, lifetime_ms: u64, live: impl F
             command.stderr(Stdio::null());
             let mut process = Process::from(command);
             let output = process.0.as_mut().unwrap().stdout.take().unwrap();
-            let reader = std::thread::spawn(|| {
-                Vec::from_iter(BufReader::new(output).lines().map_while(Result::ok))
-            });
+            let mut lines = BufReader::new(output).lines().map_while(Result::ok);
+            // Some clocks start at the first acknowledged run, so that a slow machine has those too.
+            let first = if !sweeps && random.bool() { lines.next() } else { None };
+            let reader = std::thread::spawn(|| Vec::from_iter(first.into_iter().chain(lines)));
             std::thread::sleep(Duration::from_millis(
                 random.u64(..lifetime_ms) / if sweeps { 10 } else { 1 },
             ));
