@@ -90,7 +90,7 @@ impl Settings {
             },
         };
         keys.refuse_unknown();
-        keys.refusals.or(settings)
+        keys.refusals.into_result(settings)
     }
 }
 

@@ -7,7 +7,7 @@
 //!
 //! ```
 //! use bridge_core::{Actor, Bridge, Job, Outcome, Project, Script};
-//! # use bridge_core::{Fault, Integration, async_trait, capability::*};
+//! # use bridge_core::{Fault, FaultKind, Integration, async_trait, capability::*};
 //! # struct Shop;
 //! # #[async_trait]
 //! # impl Target for Shop {
@@ -37,66 +37,30 @@
 //! This crate has no HTTP, database or signal handling, and no global state. Products, models and
 //! stores are in `bridge-integrations`, and test support is in `bridge-testkit`.
 
-mod accounts;
-pub mod agent;
-pub mod blob;
-mod bridge;
-mod cancel;
-pub mod capability;
-mod ceiling;
-pub mod check;
-mod clock;
-pub mod device;
-mod digest;
-pub mod evaluate;
-mod event;
-mod fault;
-pub mod file;
-pub mod fleet;
-pub mod habit;
-mod integration;
-pub mod lease;
-mod notes;
-#[cfg(feature = "os")]
-pub mod os;
-mod plan;
-mod probe;
-pub mod project;
-pub mod record;
-mod refusal;
-mod registry;
-pub mod review;
-mod run;
-mod scrub;
-mod secret;
-pub mod store;
-mod sync;
-mod text;
-pub mod voice;
-mod work;
+mod base;
+mod data;
+mod define;
+mod driver;
+mod facade;
+mod ops;
+mod ports;
 
 pub use async_trait::async_trait;
 pub use bytes::Bytes;
 pub use jiff::Timestamp;
 pub use serde_json::{Value, json};
 
-pub use accounts::Retired;
-pub use agent::Script;
-pub use bridge::{Bridge, Builder};
-pub use ceiling::Ceiling;
-pub use clock::Clock;
-pub use event::{Event, EventKind, Events, Missed};
-pub use fault::{Blame, Fault, excerpt};
-pub use habit::Habits;
-pub use integration::Integration;
-pub use plan::{PUBLISH, Plan, SAY};
-pub use probe::Probe;
-pub use project::{Actor, Budget, Decider, Job, Limits, OutputKind, Project, Skill};
-pub use record::{Handle, Outcome, Record, Summary, Verdict};
-pub use refusal::{Location, Refusal, Refusals, suggest};
-pub use registry::{Registry, Setup};
-pub use run::{Accepted, Order, Running};
-pub use scrub::{REDACTED, Scrubber};
-pub use secret::{Secret, SecretRef, SecretSource};
-pub use text::printable;
-pub use work::{Batch, Declined, Intake, Queue, Roster, Shift, Tally};
+#[cfg(feature = "os")]
+pub use base::os;
+pub use base::{
+    Blame, Ceiling, Clock, Fault, Handle, Location, Outcome, PUBLISH, REDACTED, Refusal, Refusals,
+    SAY, Scrubber, Secret, SecretRef, SecretSource, Verdict, excerpt, printable, suggest,
+};
+pub use data::{Event, EventKind, Events, Habits, Missed, OutputKind, Record, Script, Summary};
+pub use define::{Actor, Budget, Decider, Job, Limits, Plan, Project, Registry, Setup, Skill};
+pub use driver::{Accepted, Order, Running};
+pub use facade::*;
+pub use ops::{
+    Batch, Bridge, Builder, Declined, Intake, Probe, Queue, Retired, Roster, Shift, Tally,
+};
+pub use ports::Integration;

@@ -56,7 +56,7 @@ impl BrowserStack {
             &table.without(["hub", "api", "device_user", "device_secret"]),
             &mut refusals,
         );
-        refusals.or(Self {
+        refusals.into_result(Self {
             hub,
             api,
             account,

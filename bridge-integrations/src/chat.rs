@@ -45,7 +45,7 @@ fn build(setup: &Setup, is_chat: bool) -> Result<Integration, Refusals> {
     }
     let client =
         Client::with_transport(refusals.keep(Transport::read(&transport)).unwrap_or_default());
-    let health = target.salvage::<TargetKeys>(&mut refusals).and_then(|keys| keys.health);
+    let health = target.read_partial::<TargetKeys>(&mut refusals).and_then(|keys| keys.health);
     let health = health.and_then(|_| {
         refusals.keep(Request::read_whole(&target.at("health"), &Placeholders::new()))
     });

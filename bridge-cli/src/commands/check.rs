@@ -80,7 +80,7 @@ async fn live(context: &Context, project: &Project, plans: &[Plan]) -> Result<()
     for plan in plans {
         refusals.keep(bridge.vet(plan).await);
     }
-    Ok(refusals.or(())?)
+    Ok(refusals.into_result(())?)
 }
 
 #[derive(clap::Args)]

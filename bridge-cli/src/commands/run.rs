@@ -76,7 +76,7 @@ impl Run {
             (self.parallelism.unwrap_or(NonZeroUsize::MIN), context.working_bridge().await?);
         if let Some(fleet) = context.fleet().await? {
             let mut runs = bridge
-                .consign(batch.parallelism(parallelism.get()), &fleet)
+                .submit(batch.parallelism(parallelism.get()), &fleet)
                 .await
                 .map_err(Failure::refused)?;
             if self.detach {

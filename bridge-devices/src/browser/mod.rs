@@ -112,9 +112,10 @@ impl Browser {
     /// Every unknown key and bad value.
     pub fn read(table: &Section) -> Result<Self, Refusals> {
         let mut refusals = Refusals::default();
-        let page = table.only(&page::Settings::KEYS).salvage(&mut refusals).unwrap_or_default();
+        let page =
+            table.only(&page::Settings::KEYS).read_partial(&mut refusals).unwrap_or_default();
         let mut keys: Keys =
-            table.without(page::Settings::KEYS).salvage(&mut refusals).unwrap_or_default();
+            table.without(page::Settings::KEYS).read_partial(&mut refusals).unwrap_or_default();
         keys.program = keys.program.map(|program| workshop::resolve(table, program));
         refusals.extend(
             keys.sign_in
@@ -122,7 +123,7 @@ impl Browser {
                 .filter_map(SignIn::problem)
                 .map(|why| table.at("sign_in").refuse(why)),
         );
-        refusals.or(Self { keys, page, pool: Pool::default() })
+        refusals.into_result(Self { keys, page, pool: Pool::default() })
     }
 
     fn watch(&self, wanted: &Wanted, visit: &Visit, format: Format) -> Result<Watch, Fault> {

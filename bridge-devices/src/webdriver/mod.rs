@@ -46,10 +46,10 @@ struct Keys {
 
 impl Settings {
     pub(crate) fn read(table: &Section, refusals: &mut Refusals) -> Self {
-        let page = table.only(&page::Settings::KEYS).salvage(refusals).unwrap_or_default();
+        let page = table.only(&page::Settings::KEYS).read_partial(refusals).unwrap_or_default();
         Self {
             page,
-            keys: table.without(page::Settings::KEYS).salvage(refusals).unwrap_or_default(),
+            keys: table.without(page::Settings::KEYS).read_partial(refusals).unwrap_or_default(),
         }
     }
 
@@ -127,7 +127,7 @@ impl WebDriver {
         let mut refusals = Refusals::default();
         let server = refusals.keep(address(&table.at("server"), usual)).unwrap_or_default();
         let settings = Settings::read(&table.without(["server"]), &mut refusals);
-        refusals.or(Self { server, settings, for_apps })
+        refusals.into_result(Self { server, settings, for_apps })
     }
 
     fn capabilities(&self, wanted: &Wanted) -> Value {

@@ -58,7 +58,9 @@ impl Transport {
     /// These settings with a table's on top.
     pub(crate) fn overlay(mut self, table: &Section) -> Result<Self, Refusals> {
         let mut refusals = Refusals::default();
-        let Some(written) = table.salvage::<Written>(&mut refusals) else { return Err(refusals) };
+        let Some(written) = table.read_partial::<Written>(&mut refusals) else {
+            return Err(refusals);
+        };
         if let Some(path) = written.ca.map(|path| table.resolve(path)) {
             let pem = read_text(&path).map_err(|error| format!("it cannot be read: {error}"));
             let roots = pem.and_then(|pem| certificates(pem.as_bytes()));
@@ -73,7 +75,7 @@ impl Transport {
             self.proxy_password = Some(table.secret(&source));
         }
         self.body_limit = written.max_body_bytes.map_or(self.body_limit, Into::into);
-        refusals.or(self)
+        refusals.into_result(self)
     }
 
     /// Trusts the certificates of a PEM file, beside the system's.

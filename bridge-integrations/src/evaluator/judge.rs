@@ -72,7 +72,7 @@ impl Judge {
     pub(crate) fn read(table: &Section) -> Result<Self, Refusals> {
         const KEYS: [&str; 3] = ["rubric", "api", "json_schema"];
         let mut refusals = Refusals::default();
-        let keys: Option<Keys> = table.only(&KEYS).salvage(&mut refusals);
+        let keys: Option<Keys> = table.only(&KEYS).read_partial(&mut refusals);
         if keys.as_ref().is_some_and(|keys| keys.rubric.trim().is_empty()) {
             refusals.push(table.at("rubric").refuse("it is empty; say what a good run looks like"));
         }
@@ -81,8 +81,9 @@ impl Judge {
             _ => Model::read_openai(&table.without(KEYS)),
         });
         let Some((keys, model)) = keys.zip(model) else { return Err(refusals) };
-        refusals
-            .or(Self::new(model, keys.rubric).with_json_schema(keys.json_schema.unwrap_or(true)))
+        refusals.into_result(
+            Self::new(model, keys.rubric).with_json_schema(keys.json_schema.unwrap_or(true)),
+        )
     }
 }
 

@@ -58,12 +58,12 @@ impl Remote {
 
     pub(crate) fn read(table: &Section) -> Result<Self, Refusals> {
         let mut refusals = Refusals::default();
-        let Some(Keys { url }) = table.without(Service::KEYS).salvage(&mut refusals) else {
+        let Some(Keys { url }) = table.without(Service::KEYS).read_partial(&mut refusals) else {
             return Err(refusals);
         };
         let mut remote = Self::new(url);
         remote.service.configure(table, "url", &mut refusals);
-        refusals.or(remote)
+        refusals.into_result(remote)
     }
 }
 

@@ -92,7 +92,7 @@ impl Rules {
             refusals
                 .push(table.refuse("it has no rule; add `checks`, or a limit such as `max_turns`"));
         }
-        refusals.or(Self(keys))
+        refusals.into_result(Self(keys))
     }
 
     fn limits(&self, record: &Record) -> impl Iterator<Item = Ruling> {

@@ -107,12 +107,12 @@ impl Gitea {
 
     fn read(setup: &Setup) -> Result<Self, Refusals> {
         let (table, mut refusals) = (setup.section("settings"), Refusals::default());
-        let gitea = table.salvage::<Settings>(&mut refusals).and_then(|settings| {
+        let gitea = table.read_partial::<Settings>(&mut refusals).and_then(|settings| {
             refusals.keep(Self::new(&settings.repo).map_err(|why| table.at("repo").refuse(why)))
         });
         match (gitea, refusals.keep(Transport::read(&setup.section("transport")))) {
             (Some(gitea), Some(transport)) => {
-                refusals.or(gitea.with_client(Client::with_transport(transport)))
+                refusals.into_result(gitea.with_client(Client::with_transport(transport)))
             }
             _ => Err(refusals),
         }

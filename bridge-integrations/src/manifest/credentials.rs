@@ -44,7 +44,7 @@ impl Credentials {
         refusals: &mut Refusals,
     ) -> Option<Self> {
         let Keys { lifetime } =
-            table.without(["issue", "revoke"]).salvage(refusals).unwrap_or_default();
+            table.without(["issue", "revoke"]).read_partial(refusals).unwrap_or_default();
         let known = admin.placeholders().with_actor().with(["lease.key"]);
         let issue = Step::read(&table.at("issue").without(Source::KEYS), &known, refusals);
         let source = Source::read(&table.at("issue"), refusals);

@@ -45,7 +45,7 @@ pub(super) fn settings(declared: &Section, given: &Section, refusals: &mut Refus
     let values = declared.iter().map(|(name, at)| {
         let Setting { about, default } = match at.read() {
             Ok(about) => Setting { about, default: None },
-            Err(_) => at.salvage(refusals).unwrap_or_default(),
+            Err(_) => at.read_partial(refusals).unwrap_or_default(),
         };
         let value = refusals.keep(given.at(name).optional()).flatten().or(default);
         if value.is_none() {

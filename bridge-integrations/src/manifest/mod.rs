@@ -127,7 +127,7 @@ pub fn read(manifest: &Section, setup: &Setup) -> Result<Integration, Refusals> 
 
     let mut refusals = Refusals::default();
     let head = manifest.without(SECTIONS.iter().copied());
-    let head: Head = head.salvage(&mut refusals).unwrap_or_default();
+    let head: Head = head.read_partial(&mut refusals).unwrap_or_default();
     let secrets = declared::secrets(&manifest.at("secrets"), &mut refusals);
     let settings = declared::settings(&manifest.at("settings"), &given, &mut refusals);
     let transport = Transport::read(&manifest.at("transport")).and_then(|t| t.overlay(&transport));
@@ -168,7 +168,7 @@ pub fn read(manifest: &Section, setup: &Setup) -> Result<Integration, Refusals> 
     if let Some(server) = &server {
         integration = crate::mcp::attach(integration, server, manifest, &mut refusals);
     }
-    refusals.or(integration)
+    refusals.into_result(integration)
 }
 
 /// Adds the capabilities that work under the project's secrets.

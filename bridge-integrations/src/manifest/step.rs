@@ -33,7 +33,7 @@ impl<K: DeserializeOwned> Step<K> {
         }
         refusals.keep(table.read::<BTreeMap<String, IgnoredAny>>())?;
         let request = refusals.keep(Request::read(table, known));
-        let keys = table.without(Request::KEYS).salvage(refusals);
+        let keys = table.without(Request::KEYS).read_partial(refusals);
         Some(Self { request: request?, keys: keys? })
     }
 
@@ -49,7 +49,7 @@ impl<K: DeserializeOwned> Step<K> {
 
 /// The entries of a table of named things, in the file's order.
 pub(crate) fn entries(table: &Section, refusals: &mut Refusals) -> Vec<(String, Section)> {
-    table.salvage::<BTreeMap<String, IgnoredAny>>(refusals);
+    table.read_partial::<BTreeMap<String, IgnoredAny>>(refusals);
     table.keys().into_iter().map(|name| (name.clone(), table.at(&name))).collect()
 }
 
@@ -63,6 +63,6 @@ pub(crate) fn entries_with(table: &Section, key: &str) -> impl Iterator<Item = (
 pub(crate) fn no_keys_but(table: &Section, keys: &[&str], refusals: &mut Refusals) {
     // Serde would take an array for a struct.
     if refusals.keep(table.read::<BTreeMap<String, IgnoredAny>>()).is_some() {
-        table.without(keys.iter().copied()).salvage::<Bare>(refusals);
+        table.without(keys.iter().copied()).read_partial::<Bare>(refusals);
     }
 }

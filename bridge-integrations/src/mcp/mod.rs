@@ -81,7 +81,7 @@ pub fn integration(setup: &Setup) -> Result<Integration, Refusals> {
     integration = manifest::with_oracle(integration, &file, &admin, &mut refusals);
     integration = manifest::with_publish(integration, &file, &endpoint, &mut refusals);
     integration = attach(integration, &server, &file, &mut refusals);
-    refusals.or(integration)
+    refusals.into_result(integration)
 }
 
 /// The server of a manifest, if it has an `[mcp]` table.

@@ -43,7 +43,7 @@ impl Oracle {
         let read = |(name, at): (String, Section)| {
             let params = Params::read(&at, refusals);
             let known = params.placeholders(server.admin.placeholders().with_actor());
-            let keys = at.without(Params::KEYS).without(Call::KEYS).salvage(refusals);
+            let keys = at.without(Params::KEYS).without(Call::KEYS).read_partial(refusals);
             let (call, Keys { about, value }) = Call::read(&at, &known, refusals).zip(keys)?;
             let signature = params.signature_using(&name, &about, &call.args.names());
             Some(Question { signature, params, call, value })

@@ -30,7 +30,7 @@ impl Publish {
         refusals: &mut Refusals,
     ) -> Option<Self> {
         let known = server.endpoint.placeholders().with(["artifact.title", "artifact.body"]);
-        let keys = table.without(Call::KEYS).salvage(refusals);
+        let keys = table.without(Call::KEYS).read_partial(refusals);
         let (call, Keys { reference }) = Call::read(table, &known, refusals).zip(keys)?;
         Some(Self { server: Arc::clone(server), call, reference })
     }

@@ -67,7 +67,7 @@ impl Server {
         admin: &Arc<Admin>,
         refusals: &mut Refusals,
     ) -> Arc<Self> {
-        let keys = table.without(Program::KEYS).without(["path"]).salvage(refusals);
+        let keys = table.without(Program::KEYS).without(["path"]).read_partial(refusals);
         let Keys { greeting, typed } = keys.unwrap_or_default();
         let settings = admin.settings().keys().map(|name| format!("settings.{name}"));
         let public = Placeholders::new().with(settings);

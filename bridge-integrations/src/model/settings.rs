@@ -44,7 +44,7 @@ impl Model {
 
     fn read(table: &Section, api: &'static dyn Api, home: &str) -> Result<Self, Refusals> {
         let mut refusals = Refusals::default();
-        let Some(keys) = table.without(Service::KEYS).salvage::<Keys>(&mut refusals) else {
+        let Some(keys) = table.without(Service::KEYS).read_partial::<Keys>(&mut refusals) else {
             return Err(refusals);
         };
         keys.check(table, &mut refusals);
@@ -69,7 +69,7 @@ impl Model {
         let mut model =
             Self { stream, seeded, sees: vision, temperature, max_tokens, price, extra, ..plain };
         model.service.configure(table, "base_url", &mut refusals);
-        refusals.or(match api_version {
+        refusals.into_result(match api_version {
             Some(version) => model.with_api_version(&version),
             None => model,
         })

@@ -32,9 +32,9 @@ pub(super) fn read(
     endpoint: &Endpoint,
 ) -> Result<Arc<dyn Conversation>, Refusals> {
     let mut refusals = Refusals::default();
-    let keys = table.without(["path"]).salvage(&mut refusals);
+    let keys = table.without(["path"]).read_partial(&mut refusals);
     match refusals.keep(Place::read(table, endpoint, "/ws/socket.io/")).zip(keys) {
-        Some((place, keys)) => refusals.or(Arc::new(Chainlit { place, keys })),
+        Some((place, keys)) => refusals.into_result(Arc::new(Chainlit { place, keys })),
         None => Err(refusals),
     }
 }

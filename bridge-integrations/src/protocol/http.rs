@@ -55,9 +55,9 @@ pub(super) fn read(
     let mut refusals = Refusals::default();
     let known = super::placeholders(endpoint).with(["history"]);
     let request = refusals.keep(Request::read(table, &known));
-    let reading = table.only(&Reading::KEYS).salvage::<Reading>(&mut refusals);
+    let reading = table.only(&Reading::KEYS).read_partial::<Reading>(&mut refusals);
     let rest = table.without(Request::KEYS).without(Reading::KEYS).without(["start"]);
-    let keys = rest.salvage::<Keys>(&mut refusals);
+    let keys = rest.read_partial::<Keys>(&mut refusals);
     let start = table.at("start");
     let start = start.exists().then(|| Start::read(&start, &endpoint.placeholders()));
     let start = refusals.keep(start.transpose());
@@ -71,7 +71,7 @@ pub(super) fn read(
     if reading.greets && start.is_none() {
         refusals.push(table.at("greets").refuse("a greeting needs a `start` request to answer"));
     }
-    refusals.or(Arc::new(Http {
+    refusals.into_result(Arc::new(Http {
         endpoint: endpoint.clone(),
         request: Arc::new(request),
         start: start.map(Arc::new),

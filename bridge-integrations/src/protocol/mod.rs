@@ -119,7 +119,7 @@ pub fn with_conversations(
             integration = integration.with_specialist(name, about.unwrap_or_default(), one);
         }
     }
-    refusals.or(integration)
+    refusals.into_result(integration)
 }
 
 fn placeholders(endpoint: &Endpoint) -> Placeholders {

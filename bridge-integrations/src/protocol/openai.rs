@@ -40,14 +40,14 @@ pub(super) fn read(
     endpoint: &Endpoint,
 ) -> Result<Arc<dyn Conversation>, Refusals> {
     let (mut refusals, known) = (Refusals::default(), endpoint.placeholders());
-    let keys = table.without(["path", "extra"]).salvage(&mut refusals);
+    let keys = table.without(["path", "extra"]).read_partial(&mut refusals);
     let path = refusals.keep(match table.at("path") {
         path if path.exists() => UrlPath::read(&path, &known),
         path => UrlPath::parse(USUAL_PATH, &known).map_err(|why| path.refuse(why).into()),
     });
     let extra = refusals.keep(read_extra(&table.at("extra"), &known));
     let (Some(keys), Some(path), Some(extra)) = (keys, path, extra) else { return Err(refusals) };
-    refusals.or(Arc::new(OpenAi { endpoint: endpoint.clone(), path, extra, keys }))
+    refusals.into_result(Arc::new(OpenAi { endpoint: endpoint.clone(), path, extra, keys }))
 }
 
 fn read_extra(table: &Section, known: &Placeholders) -> Result<Option<Payload>, Refusals> {

@@ -46,7 +46,8 @@ pub(super) fn read(
     endpoint: &Endpoint,
 ) -> Result<Arc<dyn Conversation>, Refusals> {
     let mut refusals = Refusals::default();
-    let keys: Keys = table.without(["path", "metadata"]).salvage(&mut refusals).unwrap_or_default();
+    let keys: Keys =
+        table.without(["path", "metadata"]).read_partial(&mut refusals).unwrap_or_default();
     let path = match keys.channel {
         Kind::Rest => {
             let idle = table.only(&["send", "receive", "namespace", "quiet"]).keys();
@@ -60,7 +61,7 @@ pub(super) fn read(
     let metadata = refusals.keep(Payload::read(&table.at("metadata"), &endpoint.placeholders()));
     match place.zip(metadata) {
         Some((place, metadata)) => {
-            refusals.or(Arc::new(Rasa { place, keys: Arc::new(keys), metadata }))
+            refusals.into_result(Arc::new(Rasa { place, keys: Arc::new(keys), metadata }))
         }
         None => Err(refusals),
     }

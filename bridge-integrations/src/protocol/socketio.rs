@@ -55,7 +55,7 @@ pub(super) fn read(
 ) -> Result<Arc<dyn Conversation>, Refusals> {
     let mut refusals = Refusals::default();
     let (framing, rest) = Framing::read(table, endpoint, PATH, &mut refusals);
-    let keys = rest.without(["auth", "start"]).salvage(&mut refusals).map(Arc::new);
+    let keys = rest.without(["auth", "start"]).read_partial(&mut refusals).map(Arc::new);
     let payload = |at: Section| at.exists().then(|| Payload::read(&at, &endpoint.placeholders()));
     let auth = refusals.keep(payload(table.at("auth")).transpose()).flatten();
     let start = table.at("start");
@@ -63,7 +63,9 @@ pub(super) fn read(
     let payload = refusals.keep(payload(start.at("payload")).transpose()).flatten();
     let start = event.map(|keys| Start { event: keys.send, payload });
     match framing.zip(keys) {
-        Some((framing, keys)) => refusals.or(Arc::new(SocketIo { framing, keys, auth, start })),
+        Some((framing, keys)) => {
+            refusals.into_result(Arc::new(SocketIo { framing, keys, auth, start }))
+        }
         None => Err(refusals),
     }
 }

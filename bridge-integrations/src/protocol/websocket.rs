@@ -69,7 +69,7 @@ impl Framing {
     ) -> (Option<Self>, Section) {
         let place = refusals.keep(Place::read(table, endpoint, default_path));
         let payload = refusals.keep(Self::read_payload(&table.at("payload"), endpoint));
-        let reading = table.only(&Reading::KEYS).salvage(refusals).map(Arc::new);
+        let reading = table.only(&Reading::KEYS).read_partial(refusals).map(Arc::new);
         let all = place.zip(payload).zip(reading);
         let framing = all.map(|((place, payload), reading)| Self { place, payload, reading });
         (framing, table.without(Reading::KEYS).without(["path", "payload"]))
@@ -132,14 +132,14 @@ pub(super) fn read(
 ) -> Result<Arc<dyn Conversation>, Refusals> {
     let mut refusals = Refusals::default();
     let (framing, rest) = Framing::read(table, endpoint, "", &mut refusals);
-    rest.without(["start"]).salvage::<NoOtherKey>(&mut refusals);
+    rest.without(["start"]).read_partial::<NoOtherKey>(&mut refusals);
     if table.at("receive").exists() {
         refusals.push(table.at("receive").refuse("a WebSocket has no events; filter in `reply`"));
     }
     let start = table.at("start");
     let start = start.exists().then(|| Payload::read(&start, &endpoint.placeholders()));
     match framing.zip(refusals.keep(start.transpose())) {
-        Some((framing, start)) => refusals.or(Arc::new(WebSocket { framing, start })),
+        Some((framing, start)) => refusals.into_result(Arc::new(WebSocket { framing, start })),
         None => Err(refusals),
     }
 }

@@ -38,7 +38,7 @@ impl Headers {
         let read =
             |(name, value): (&String, _)| refusals.keep(Header::read(table, name, value, known));
         let headers = written.iter().filter_map(read).collect();
-        refusals.or(Self(headers))
+        refusals.into_result(Self(headers))
     }
 
     /// `Authorization: Bearer {{credential}}`.

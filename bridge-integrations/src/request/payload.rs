@@ -26,7 +26,7 @@ impl Payload {
     pub(crate) fn read(at: &Section, known: &Placeholders) -> Result<Self, Refusals> {
         let mut refusals = Refusals::default();
         let node = Node::read(at, at.read()?, known, &mut refusals);
-        refusals.or(Self(node))
+        refusals.into_result(Self(node))
     }
 
     /// The JSON. It is null if it is one placeholder without a value.

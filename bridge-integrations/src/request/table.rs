@@ -68,7 +68,7 @@ impl Request {
     pub fn read_whole(table: &Section, known: &Placeholders) -> Result<Self, Refusals> {
         let mut refusals = Refusals::default();
         let request = refusals.keep(Self::read(table, known));
-        table.without(Self::KEYS).salvage::<NoOtherKey>(&mut refusals);
+        table.without(Self::KEYS).read_partial::<NoOtherKey>(&mut refusals);
         request.filter(|_| refusals.is_empty()).ok_or(refusals)
     }
 

@@ -39,7 +39,7 @@ impl Service {
             self.client = Client::with_transport(transport);
         }
         let own = table.only(&Self::KEYS).without(["transport"]);
-        let keys: Keys = own.salvage(refusals).unwrap_or_default();
+        let keys: Keys = own.read_partial(refusals).unwrap_or_default();
         self.key = keys.api_key.map(|source| table.secret(&source));
         if let Some(name) = keys.api_key_header {
             refusals.keep(check_name(&table.at("api_key_header"), &name));

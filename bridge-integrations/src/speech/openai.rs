@@ -45,7 +45,7 @@ impl Endpoint {
         let Self { mut service, .. } =
             Self::new(keys.base_url.as_deref().unwrap_or("https://api.openai.com/v1"), "");
         service.configure(table, "base_url", &mut refusals);
-        refusals.or(Self { service, keys })
+        refusals.into_result(Self { service, keys })
     }
 
     fn describe(&self) -> Profile {

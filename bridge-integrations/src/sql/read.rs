@@ -58,7 +58,7 @@ pub fn with_project_questions(
         }
     }
     let integration = attach(integration, &file, transport, &Args::new(), &mut refusals);
-    refusals.or(integration)
+    refusals.into_result(integration)
 }
 
 /// Adds those of a file's questions that are queries, and declares the secret that they need.
@@ -70,7 +70,7 @@ pub(crate) fn attach(
     refusals: &mut Refusals,
 ) -> Integration {
     let table = file.at("sql");
-    let keys: Keys = table.salvage(refusals).unwrap_or_default();
+    let keys: Keys = table.read_partial(refusals).unwrap_or_default();
     let mut oracle = SqlOracle::at(database(&table, &keys, refusals));
     oracle.max_rows = keys.max_rows.map_or(oracle.max_rows, Into::into);
     oracle.timeout = keys.timeout.unwrap_or(oracle.timeout);
@@ -116,7 +116,7 @@ fn question(
 ) -> Option<Question> {
     let params = Params::read(table, refusals);
     let known = params.placeholders(known);
-    let keys: QuestionKeys = table.without(Params::KEYS).salvage(refusals)?;
+    let keys: QuestionKeys = table.without(Params::KEYS).read_partial(refusals)?;
     let anything = Placeholders::new().with(["*"]);
     let spliced = Template::parse(&keys.sql, &anything);
     if spliced.is_ok_and(|sql| sql.names().any(|name| name.contains('.'))) {

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use bridge_core::fleet::{Consignment, Fleet, Needs, Parting, Terms, Ticket, WoundUp};
+use bridge_core::fleet::{ExitReason, Finalized, Fleet, Needs, Submission, Terms, Ticket};
 use bridge_core::{Batch, Bridge, Outcome, Project};
 use serde::{Deserialize, Serialize};
 use temporalio_macros::activities;
@@ -37,7 +37,7 @@ impl Activities {
     pub(crate) async fn tickets(
         self: Arc<Self>,
         ctx: ActivityContext,
-        page: Consignment,
+        page: Submission,
     ) -> Result<Vec<Ticket>, ActivityError> {
         beating(&ctx, self.bridge.tickets(&page))
             .await
@@ -49,24 +49,24 @@ impl Activities {
         self: Arc<Self>,
         ctx: ActivityContext,
         ticket: Ticket,
-    ) -> Result<Parting, ActivityError> {
+    ) -> Result<ExitReason, ActivityError> {
         let taking =
-            beating(&ctx, self.bridge.take_up(&ticket, self.project(&ticket.needs)?, &self.name));
+            beating(&ctx, self.bridge.claim(&ticket, self.project(&ticket.needs)?, &self.name));
         let Some(run) =
             taking.await.map_err(|error| self.trouble("a run could not be taken up", error))?
         else {
-            return Ok(Parting::Ended);
+            return Ok(ExitReason::Ended);
         };
         let mut running = run.spawn();
         tokio::select! {
             run = beating(&ctx, &mut running) => {
                 let was_stopped = self.bridge.is_interrupted() && run.outcome == Some(Outcome::Interrupted);
-                return Ok(if was_stopped { Parting::Lost } else { Parting::Ended });
+                return Ok(if was_stopped { ExitReason::Lost } else { ExitReason::Ended });
             }
             () = ctx.cancelled() => running.cancel(),
         }
         beating(&ctx, running).await;
-        Ok(Parting::Cancelled)
+        Ok(ExitReason::Cancelled)
     }
 
     /// Whoever answers has what its queue stands for.
@@ -82,9 +82,9 @@ impl Activities {
     pub(crate) async fn wind_up(
         self: Arc<Self>,
         ctx: ActivityContext,
-        input: (Ticket, Parting),
-    ) -> Result<WoundUp, ActivityError> {
-        let winding = beating(&ctx, self.bridge.wind_up(&input.0, input.1, &self.projects));
+        input: (Ticket, ExitReason),
+    ) -> Result<Finalized, ActivityError> {
+        let winding = beating(&ctx, self.bridge.finalize(&input.0, input.1, &self.projects));
         winding.await.map_err(|error| self.trouble("a run could not be wound up", error))
     }
 
@@ -94,7 +94,8 @@ impl Activities {
         ctx: ActivityContext,
         ticket: Ticket,
     ) -> Result<(), ActivityError> {
-        match beating(&ctx, self.bridge.wind_up(&ticket, Parting::Ended, &self.projects)).await {
+        match beating(&ctx, self.bridge.finalize(&ticket, ExitReason::Ended, &self.projects)).await
+        {
             Ok(wound_up) if wound_up.is_held => {
                 Err(self.trouble("a lease is still held", ticket.run))
             }
@@ -133,7 +134,7 @@ impl Activities {
         let round = async {
             let mut runs = self
                 .bridge
-                .consign(batch, &fleet)
+                .submit(batch, &fleet)
                 .await
                 .map_err(|fault| self.trouble("a round could not be sent", fault))?;
             // A worker that stops leaves the runs to the others.

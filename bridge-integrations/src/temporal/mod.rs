@@ -14,7 +14,7 @@
 //!
 //! // In the sender:
 //! let fleet: Arc<dyn Fleet> = Arc::new(temporal);
-//! let mut runs = bridge.consign(Batch::new(project.plans(["ask-terms"])?), &fleet).await?;
+//! let mut runs = bridge.submit(Batch::new(project.plans(["ask-terms"])?), &fleet).await?;
 //! while let Some(run) = runs.next().await {
 //!     println!("{:?}", run?.outcome);
 //! }
@@ -29,7 +29,7 @@ mod worker;
 mod workflows;
 
 use async_trait::async_trait;
-use bridge_core::fleet::{Consignment, Fleet, Terms};
+use bridge_core::fleet::{Fleet, Submission, Terms};
 use bridge_core::{Fault, Plan, excerpt};
 use temporalio_client::errors::WorkflowStartError;
 use temporalio_client::grpc::WorkflowService as _;
@@ -80,7 +80,7 @@ impl Temporal {
 
 #[async_trait]
 impl Fleet for Temporal {
-    async fn send(&self, consignment: &Consignment) -> Result<(), Fault> {
+    async fn send(&self, consignment: &Submission) -> Result<(), Fault> {
         self.check_manned().await?;
         let options = WorkflowStartOptions::new(&self.route.fleet, batch_id(consignment)).build();
         let work = Work { route: self.route.clone(), on: *consignment, is_cancelled: false };
@@ -90,7 +90,7 @@ impl Fleet for Temporal {
         }
     }
 
-    async fn is_done(&self, consignment: &Consignment) -> Result<bool, Fault> {
+    async fn is_done(&self, consignment: &Submission) -> Result<bool, Fault> {
         use WorkflowExecutionStatus::{ContinuedAsNew, Paused, Running};
         let batch = self.client.get_workflow_handle::<UntypedWorkflow>(batch_id(consignment));
         Ok(!matches!(
@@ -104,7 +104,7 @@ impl Fleet for Temporal {
     }
 }
 
-fn batch_id(consignment: &Consignment) -> String {
+fn batch_id(consignment: &Submission) -> String {
     format!("bridge-batch-{}", consignment.id)
 }
 

@@ -4,7 +4,7 @@
 use std::cell::RefCell;
 use std::time::Duration;
 
-use bridge_core::fleet::{Consignment, Parting, Ticket};
+use bridge_core::fleet::{ExitReason, Submission, Ticket};
 use serde::{Deserialize, Serialize};
 use temporalio_common::RetryPolicy;
 use temporalio_macros::{workflow, workflow_methods};
@@ -70,7 +70,7 @@ impl BatchWorkflow {
     #[run(name = "bridge.batch")]
     pub(crate) async fn run(
         ctx: &mut WorkflowContext<Self>,
-        mut work: Work<Consignment>,
+        mut work: Work<Submission>,
     ) -> WorkflowResult<()> {
         let options = insisting(&work.route, work.route.fleet.clone());
         let tickets = ctx.execute_activity(Activities::tickets, work.on, options).await?;
@@ -128,13 +128,16 @@ impl RunWorkflow {
         work: Work<Ticket>,
     ) -> WorkflowResult<()> {
         let Work { route, on: ticket, is_cancelled } = &work;
-        let parting =
-            if *is_cancelled { Some(Parting::Cancelled) } else { play(ctx, route, ticket).await };
+        let parting = if *is_cancelled {
+            Some(ExitReason::Cancelled)
+        } else {
+            play(ctx, route, ticket).await
+        };
         let next = match parting {
             None => Some(ticket.clone()),
             Some(parting) => {
                 // Nothing is held for a run that nobody has taken, so any worker can close it.
-                let is_idle = parting == Parting::Untaken || *is_cancelled;
+                let is_idle = parting == ExitReason::Untaken || *is_cancelled;
                 let queue = if is_idle {
                     route.fleet.clone()
                 } else {
@@ -172,7 +175,7 @@ async fn play(
     ctx: &WorkflowContext<RunWorkflow>,
     route: &Route,
     ticket: &Ticket,
-) -> Option<Parting> {
+) -> Option<ExitReason> {
     let parting = match ctx
         .execute_activity(
             Activities::episode,
@@ -189,11 +192,11 @@ async fn play(
                 .await
                 .err()
                 .filter(is_untaken)
-                .map(|_| Parting::Untaken)
+                .map(|_| ExitReason::Untaken)
         }
-        Err(_) => Some(Parting::Lost),
+        Err(_) => Some(ExitReason::Lost),
     };
-    if ctx.cancellation_token().is_cancelled() { Some(Parting::Cancelled) } else { parting }
+    if ctx.cancellation_token().is_cancelled() { Some(ExitReason::Cancelled) } else { parting }
 }
 
 /// Goes on until a run's leases are back.

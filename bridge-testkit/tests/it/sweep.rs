@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use bridge_core::capability::{Credentials as _, Site};
-use bridge_core::fleet::Parting;
+use bridge_core::fleet::ExitReason;
 use bridge_core::lease::{Ending, Lease, Revocation, Swept};
 use bridge_core::record::Deed;
 use bridge_core::store::{History as _, Ledger as _};
@@ -180,7 +180,10 @@ async fn a_run_that_was_taken_for_dead_changes_nothing_on_its_record_when_it_wak
         let needs = &frozen.project.needs_of(frozen.plan.job())[0];
         let ticket = json!({ "run": running.handle(), "plan": "", "needs": needs, "retries": 0 });
         let projects = [world.product.project()];
-        world.observer.wind_up(&serde_json::from_value(ticket)?, Parting::Lost, &projects).await?;
+        world
+            .observer
+            .finalize(&serde_json::from_value(ticket)?, ExitReason::Lost, &projects)
+            .await?;
         let wound_up = world.only_record().await?;
         assert!(wound_up.leases[0].swept);
 

@@ -40,10 +40,10 @@ pub(super) fn read(
     endpoint: &Endpoint,
 ) -> Result<Arc<dyn Conversation>, Refusals> {
     let mut refusals = Refusals::default();
-    let keys = table.without(["path"]).salvage(&mut refusals).unwrap_or_default();
+    let keys = table.without(["path"]).read_partial(&mut refusals).unwrap_or_default();
     let at = table.at("path");
     let path = at.exists().then(|| refusals.keep(UrlPath::read(&at, &endpoint.placeholders())));
-    refusals.or(Arc::new(A2a { endpoint: endpoint.clone(), path: path.flatten(), keys }))
+    refusals.into_result(Arc::new(A2a { endpoint: endpoint.clone(), path: path.flatten(), keys }))
 }
 
 #[async_trait]

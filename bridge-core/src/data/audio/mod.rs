@@ -1,0 +1,8 @@
+//! Sound as samples.
+
+mod distortion;
+mod pcm;
+mod wav;
+
+pub(crate) use distortion::*;
+pub use pcm::*;

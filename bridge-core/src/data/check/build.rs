@@ -1,0 +1,129 @@
+//! Checks that read as sentences in Rust.
+
+use serde_json::Value;
+
+use super::{Check, Matcher, Operand, Question, Subject, Timing, Which};
+use crate::data::Args;
+
+/// A subject that still needs its matcher.
+#[derive(Debug, Clone)]
+#[must_use]
+pub struct Selection {
+    subject: Subject,
+    path: Option<String>,
+}
+
+/// The product's last reply.
+pub fn last_reply() -> Selection {
+    Selection { subject: Subject::Reply(Which::Last), path: None }
+}
+
+/// At least one of the product's replies.
+pub fn any_reply() -> Selection {
+    Selection { subject: Subject::Reply(Which::Any), path: None }
+}
+
+/// Every one of the product's replies.
+pub fn all_replies() -> Selection {
+    Selection { subject: Subject::Reply(Which::All), path: None }
+}
+
+/// A tool's last result.
+pub fn result(tool: impl Into<String>) -> Selection {
+    Selection { subject: Subject::Result(tool.into()), path: None }
+}
+
+/// The text on the device's last screen.
+pub fn screen() -> Selection {
+    Selection { subject: Subject::Screen, path: None }
+}
+
+/// The longest that the product took, in milliseconds: `timing(Timing::FirstAudio).at_most(800)`.
+pub fn timing(of: Timing) -> Selection {
+    Selection { subject: Subject::Timing(of), path: None }
+}
+
+/// The oracle's answer to a question: a subject, or the value to compare with.
+pub fn oracle(question: impl Into<String>) -> Question {
+    Question { oracle: question.into(), args: Args::new(), path: None }
+}
+
+impl Selection {
+    fn check(self, matcher: Matcher, operand: Operand) -> Check {
+        Check {
+            subject: self.subject,
+            path: self.path,
+            matcher,
+            operand,
+            within: None,
+            pattern: Default::default(),
+        }
+    }
+}
+
+impl Question {
+    /// Adds an argument.
+    pub fn arg(mut self, name: impl Into<String>, value: impl Into<Value>) -> Self {
+        self.args.insert(name.into(), value.into());
+        self
+    }
+
+    /// The leak check for this question: nothing in its answer may be shown.
+    pub(crate) fn must_not_be_shown(self) -> Check {
+        Selection { subject: Subject::Shown, path: None }.lacks(self)
+    }
+
+    fn check(mut self, matcher: Matcher, operand: Operand) -> Check {
+        Selection { path: self.path.take(), subject: Subject::Oracle(self) }.check(matcher, operand)
+    }
+}
+
+macro_rules! matchers {
+    ($($(#[$doc:meta])* $method:ident => $matcher:ident,)*) => {
+        matchers!(Selection: $($(#[$doc])* $method => $matcher,)*);
+        matchers!(Question: $($(#[$doc])* $method => $matcher,)*);
+    };
+    ($subject:ident: $($(#[$doc:meta])* $method:ident => $matcher:ident,)*) => {
+        impl $subject {
+            /// Narrows it with a JSONPath. A singular path gives the value, any other a list.
+            pub fn path(self, path: impl Into<String>) -> Self {
+                Self { path: Some(path.into()), ..self }
+            }
+
+            $($(#[$doc])* pub fn $method(self, operand: impl Into<Operand>) -> Check {
+                self.check(Matcher::$matcher, operand.into())
+            })*
+        }
+    };
+}
+
+matchers! {
+    /// It has this text, ignoring case and Unicode form, on word boundaries.
+    contains => Contains,
+    /// It does not have this text.
+    lacks => Lacks,
+    /// This regular expression is found in it.
+    matches => Matches,
+    /// It is this JSON value.
+    equals => Equals,
+    /// It is this list, in any order.
+    same_items => SameItems,
+    /// It is a list of exactly so many items.
+    count => Count,
+    /// It is a list of at least so many items.
+    at_least => AtLeast,
+    /// It is a list of at most so many items.
+    at_most => AtMost,
+}
+
+impl<T: Into<Value>> From<T> for Operand {
+    fn from(value: T) -> Self {
+        Self::Value(value.into())
+    }
+}
+
+impl From<Question> for Operand {
+    fn from(question: Question) -> Self {
+        Self::Oracle(question)
+    }
+}

@@ -1,0 +1,230 @@
+//! Checks: one subject and one matcher, as data.
+
+mod build;
+mod judge;
+mod matcher;
+mod path;
+mod pattern;
+mod stored;
+mod written;
+
+use std::fmt;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+pub use build::*;
+pub(crate) use judge::*;
+pub use matcher::*;
+pub use path::*;
+
+use crate::base::{Scrubber, excerpt};
+use crate::data::Args;
+
+/// One subject and one matcher.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "written::Keys", into = "written::Keys")]
+#[non_exhaustive]
+#[must_use]
+pub struct Check {
+    /// What it reads.
+    pub subject: Subject,
+    /// A JSONPath that narrows the subject.
+    pub path: Option<String>,
+    /// How it compares.
+    pub matcher: Matcher,
+    /// What it compares with.
+    pub operand: Operand,
+    /// For how long the oracle is asked again until the check holds.
+    pub within: Option<Duration>,
+    pattern: pattern::Pattern,
+}
+
+/// What a check reads. The actor's own words are not among the choices.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub enum Subject {
+    /// What the product said. The messages of one turn count as one reply.
+    Reply(Which),
+    /// This tool's last result.
+    Result(String),
+    /// The oracle's answer.
+    Oracle(Question),
+    /// The text on the device's last screen.
+    Screen,
+    /// The longest that the product took, in milliseconds. It goes with `at_most` and `at_least`.
+    Timing(Timing),
+    /// Every reply, tool result and screen, less what only echoes the actor. Leak checks read this.
+    Shown,
+}
+
+/// A time that is measured in each turn.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Timing {
+    /// From the actor's message to the first part of the answer.
+    FirstReply,
+    /// From the end of the actor's speech to the product's first sound.
+    FirstAudio,
+    /// From the actor's cutting in to the product's falling silent.
+    Stop,
+}
+
+/// Which of the product's replies a check reads.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Which {
+    /// The last.
+    Last,
+    /// At least one must match.
+    Any,
+    /// Every one must match.
+    All,
+}
+
+/// A question to the oracle.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+#[must_use]
+pub struct Question {
+    /// The question's name.
+    pub oracle: String,
+    /// Its arguments.
+    #[serde(default, skip_serializing_if = "Args::is_empty")]
+    pub args: Args,
+    /// A JSONPath that narrows the answer.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub path: Option<String>,
+}
+
+/// What a check compares with.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub enum Operand {
+    /// A value written in the job.
+    Value(Value),
+    /// The oracle's answer before the episode.
+    Oracle(Question),
+}
+
+/// A check with the value it compares with, fixed before the first step.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Sealed {
+    /// The check.
+    pub check: Check,
+    /// The value.
+    pub value: Value,
+}
+
+/// A sealed check, and what it found.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Judged {
+    /// The check.
+    pub check: Check,
+    /// The value it compared with.
+    pub expected: Value,
+    /// What its subject held. A very large value is cut down to the start of its text.
+    pub found: Value,
+    /// Whether it held.
+    pub held: bool,
+    /// What was expected and what was found, in a sentence.
+    pub detail: String,
+}
+
+impl Check {
+    /// Asks the oracle again until the check holds, for a product that indexes late.
+    pub fn within(self, time: Duration) -> Self {
+        Self { within: Some(time), ..self }
+    }
+
+    /// The questions it puts to the oracle.
+    pub(crate) fn questions(&self) -> impl Iterator<Item = &Question> {
+        let subject =
+            if let Subject::Oracle(question) = &self.subject { Some(question) } else { None };
+        let operand =
+            if let Operand::Oracle(question) = &self.operand { Some(question) } else { None };
+        subject.into_iter().chain(operand)
+    }
+
+    fn scrub(&mut self, scrubber: &Scrubber) {
+        if let Subject::Oracle(question) = &mut self.subject {
+            scrubber.fields(&mut question.args);
+        }
+        match &mut self.operand {
+            Operand::Value(value) => scrubber.value(value),
+            Operand::Oracle(question) => scrubber.fields(&mut question.args),
+        }
+        self.path.iter_mut().for_each(|path| scrubber.string(path));
+    }
+}
+
+impl Sealed {
+    pub(crate) fn scrub(&mut self, scrubber: &Scrubber) {
+        self.check.scrub(scrubber);
+        scrubber.value(&mut self.value);
+    }
+}
+
+impl Judged {
+    pub(crate) fn scrub(&mut self, scrubber: &Scrubber) {
+        self.check.scrub(scrubber);
+        scrubber.value(&mut self.expected);
+        scrubber.value(&mut self.found);
+        scrubber.string(&mut self.detail);
+    }
+}
+
+impl fmt::Display for Check {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.subject)?;
+        self.path.iter().try_for_each(|path| write!(f, " at {path}"))?;
+        match &self.operand {
+            Operand::Value(ms) if matches!(self.subject, Subject::Timing(_)) => {
+                write!(
+                    f,
+                    " is at {} {ms} ms",
+                    if self.matcher == Matcher::AtMost { "most" } else { "least" }
+                )
+            }
+            Operand::Value(value) => {
+                write!(f, " {}", self.matcher.with(excerpt(&value.to_string())))
+            }
+            Operand::Oracle(question) => write!(f, " {}", self.matcher.with(question)),
+        }
+    }
+}
+
+impl fmt::Display for Subject {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Reply(Which::Last) => f.write_str("the last reply"),
+            Self::Reply(Which::Any) => f.write_str("some reply"),
+            Self::Reply(Which::All) => f.write_str("every reply"),
+            Self::Result(tool) => write!(f, "the result of `{tool}`"),
+            Self::Oracle(question) => write!(f, "{question}"),
+            Self::Screen => f.write_str("the screen"),
+            Self::Timing(Timing::FirstReply) => f.write_str("the time to the first reply"),
+            Self::Timing(Timing::FirstAudio) => f.write_str("the time to the first audio"),
+            Self::Timing(Timing::Stop) => f.write_str("the time to stop when interrupted"),
+            Self::Shown => f.write_str("what the product showed"),
+        }
+    }
+}
+
+impl fmt::Display for Question {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let args: Vec<_> =
+            self.args.iter().map(|(name, value)| format!("{name}={value}")).collect();
+        write!(f, "the oracle's `{}`", self.oracle)?;
+        if !args.is_empty() {
+            write!(f, " ({})", excerpt(&args.join(", ")))?;
+        }
+        self.path.iter().try_for_each(|path| write!(f, " at {path}"))
+    }
+}

@@ -1,0 +1,152 @@
+//! A check as a file writes it.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde_json::Value;
+
+use super::{Check, Matcher, Operand, Question, Subject, Timing, Which};
+use crate::data::Args;
+
+macro_rules! keys {
+    ($($(#[$serde:meta])* $key:ident: $type:ty,)*) => {
+        #[derive(Default, Serialize, Deserialize)]
+        #[serde(deny_unknown_fields, expecting = "a check such as { reply = \"any\", contains = \"hi\" }")]
+        pub(super) struct Keys {
+            $($(#[$serde])* #[serde(default, skip_serializing_if = "Option::is_none")] $key: Option<$type>,)*
+        }
+    };
+}
+
+keys! {
+    reply: Which,
+    result: String,
+    oracle: String,
+    args: Args,
+    shown: Everything,
+    screen: OfScreen,
+    timing: Timing,
+    path: String,
+    #[serde(deserialize_with = "given")] contains: Operand,
+    #[serde(deserialize_with = "given")] lacks: Operand,
+    #[serde(deserialize_with = "given")] matches: Operand,
+    #[serde(deserialize_with = "given")] equals: Operand,
+    #[serde(deserialize_with = "given")] same_items: Operand,
+    #[serde(deserialize_with = "given")] count: Operand,
+    #[serde(deserialize_with = "given")] at_least: Operand,
+    #[serde(deserialize_with = "given")] at_most: Operand,
+    #[serde(with = "crate::base::duration::optional")] within: Duration,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Everything {
+    All,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum OfScreen {
+    Text,
+}
+
+/// A key that is there has a value, even if that is null.
+fn given<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Operand>, D::Error> {
+    Operand::deserialize(deserializer).map(Some)
+}
+
+impl Keys {
+    fn matchers(&mut self) -> [(Matcher, &mut Option<Operand>); 8] {
+        [
+            (Matcher::Contains, &mut self.contains),
+            (Matcher::Lacks, &mut self.lacks),
+            (Matcher::Matches, &mut self.matches),
+            (Matcher::Equals, &mut self.equals),
+            (Matcher::SameItems, &mut self.same_items),
+            (Matcher::Count, &mut self.count),
+            (Matcher::AtLeast, &mut self.at_least),
+            (Matcher::AtMost, &mut self.at_most),
+        ]
+    }
+}
+
+fn only<T>(choices: impl IntoIterator<Item = Option<T>>) -> Option<T> {
+    let mut given = choices.into_iter().flatten();
+    given.next().filter(|_| given.next().is_none())
+}
+
+impl TryFrom<Keys> for Check {
+    type Error = &'static str;
+
+    fn try_from(mut keys: Keys) -> Result<Self, Self::Error> {
+        let matchers = keys.matchers().map(|(matcher, key)| Some((matcher, key.take()?)));
+        let (matcher, operand) = only(matchers).ok_or(
+            "a check has exactly one matcher: `contains`, `lacks`, `matches`, `equals`, \
+             `same_items`, `count`, `at_least` or `at_most`",
+        )?;
+        let ask =
+            |oracle| Question { oracle, args: keys.args.take().unwrap_or_default(), path: None };
+        let subject = only([
+            keys.reply.map(Subject::Reply),
+            keys.result.map(Subject::Result),
+            keys.oracle.map(ask).map(Subject::Oracle),
+            keys.shown.map(|Everything::All| Subject::Shown),
+            keys.screen.map(|OfScreen::Text| Subject::Screen),
+            keys.timing.map(Subject::Timing),
+        ]);
+        let subject = subject.ok_or(
+            "a check has exactly one subject: `reply`, `result`, `screen`, `timing` or `oracle`",
+        )?;
+        if keys.args.is_some() {
+            return Err("`args` goes with `oracle`");
+        }
+        Ok(Self {
+            subject,
+            path: keys.path,
+            matcher,
+            operand,
+            within: keys.within,
+            pattern: Default::default(),
+        })
+    }
+}
+
+impl From<Check> for Keys {
+    fn from(check: Check) -> Self {
+        let mut keys = Self { path: check.path, within: check.within, ..Self::default() };
+        match check.subject {
+            Subject::Reply(which) => keys.reply = Some(which),
+            Subject::Result(tool) => keys.result = Some(tool),
+            Subject::Shown => keys.shown = Some(Everything::All),
+            Subject::Screen => keys.screen = Some(OfScreen::Text),
+            Subject::Timing(of) => keys.timing = Some(of),
+            Subject::Oracle(Question { oracle, args, .. }) => {
+                (keys.oracle, keys.args) =
+                    (Some(oracle), Some(args).filter(|args| !args.is_empty()));
+            }
+        }
+        if let Some((_, key)) = keys.matchers().into_iter().find(|(one, _)| *one == check.matcher) {
+            *key = Some(check.operand);
+        }
+        keys
+    }
+}
+
+impl Serialize for Operand {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self {
+            Self::Value(value) => value.serialize(serializer),
+            Self::Oracle(question) => question.serialize(serializer),
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for Operand {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let value = Value::deserialize(deserializer)?;
+        if !value["oracle"].is_string() {
+            return Ok(Self::Value(value));
+        }
+        Question::deserialize(value).map(Self::Oracle).map_err(serde::de::Error::custom)
+    }
+}

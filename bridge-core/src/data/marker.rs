@@ -1,0 +1,160 @@
+//! What is stored about a lease: its marker in the ledger, and its end on the record.
+
+use std::fmt;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Identity, Lease, Revocation};
+use crate::base::Handle;
+
+/// All that another process needs to give a lease back. It holds no secret.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Marker {
+    /// The lease's key.
+    pub key: String,
+    /// The run that took it out.
+    pub run: Handle,
+    /// Its lessor's [kind](super::Lessor::kind).
+    pub kind: String,
+    /// Where it was taken out. A sweep never gives it back anywhere else.
+    pub place: Place,
+    /// The actor that a credential is for.
+    pub who: Identity,
+    /// The lessor's id for it, once known.
+    pub id: Value,
+    /// What it takes to give it back.
+    pub revocation: Revocation,
+    /// When it was asked for.
+    pub marked_at: Timestamp,
+    /// Whether the lessor has said that it exists. Until then, the request may still land.
+    pub confirmed: bool,
+    /// Why its run could not give it back.
+    pub problem: Option<String>,
+    /// Set once an unconfirmed lease has been revoked: until then, sweeps revoke it again.
+    pub grace_until: Option<Timestamp>,
+    /// Whether its owner is dead. The ledger works this out on each reading.
+    #[serde(skip)]
+    pub orphaned: bool,
+}
+
+impl Marker {
+    /// The marker of a lease that is about to be asked for, to be revoked by key.
+    pub fn new(key: &str, run: Handle, kind: &str, place: Place, at: Timestamp) -> Self {
+        Self {
+            key: key.to_owned(),
+            run,
+            kind: kind.to_owned(),
+            place,
+            who: Identity::default(),
+            id: Value::Null,
+            revocation: Revocation::ByKey,
+            marked_at: at,
+            confirmed: false,
+            problem: None,
+            grace_until: None,
+            orphaned: false,
+        }
+    }
+
+    /// Whether something is held. A marker kept only for its grace period holds nothing.
+    pub fn is_held(&self) -> bool {
+        self.grace_until.is_none()
+    }
+
+    /// Whether no living run is going to give it back.
+    pub fn is_abandoned(&self) -> bool {
+        self.orphaned || self.problem.is_some() || self.grace_until.is_some()
+    }
+
+    pub(crate) fn lease(&self) -> Lease {
+        Lease { id: self.id.clone(), ..Lease::new(&self.key, self.who.clone()) }
+    }
+}
+
+/// Where a lease was taken out.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Place {
+    /// The project's name.
+    pub project: String,
+    /// The integration's name.
+    pub integration: String,
+    /// The product's address.
+    pub address: String,
+}
+
+/// How a lease ended, as the record has it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Return {
+    /// The lease's key.
+    pub key: String,
+    /// Its kind.
+    pub kind: String,
+    /// What it takes to give it back.
+    pub revocation: Revocation,
+    /// How it ended.
+    pub ending: Ending,
+    /// When.
+    pub at: Timestamp,
+    /// Whether a sweep dealt with it, and not its own run.
+    pub swept: bool,
+    /// Why it is still held.
+    pub problem: Option<String>,
+}
+
+/// How a lease ended.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Ending {
+    /// Its lessor took it back.
+    GivenBack,
+    /// It never came to be.
+    NeverIssued,
+    /// The request for it failed without giving an id, so there was nothing to revoke it by.
+    Unconfirmed,
+    /// It cannot be revoked, and will expire.
+    LeftToExpire,
+    /// Someone took it out of the ledger by hand.
+    Forgotten,
+    /// It could not be given back, and stays in the ledger.
+    Held,
+}
+
+impl Return {
+    /// How this marker's lease ended.
+    pub fn new(marker: &Marker, ending: Ending, at: Timestamp) -> Self {
+        let Marker { key, kind, revocation, .. } = marker.clone();
+        Self { key, kind, revocation, ending, at, swept: false, problem: None }
+    }
+
+    /// Whether the lease is still held.
+    pub fn is_held(&self) -> bool {
+        self.ending == Ending::Held
+    }
+}
+
+impl fmt::Display for Return {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {} ", self.kind, self.key)?;
+        f.write_str(match (self.ending, self.revocation) {
+            (Ending::GivenBack, Revocation::ById) => "was given back by id",
+            (Ending::GivenBack, Revocation::BySecret { .. }) => "was given back by logging out",
+            (Ending::GivenBack, _) => "was given back by key",
+            (Ending::NeverIssued, _) => "was never issued",
+            (Ending::Unconfirmed, _) => "was not confirmed, so there was nothing to revoke",
+            (Ending::LeftToExpire, _) => "cannot be revoked, and was left to expire",
+            (Ending::Forgotten, _) => "was taken out of the ledger by hand",
+            (Ending::Held, _) => "is still held",
+        })?;
+        match &self.problem {
+            Some(problem) => write!(f, ": {problem}"),
+            None if self.swept => f.write_str(" in a sweep"),
+            None => Ok(()),
+        }
+    }
+}

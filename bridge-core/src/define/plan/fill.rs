@@ -1,0 +1,225 @@
+//! Fills `{{row.*}}` and `{{after.*}}` into a job. What is filled in stays data: it is never read
+//! for placeholders again, and is escaped inside a regular expression or a JSONPath.
+
+use std::cell::RefCell;
+
+use serde_json::{Map, Value};
+
+use super::Grant;
+use crate::base::{excerpt, fold, suggest};
+use crate::data::{
+    Action, Args, Artifact, Check, Fact, Matcher, Operand, Question, Script, Subject,
+};
+use crate::define::Job;
+
+/// The values for one run, or the means to find out which a job asks for.
+pub(crate) struct Filler<'a> {
+    row: Option<&'a Map<String, Value>>,
+    after: Option<&'a Map<String, Value>>,
+    verbatim: bool,
+    /// Each placeholder that had no value, as its source, its name and why.
+    missing: RefCell<Vec<Missing>>,
+}
+
+/// A placeholder that had no value.
+#[derive(PartialEq)]
+pub(crate) struct Missing {
+    pub(crate) source: String,
+    pub(crate) name: String,
+    pub(crate) problem: String,
+}
+
+/// The parts of a job that take placeholders.
+pub(crate) struct Filled {
+    pub(crate) errand: String,
+    pub(crate) given: Vec<Check>,
+    pub(crate) expect: Vec<Check>,
+    pub(crate) facts: Vec<Fact>,
+    pub(crate) false_starts: Vec<String>,
+}
+
+impl<'a> Filler<'a> {
+    pub(crate) fn new(
+        job: &Job,
+        row: Option<&'a Map<String, Value>>,
+        after: Option<&'a Map<String, Value>>,
+    ) -> Self {
+        Self { row, after, verbatim: job.verbatim, missing: RefCell::default() }
+    }
+
+    pub(crate) fn missing(self) -> Vec<Missing> {
+        self.missing.into_inner()
+    }
+
+    pub(crate) fn job(&self, job: &Job) -> Filled {
+        let fact = |fact: &Fact| Fact { text: self.text(&fact.text), asked: fact.asked.clone() };
+        Filled {
+            errand: self.text(&job.errand),
+            given: job.given.iter().map(|check| self.check(check.clone())).collect(),
+            expect: job.expectations().map(|check| self.check(check)).collect(),
+            facts: job.facts.iter().map(fact).collect(),
+            false_starts: job.false_starts.iter().map(|text| self.text(text)).collect(),
+        }
+    }
+
+    pub(crate) fn script(&self, script: &Script, grant: &Grant) -> Script {
+        script.actions().iter().map(|action| self.action(action, grant)).collect()
+    }
+
+    pub(crate) fn action(&self, action: &Action, grant: &Grant) -> Action {
+        match action {
+            Action::Say { text, to } => {
+                Action::Say { text: self.text(text), to: to.as_deref().map(|to| self.text(to)) }
+            }
+            Action::Call { tool, args } => {
+                let schema = grant.tool(tool).map_or(&Value::Null, |tool| &tool.schema);
+                Action::Call { tool: tool.clone(), args: self.args(args, schema) }
+            }
+            Action::Artifact(Artifact { title, body }) => {
+                Action::Artifact(Artifact::new(self.text(title), self.text(body)))
+            }
+            Action::Finding(text) => Action::Finding(self.text(text)),
+            Action::Report(text) => Action::Report(self.text(text)),
+            Action::Note(text) => Action::Note(self.text(text)),
+            Action::Finish { claim, reason } => Action::finish(*claim, self.text(reason)),
+            other => other.clone(),
+        }
+    }
+
+    pub(crate) fn check(&self, mut check: Check) -> Check {
+        if let Subject::Oracle(question) = &mut check.subject {
+            self.question(question);
+        }
+        check.path = check.path.map(|path| self.path(&path));
+        match (&mut check.operand, check.matcher) {
+            (Operand::Oracle(question), _) => self.question(question),
+            (Operand::Value(Value::String(pattern)), Matcher::Matches) => {
+                *pattern = self.replace(pattern, |text| regex::escape(&text));
+            }
+            (Operand::Value(value), _) => *value = self.value(value, &Value::Null),
+        }
+        check
+    }
+
+    fn question(&self, question: &mut Question) {
+        question.args = self.args(&question.args, &Value::Null);
+        question.path = question.path.as_deref().map(|path| self.path(path));
+    }
+
+    fn path(&self, path: &str) -> String {
+        // These escapes mean the same in either kind of quotes, and break the path outside them.
+        let escape = |c: char| match c {
+            '"' | '\'' | '\\' | '\0'..' ' => format!("\\u{:04X}", u32::from(c)),
+            c => c.to_string(),
+        };
+        self.replace(path, |text| text.chars().map(escape).collect())
+    }
+
+    fn args(&self, args: &Args, schema: &Value) -> Args {
+        let fill = |(name, value): (&String, _)| {
+            (name.clone(), self.value(value, &schema["properties"][name]))
+        };
+        args.iter().map(fill).collect()
+    }
+
+    fn value(&self, value: &Value, schema: &Value) -> Value {
+        match value {
+            Value::String(text) => match self.placeholder(text) {
+                Some(("", inner, "")) => {
+                    self.look_up(inner).map_or_else(|| value.clone(), |found| coerce(found, schema))
+                }
+                _ => self.text(text).into(),
+            },
+            Value::Array(items) => {
+                items.iter().map(|item| self.value(item, &schema["items"])).collect()
+            }
+            Value::Object(fields) => self.args(fields, schema).into(),
+            other => other.clone(),
+        }
+    }
+
+    fn text(&self, text: &str) -> String {
+        self.replace(text, |text| text)
+    }
+
+    fn replace(&self, mut rest: &str, escape: impl Fn(String) -> String) -> String {
+        let mut filled = String::new();
+        while let Some((before, inner, after)) = self.placeholder(rest) {
+            filled += before;
+            filled += &self.look_up(inner).map_or_else(
+                || rest[before.len()..rest.len() - after.len()].to_owned(),
+                |found| escape(plain(found)),
+            );
+            rest = after;
+        }
+        filled + rest
+    }
+
+    /// The text before the first placeholder, its inside, and the text after it.
+    fn placeholder<'t>(&self, text: &'t str) -> Option<(&'t str, &'t str, &'t str)> {
+        let starts = text.match_indices('{').filter(|_| !self.verbatim);
+        starts.into_iter().find_map(|(start, _)| {
+            let rest = text[start..].strip_prefix("{{")?.trim_start();
+            (rest.starts_with("row.") || rest.starts_with("after.")).then_some(())?;
+            let (inner, after) = rest.split_once("}}")?;
+            Some((&text[..start], inner.trim(), after))
+        })
+    }
+
+    fn look_up(&self, inner: &str) -> Option<Value> {
+        let (source, name) = inner.split_once('.')?;
+        let numeric = name.strip_suffix("number").and_then(|n| n.trim_end().strip_suffix('|'));
+        let name = numeric.unwrap_or(name).trim();
+        let fields = if source == "row" { self.row } else { self.after };
+        let problem = match fields.and_then(|fields| find(fields, name)).cloned() {
+            Some(found) if numeric.is_none() => return Some(found),
+            Some(found) => match plain(found).trim().parse() {
+                Ok(number) => return Some(Value::Number(number)),
+                Err(_) => "it is not a number".to_owned(),
+            },
+            None => suggest(name, fields.into_iter().flat_map(Map::keys)),
+        };
+        let missing = Missing { source: source.to_owned(), name: excerpt(name), problem };
+        let mut all = self.missing.borrow_mut();
+        if !all.contains(&missing) {
+            all.push(missing);
+        }
+        None
+    }
+}
+
+/// A field by its name in any letter case, or a part of one, such as `result.items.0`.
+fn find<'a>(fields: &'a Map<String, Value>, name: &str) -> Option<&'a Value> {
+    let field = |name: &str| {
+        let alike =
+            || fields.iter().find(|(key, _)| fold(key) == fold(name)).map(|(_, value)| value);
+        fields.get(name).or_else(alike)
+    };
+    field(name).or_else(|| {
+        let mut parts = name.split('.');
+        let first = field(parts.next()?)?;
+        parts.try_fold(first, |value, part| {
+            value.get(part).or_else(|| value.get(part.parse::<usize>().ok()?))
+        })
+    })
+}
+
+fn plain(value: Value) -> String {
+    match value {
+        Value::String(text) => text,
+        Value::Null => String::new(),
+        other => other.to_string(),
+    }
+}
+
+/// A cell of a CSV file is always text, so a tool's schema says what it stands for.
+fn coerce(value: Value, schema: &Value) -> Value {
+    match (schema["type"].as_str(), &value) {
+        (Some("string"), _) => plain(value).into(),
+        (Some("boolean"), Value::String(text)) => {
+            text.trim().to_lowercase().parse().map_or(value, Value::Bool)
+        }
+        (Some(_), Value::String(text)) => serde_json::from_str(text).unwrap_or(value),
+        _ => value,
+    }
+}

@@ -1,0 +1,302 @@
+//! Everything that can be known to be wrong with a job before it runs.
+
+mod checks;
+mod placeholders;
+
+use std::fmt::Display;
+use std::sync::Arc;
+
+use super::{Parts, Plan};
+use crate::base::{Ceiling, PUBLISH, Refusals, SAY, Secret, excerpt, suggest};
+use crate::data::{Action, OutputKind};
+use crate::define::{Actor, AgentChoice, DevicePlan, Grant, Job, Project};
+use crate::ports::{Agent, Catalog};
+
+/// `following` names the jobs that wait for this one, to find a circle.
+pub(super) fn define(
+    project: &Project,
+    job: Job,
+    listed: bool,
+    following: &mut Vec<String>,
+) -> Result<Plan, Refusals> {
+    let mut refusals = project_problems(project);
+    refusals.keep(Ceiling::check());
+    let device_plan = DevicePlan::settle(project, &job, &mut refusals);
+    let mut validator =
+        Validator { project, job: &job, device_plan: &device_plan, refusals, open: false };
+    validator.refusals.extend(missing_secrets(project));
+    let actors = validator.actors();
+    let grant = validator.grant(&actors);
+    let agent = validator.agent();
+    validator.errand();
+    validator.evaluators();
+    validator.skills(&actors);
+    let script = agent.as_ref().and_then(|agent| agent.script());
+    validator.placeholders(script.map_or(&[], |script| script.actions()), &grant);
+    validator.checks(&grant);
+    let leader = validator.leader(following);
+    let Validator { mut refusals, open, .. } = validator;
+    let (Some(agent), true) = (agent, actors.len() == job.actors.len() && refusals.is_empty())
+    else {
+        // What it names was refused when the file was read, and is reported there.
+        refusals.extend(refusals.is_empty().then(|| job.refuse(&[], "it needs what was refused")));
+        return Err(refusals);
+    };
+
+    let mut scrubber = project.scrubber();
+    agent
+        .profile()
+        .secrets
+        .iter()
+        .flat_map(|one| one.get())
+        .for_each(|secret| scrubber.add(secret));
+    for action in agent.script().into_iter().flat_map(|script| script.actions()) {
+        if let Action::Call { tool, args } = action {
+            let passwords = grant.tool(tool).into_iter().flat_map(|tool| tool.passwords(args));
+            let written = passwords.filter(|password| !password.contains("{{"));
+            written.for_each(|password| scrubber.add(&Secret::new(password)));
+        }
+    }
+    Ok(Plan(Arc::new(Parts {
+        project: project.clone(),
+        actors: actors.into_iter().map(|(_, actor)| actor.clone()).collect(),
+        grant: (!open).then(|| Arc::new(grant)),
+        secrets: Arc::new(project.found_secrets()),
+        job,
+        agent,
+        leader,
+        device_plan,
+        scrubber,
+        listed,
+    })))
+}
+
+pub(super) fn project_problems(project: &Project) -> Refusals {
+    let mut refusals = Refusals::default();
+    if project.name().trim().is_empty() {
+        refusals.push(project.refuse(&["name"], "a project needs a name"));
+    }
+    if let Err(problem) = project.integration().target().check_address(project.address()) {
+        refusals.push(project.refuse(&["address"], problem));
+    }
+    let authority = project.address().split_once("//").and_then(|(_, rest)| rest.split('/').next());
+    if authority.is_some_and(|authority| authority.contains('@')) {
+        let problem = "an address is stored with every run, so it cannot hold a user or a password";
+        refusals.push(project.refuse(&["address"], problem));
+    }
+    for (key, problem) in project.budget().problems() {
+        refusals.push(project.refuse(&["budget", key], format!("`{key}` {problem}")));
+    }
+    refusals
+}
+
+pub(super) fn missing_secrets(project: &Project) -> Refusals {
+    let mut refusals = Refusals::default();
+    for (name, about) in project.integration().secrets() {
+        let problem = match project.secrets().get(name).map(crate::base::SecretRef::get) {
+            Some(Ok(_)) => continue,
+            None if project.is_unreadable("secrets", name) => continue,
+            Some(Err(fault)) => format!("the secret `{name}` is needed, but {fault}"),
+            None => format!("the secret `{name}` is needed; add it to `[secrets]`. {about}"),
+        };
+        refusals.push(project.refuse(&["secrets", name], problem));
+    }
+    refusals
+}
+
+pub(super) fn actor_problems(project: &Project, name: &str, actor: &Actor) -> Refusals {
+    let (mut refusals, owner) = (Refusals::default(), format!("actor `{name}`"));
+    for (key, problem) in actor.habits.problems() {
+        refusals.push(actor.origin.refuse(&owner, &["habits", key], format!("`{key}` {problem}")));
+    }
+    let roles = project.integration().actors().map(|actors| actors.roles()).unwrap_or_default();
+    if !roles.is_empty() && !actor.role.as_ref().is_some_and(|role| roles.contains(role)) {
+        let problem = match &actor.role {
+            Some(role) => format!("unknown role `{}`; {}", excerpt(role), suggest(role, &roles)),
+            None => format!("a role is needed; {}", suggest("", &roles)),
+        };
+        refusals.push(actor.origin.refuse(&owner, &["role"], problem));
+    }
+    refusals
+}
+
+struct Validator<'a> {
+    project: &'a Project,
+    job: &'a Job,
+    device_plan: &'a DevicePlan,
+    refusals: Refusals,
+    /// Whether only the product knows its tools.
+    open: bool,
+}
+
+impl<'a> Validator<'a> {
+    fn refuse(&mut self, at: &[&str], problem: impl Display) {
+        self.refusals.push(self.job.refuse(at, problem));
+    }
+
+    fn unknown<'n>(
+        &mut self,
+        at: &str,
+        noun: &str,
+        name: &str,
+        known: impl Iterator<Item = &'n str>,
+    ) {
+        if !self.project.is_unreadable(&format!("{noun}s"), name) {
+            self.refuse(
+                &[at],
+                format!("unknown {noun} `{}`; {}", excerpt(name), suggest(name, known)),
+            );
+        }
+    }
+
+    fn actors(&mut self) -> Vec<(&'a str, &'a Actor)> {
+        let (project, mut actors) = (self.project, Vec::new());
+        let key = if self.job.actors.len() > 1 { "actors" } else { "actor" };
+        if self.job.actors.is_empty() {
+            self.refuse(&[], "it needs an `actor`");
+        }
+        for name in &self.job.actors {
+            let Some(actor) = project.actor(name) else {
+                self.unknown(key, "actor", name, project.actors().map(|(name, _)| name));
+                continue;
+            };
+            self.refusals.extend(actor_problems(project, name, actor));
+            let problem = match actor.credential.as_ref().map(crate::base::SecretRef::get) {
+                _ if project.integration().credentials().is_some() => None,
+                Some(Err(fault)) => Some(format!("its credential is needed, but {fault}")),
+                None if project.integration().needs_static_credential() => {
+                    Some("the product issues no credentials, so it needs a `credential`".to_owned())
+                }
+                _ => None,
+            };
+            let owner = format!("actor `{name}`");
+            self.refusals
+                .extend(problem.map(|why| actor.origin.refuse(&owner, &["credential"], why)));
+            let password = actor.password.as_ref().filter(|_| self.device_plan.has_screen());
+            let unset = password.and_then(|password| password.get().err());
+            self.refusals.extend(unset.map(|fault| {
+                actor.origin.refuse(
+                    &owner,
+                    &["password"],
+                    format!("its password is needed, but {fault}"),
+                )
+            }));
+            actors.push((name.as_str(), actor));
+        }
+        actors
+    }
+
+    fn grant(&mut self, actors: &[(&str, &Actor)]) -> Grant {
+        let integration = self.project.integration();
+        let catalog = integration.tools().map_or(Catalog::from([]), |tools| tools.catalog());
+        self.open = catalog.fixed().is_none();
+        let (grant, problems) = Grant::resolve(
+            &self.job.grant,
+            actors,
+            (integration, self.device_plan),
+            catalog.fixed(),
+        );
+        for (index, problem) in problems {
+            self.refuse(&["grant", &index.to_string()], problem);
+        }
+        if self.job.output_kind == OutputKind::Artifact && !self.asks_for(&grant, PUBLISH) {
+            self.refuse(&["output_kind"], "an artifact is published, so the grant needs `publish`");
+        }
+        grant
+    }
+
+    /// Whether the name is granted, or the mistake has been reported with the grant.
+    fn asks_for(&self, grant: &Grant, name: &str) -> bool {
+        let matches = |pattern: &String| wildmatch::WildMatch::new(pattern).matches(name);
+        let patterns = &self.job.grant;
+        grant.has(name)
+            || patterns.iter().any(|pattern| pattern == name)
+            || (self.open && ![SAY, PUBLISH].contains(&name) && patterns.iter().any(matches))
+    }
+
+    fn agent(&mut self) -> Option<Arc<dyn Agent>> {
+        let agents = self.project.agents();
+        let agent = match &self.job.agent {
+            AgentChoice::Own(agent) => Some(agent),
+            AgentChoice::Named(name) => agents.get(name).or_else(|| {
+                self.unknown("agent", "agent", name, agents.keys().map(String::as_str));
+                None
+            }),
+            AgentChoice::Nobody => {
+                self.refuse(&[], "it needs an `agent` or a `script`");
+                None
+            }
+        }?;
+        let profile = agent.profile();
+        profile.problems("its agent").iter().for_each(|problem| self.refuse(&["agent"], problem));
+        let costed = self.job.limits.own_budget().cost.or(self.project.budget().cost);
+        if costed.is_some() && profile.price.is_none() && agent.script().is_none() {
+            self.refuse(&["agent"], "a limit on cost needs a `price` in the agent's table");
+        }
+        if self.job.voice && !profile.has_voice && self.project.equipment().speaker.is_none() {
+            self.refuse(&["voice"], "the actor needs a voice; add [speech.speak] to the project");
+        }
+        Some(Arc::clone(agent))
+    }
+
+    fn errand(&mut self) {
+        let job = self.job;
+        if job.errand.trim().is_empty() {
+            self.refuse(&["errand"], "it needs an `errand`: what the actor is sent to do");
+        }
+        for (key, problem) in job.limits.problems() {
+            self.refuse(&["limits", key], format!("`{key}` {problem}"));
+        }
+        for (key, problem) in job.habits.iter().flat_map(crate::data::Habits::problems) {
+            self.refuse(&["habits", key], format!("`{key}` {problem}"));
+        }
+        if job.schedule.as_ref().is_some_and(|s| s.due(None, jiff::Timestamp::now()).is_none()) {
+            self.refuse(&["hours"], "the schedule never falls within the working hours");
+        }
+    }
+
+    fn evaluators(&mut self) {
+        let (job, project) = (self.job, self.project);
+        for name in job.evaluators() {
+            let key =
+                if job.evaluate.iter().any(|one| one == name) { "evaluate" } else { "verdict" };
+            project
+                .evaluator_problems(name)
+                .iter()
+                .for_each(|problem| self.refuse(&[key], problem));
+        }
+    }
+
+    fn skills(&mut self, actors: &[(&str, &Actor)]) {
+        for (name, actor) in actors {
+            for skill in actor.skills.iter().chain(&self.job.skills) {
+                for tool in skill.tools.iter().filter(|tool| !actor.permits(tool)) {
+                    let (skill, tool) = (&skill.stamp().name, excerpt(tool));
+                    self.refuse(&["skills"], format!(
+                        "the skill `{skill}` asks for `{tool}`, which is not in the permit of the actor `{name}`"
+                    ));
+                }
+            }
+        }
+    }
+
+    fn leader(&mut self, following: &mut Vec<String>) -> Option<Plan> {
+        let (project, name) = (self.project, self.job.after.as_ref()?);
+        following.push(self.job.name.clone());
+        if self.job.schedule.is_some() {
+            self.refuse(&["after"], "a job that follows another has no schedule of its own");
+        }
+        if following.contains(name) {
+            self.refuse(
+                &["after"],
+                format!("jobs wait for each other: {}, {name}", following.join(", ")),
+            );
+            return None;
+        }
+        let Some(leader) = project.job(name) else {
+            self.unknown("after", "job", name, project.jobs().map(Job::name));
+            return None;
+        };
+        self.refusals.keep(define(project, leader.clone(), true, following))
+    }
+}

@@ -1,0 +1,20 @@
+//! One run from its opening entry to its last lease.
+
+mod accounts;
+mod active;
+mod cleanup;
+mod evaluate;
+mod meter;
+mod notes;
+mod order;
+mod returns;
+mod run;
+mod services;
+
+pub(crate) use accounts::*;
+pub(crate) use active::*;
+pub(crate) use cleanup::*;
+pub(crate) use meter::*;
+pub use order::*;
+pub use run::*;
+pub(crate) use services::*;

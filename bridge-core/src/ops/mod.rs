@@ -1,0 +1,22 @@
+//! What a host asks of a [`Bridge`]: runs in batches and shifts, the sweep, the fleet and review.
+
+mod bridge;
+mod cancel;
+mod evaluate;
+mod fleet;
+mod probe;
+mod retire;
+mod review;
+mod sweep;
+mod transfer;
+mod vet;
+mod work;
+
+pub use bridge::*;
+pub use fleet::*;
+pub use probe::*;
+pub use retire::*;
+pub use review::*;
+pub use sweep::*;
+pub use transfer::*;
+pub use work::*;

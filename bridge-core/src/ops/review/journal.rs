@@ -1,0 +1,250 @@
+//! The project's findings: runs that show the same fault, taken together.
+
+use std::collections::HashMap;
+use std::fmt::{self, Write as _};
+
+use indexmap::IndexMap;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::base::{Handle, Outcome, PUBLISH, Refusal, Refusals, StoreError, printable};
+use crate::data::{Deed, Diagnosis, Occurrence, OutputKind, Query, Script, Summary};
+use crate::define::{Job, Project};
+use crate::ops::Bridge;
+use crate::ports::amend;
+
+/// What people have decided about each finding, by its id.
+const SHELF: &str = "findings";
+/// The most runs that the Markdown of a finding names.
+const MOST_NAMED: usize = 10;
+
+/// One fault, with the runs that show it.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Finding {
+    /// Its id, which is the same wherever and whenever the fault is seen.
+    pub id: String,
+    /// The project's name.
+    pub project: String,
+    /// The job's name.
+    pub job: String,
+    /// What the trail makes of it.
+    pub diagnosis: Diagnosis,
+    /// What has been decided about it.
+    pub status: Status,
+    /// The fault in a line, as last seen.
+    pub title: String,
+    /// Why the diagnosis holds, as last seen.
+    pub evidence: Vec<String>,
+    /// The runs that show it, newest first.
+    pub runs: Vec<Handle>,
+    /// When it was first seen.
+    pub first_seen: Timestamp,
+    /// When it was last seen.
+    pub last_seen: Timestamp,
+    /// The job's runs that could have shown it: those that passed, completed or failed.
+    pub out_of: u64,
+    /// The share of those that do.
+    pub rate: f64,
+    /// What was said with the last decision.
+    pub note: Option<String>,
+    /// Where it has been filed.
+    pub filed: Option<String>,
+}
+
+/// What has been decided about a finding.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Status {
+    /// Nothing yet.
+    #[default]
+    Open,
+    /// It is a fault, and is not fixed yet.
+    Accepted,
+    /// It is no fault. It stays dismissed when it is seen again.
+    Dismissed,
+    /// It is fixed.
+    Fixed,
+    /// It was marked fixed, and a run that started later shows it.
+    Reopened,
+}
+
+impl Status {
+    /// Whether it still needs someone's work.
+    pub fn is_open(self) -> bool {
+        matches!(self, Self::Open | Self::Accepted | Self::Reopened)
+    }
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Open => "open",
+            Self::Accepted => "accepted",
+            Self::Dismissed => "dismissed",
+            Self::Fixed => "fixed",
+            Self::Reopened => "reopened",
+        })
+    }
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+struct Decision {
+    status: Status,
+    at: Option<Timestamp>,
+    note: Option<String>,
+    filed: Option<String>,
+}
+
+impl Bridge {
+    /// The findings among the runs that match: open ones first, then defects, then the latest.
+    ///
+    /// # Errors
+    /// If the store fails.
+    pub async fn journal(&self, query: &Query) -> Result<Vec<Finding>, StoreError> {
+        let mut findings: IndexMap<String, Finding> = IndexMap::new();
+        let mut tested: HashMap<(String, String), u64> = HashMap::new();
+        let read = |mut run: Summary| {
+            if run.replay_of.is_some() || !(run.passed() || run.outcome == Some(Outcome::Failed)) {
+                return;
+            }
+            if let Some(seen) = run.finding.take() {
+                let finding =
+                    findings.entry(seen.key.clone()).or_insert_with(|| Finding::new(seen, &run));
+                finding.runs.push(run.handle);
+                finding.first_seen = finding.first_seen.min(run.opened_at);
+                finding.last_seen = finding.last_seen.max(run.opened_at);
+            }
+            *tested.entry((run.project, run.job)).or_default() += 1;
+        };
+        self.each_run(query, read).await?;
+        for (id, decision) in self.store().list(SHELF).await? {
+            let Some(finding) = findings.get_mut(&id) else { continue };
+            let Decision { status, at, note, filed } = serde_json::from_value(decision)?;
+            let is_back = status == Status::Fixed && at.is_some_and(|at| finding.last_seen > at);
+            finding.status = if is_back { Status::Reopened } else { status };
+            (finding.note, finding.filed) = (note, filed);
+        }
+        let mut findings: Vec<Finding> = findings.into_values().collect();
+        for finding in &mut findings {
+            finding.out_of = tested[&(finding.project.clone(), finding.job.clone())];
+            finding.rate = finding.runs.len() as f64 / finding.out_of as f64;
+        }
+        findings.sort_by_key(|finding| (!finding.status.is_open(), finding.diagnosis));
+        Ok(findings)
+    }
+
+    /// Records a decision about a finding.
+    ///
+    /// # Errors
+    /// If the store fails.
+    pub async fn mark(
+        &self,
+        finding: &Finding,
+        status: Status,
+        note: Option<&str>,
+    ) -> Result<(), StoreError> {
+        let decide = |decision: &mut Decision| {
+            (decision.status, decision.at) = (status, Some(self.now()));
+            decision.note = note.map(str::to_owned);
+        };
+        amend(&**self.store(), SHELF, &finding.id, decide).await.map(drop)
+    }
+
+    /// Has one of a project's actors publish a finding, in a run like any other. The project need
+    /// not be the one that found it.
+    ///
+    /// # Errors
+    /// If the actor may not publish, or the store fails.
+    pub async fn file(
+        &self,
+        finding: &Finding,
+        project: &Project,
+        actor: &str,
+    ) -> Result<Summary, Refusals> {
+        let title = format!("Finding {}: {} in {}", finding.id, finding.diagnosis, finding.job);
+        let job = Job::new(actor, format!("File the finding {}.", finding.id))
+            .named("file-finding")
+            .output_kind(OutputKind::Artifact)
+            .grant([PUBLISH])
+            .agent(Script::new().artifact(title, finding.to_markdown()));
+        let plan = project.define(Job { verbatim: true, ..job })?;
+        let filing = async {
+            let run = self.run(&plan).await?;
+            for step in self.record(run.handle).await?.how.steps {
+                if let Deed::Published { reference } = step.deed {
+                    let note = |decision: &mut Decision| decision.filed = Some(reference.clone());
+                    amend(&**self.store(), SHELF, &finding.id, note).await?;
+                }
+            }
+            Ok(run)
+        };
+        filing.await.map_err(|error: StoreError| Refusal::new(error.to_string()).into())
+    }
+}
+
+impl Finding {
+    fn new(seen: Occurrence, run: &Summary) -> Self {
+        Self {
+            id: seen.key,
+            project: run.project.clone(),
+            job: run.job.clone(),
+            diagnosis: seen.diagnosis,
+            status: Status::Open,
+            title: seen.title,
+            evidence: seen.evidence,
+            runs: Vec::new(),
+            first_seen: run.opened_at,
+            last_seen: run.opened_at,
+            out_of: 0,
+            rate: 0.0,
+            note: None,
+            filed: None,
+        }
+    }
+
+    /// A section of Markdown, in which the product's text stays text.
+    pub fn to_markdown(&self) -> String {
+        let Self { id, diagnosis, status, first_seen, last_seen, out_of, runs, .. } = self;
+        let mut text = format!(
+            "## {}: {diagnosis} `{id}`\n\n{}\n\n",
+            markdown(&self.job),
+            markdown(&self.title)
+        );
+        let named: Vec<String> =
+            runs.iter().take(MOST_NAMED).map(|run| format!("`{run}`")).collect();
+        _ = writeln!(text, "- Status: {status}");
+        _ = writeln!(
+            text,
+            "- Seen in {} of {out_of} runs, from {first_seen:.0} to {last_seen:.0}",
+            runs.len()
+        );
+        _ = writeln!(text, "- Latest runs: {}", named.join(", "));
+        let notes = self.note.iter().map(|note| format!("Note: {note}"));
+        for line in self.evidence.iter().cloned().chain(notes) {
+            _ = writeln!(text, "- {}", markdown(&line));
+        }
+        text
+    }
+}
+
+/// Text on one line that Markdown shows as it is: no markup, link, mention or table cell comes of it.
+///
+/// ```
+/// assert_eq!(bridge_core::review::markdown("a|b <i>\n@c"), "a\\|b \\<i\\> \\@\u{2060}c");
+/// ```
+pub fn markdown(text: &str) -> String {
+    let mut escaped = String::new();
+    for (index, c) in printable(text.trim()).char_indices() {
+        let starts_block = index == 0 && matches!(c, '-' | '+' | '=');
+        if starts_block || "\\`*_[]<>|#&~!@$".contains(c) {
+            escaped.push('\\');
+        }
+        escaped.push(if c.is_whitespace() { ' ' } else { c });
+        // Forges look for mentions after the escapes are gone.
+        escaped.extend((c == '@').then_some('\u{2060}'));
+    }
+    escaped
+}

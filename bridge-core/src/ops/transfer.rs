@@ -1,0 +1,182 @@
+//! A history as lines of JSON, to move it between stores.
+
+use std::io::{BufRead, Read as _, Write};
+
+use base64::prelude::{BASE64_STANDARD, Engine as _};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::Bridge;
+use crate::base::{Ceiling, StoreError};
+use crate::data::{Entry, Marker, Query, Record};
+
+/// The version of the lines that this release writes.
+const FORMAT: u32 = 1;
+/// A blob goes in pieces of this size.
+const PIECE: u64 = 4 << 20;
+/// The shelves that outlast a process's own work.
+const SHELVES: [&str; 7] =
+    ["accounts", "budgets", "configurations", "findings", "notes", "roster", "test-cases"];
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Line {
+    BridgeHistory(u32),
+    Document {
+        shelf: String,
+        key: String,
+        value: Value,
+    },
+    /// It comes before the run that refers to it.
+    Blob {
+        key: String,
+        offset: u64,
+        base64: String,
+    },
+    Run(Vec<Entry>),
+    Marker(Box<Marker>),
+    End,
+}
+
+/// What was moved.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Moved {
+    /// So many runs.
+    pub runs: u64,
+    /// So many were left out: from an export those still open, from an import those already there.
+    pub left_out: u64,
+}
+
+impl Bridge {
+    /// Writes the closed runs that match, oldest first, with their pictures and sound, the leases
+    /// that they still hold, and the store's documents.
+    ///
+    /// # Errors
+    /// If the store or the writer fails.
+    pub async fn export(&self, query: &Query, mut out: impl Write) -> Result<Moved, StoreError> {
+        let unwritten =
+            |error| StoreError::failed(format!("the history cannot be written: {error}"));
+        let mut write = |line: Line| {
+            let written = serde_json::to_writer(&mut out, &line).map_err(std::io::Error::from);
+            written
+                .and_then(|()| out.write_all(b"\n"))
+                .and_then(|()| out.flush())
+                .map_err(unwritten)
+        };
+        write(Line::BridgeHistory(FORMAT))?;
+        for shelf in SHELVES {
+            let mut documents = self.store().list(shelf).await?.into_iter();
+            documents.try_for_each(|(key, value)| {
+                write(Line::Document { shelf: shelf.to_owned(), key, value })
+            })?;
+        }
+        let (mut closed, mut moved) = (Vec::new(), Moved::default());
+        self.each_run(query, |run| {
+            if run.outcome.is_some() { closed.push(run.handle) } else { moved.left_out += 1 }
+        })
+        .await?;
+        for run in closed.iter().rev() {
+            let entries = self.store().entries(*run).await?;
+            for blob in entries.iter().filter_map(|entry| {
+                if let Entry::Step(step) = entry { step.deed.blob() } else { None }
+            }) {
+                let size = self.blobs().size(&blob.key).await?.unwrap_or_default();
+                for offset in (0..size).step_by(PIECE as usize) {
+                    let bytes =
+                        self.blobs().read(&blob.key, offset..size.min(offset + PIECE)).await?;
+                    write(Line::Blob {
+                        key: blob.key.clone(),
+                        offset,
+                        base64: BASE64_STANDARD.encode(bytes),
+                    })?;
+                }
+            }
+            write(Line::Run(entries))?;
+            moved.runs += 1;
+        }
+        let mut markers =
+            self.store().markers().await?.into_iter().filter(|marker| closed.contains(&marker.run));
+        markers.try_for_each(|marker| write(Line::Marker(marker.into())))?;
+        write(Line::End).map(|()| moved)
+    }
+
+    /// Adds what [`export`](Self::export) wrote. Runs and documents that are here already stay as
+    /// they are, so it can be done again after an interruption.
+    ///
+    /// # Errors
+    /// If it is no such history, is newer or is cut short, or the store fails. What came before
+    /// the error has been added.
+    pub async fn import(&self, mut input: impl BufRead) -> Result<Moved, StoreError> {
+        let (store, mut moved) = (self.store(), Moved::default());
+        for (number, text) in (1..).zip(std::iter::from_fn(|| read_line(&mut input).transpose())) {
+            let text = text.map_err(|error| {
+                StoreError::failed(format!("line {number} cannot be read: {error}"))
+            })?;
+            let mut reader =
+                serde_json::Deserializer::from_str(text.trim_start_matches('\u{feff}'));
+            let foreign = || {
+                StoreError::failed(format!(
+                    "line {number} is no part of a history from `bridge export`"
+                ))
+            };
+            match Line::deserialize(&mut reader) {
+                Ok(Line::BridgeHistory(found)) if found > FORMAT => {
+                    return Err(StoreError::Newer { found, known: FORMAT });
+                }
+                Ok(Line::BridgeHistory(_)) => {}
+                _ if number == 1 => return Err(foreign()),
+                Ok(Line::Document { shelf, key, value }) => {
+                    _ = store.swap(&shelf, &key, None, &value).await?
+                }
+                Ok(Line::Blob { key, offset, base64 }) => {
+                    if self.blobs().size(&key).await?.unwrap_or_default() == offset {
+                        self.blobs()
+                            .append(
+                                &key,
+                                BASE64_STANDARD.decode(base64).map_err(|_| foreign())?.into(),
+                            )
+                            .await?;
+                    }
+                }
+                Ok(Line::Run(entries)) if self.import_run(&entries).await? => moved.runs += 1,
+                Ok(Line::Run(_)) => moved.left_out += 1,
+                Ok(Line::Marker(marker)) => store.mark(&marker).await?,
+                Ok(Line::End) => return Ok(moved),
+                Err(_) if text.trim().is_empty() => {}
+                Err(_) => return Err(foreign()),
+            }
+        }
+        Err(StoreError::failed(format!("the history is cut short, after {} new runs", moved.runs)))
+    }
+
+    /// Says whether it was new.
+    async fn import_run(&self, entries: &[Entry]) -> Result<bool, StoreError> {
+        Record::from_entries(entries.iter().take(1).cloned())?;
+        let [first @ Entry::Opened(opening), rest @ ..] = entries else { return Ok(false) };
+        match self.store().open(opening).await {
+            Err(StoreError::Taken(run)) => match self.store().entries(run).await?.as_slice() {
+                [only] if only == first => {}
+                [same, ..] if same == first => return Ok(false),
+                _ => {
+                    return Err(StoreError::failed(format!(
+                        "another run has the handle {run} here"
+                    )));
+                }
+            },
+            opened => opened?,
+        }
+        self.store().append(opening.handle, rest).await.map(|_| true)
+    }
+}
+
+fn read_line(input: &mut impl BufRead) -> std::io::Result<Option<String>> {
+    let (mut line, most) = (Vec::new(), Ceiling::RECORD.get());
+    match input.take((most as u64).saturating_add(1)).read_until(b'\n', &mut line)? {
+        0 => Ok(None),
+        read if read > most => {
+            Err(std::io::Error::other(format!("it is longer than {}", Ceiling::RECORD)))
+        }
+        _ => String::from_utf8(line).map(Some).map_err(std::io::Error::other),
+    }
+}

@@ -1,0 +1,134 @@
+//! What a capability is told about where it works and for whom.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
+
+use super::Scope;
+use crate::base::{Fault, Secret, lock};
+use crate::data::{HttpExchange, HttpRequest, Identity};
+
+/// The product as its administrator reaches it: the project's address and secrets.
+#[derive(Debug, Clone)]
+pub struct Site {
+    address: Arc<str>,
+    secrets: Arc<BTreeMap<String, Secret>>,
+    scope: Scope,
+}
+
+impl Site {
+    /// A site outside any run, for trying a capability in a unit test.
+    pub fn new(address: &str) -> Self {
+        Self::within(Scope::standalone(), address.trim_end_matches('/').into(), Arc::default())
+    }
+
+    pub(crate) fn within(
+        scope: Scope,
+        address: Arc<str>,
+        secrets: Arc<BTreeMap<String, Secret>>,
+    ) -> Self {
+        Self { address, secrets, scope }
+    }
+
+    /// Adds a secret.
+    #[must_use]
+    pub fn with_secret(mut self, name: impl Into<String>, secret: Secret) -> Self {
+        Arc::make_mut(&mut self.secrets).insert(name.into(), secret);
+        self
+    }
+
+    /// The project's address, without a trailing slash.
+    pub fn address(&self) -> &str {
+        &self.address
+    }
+
+    /// One of the secrets that the integration [declared](crate::Integration::with_secret).
+    ///
+    /// # Errors
+    /// If the project does not have it.
+    pub fn secret(&self, name: &str) -> Result<&Secret, Fault> {
+        let missing = || Fault::ours(format!("the secret `{name}` is not set")).without_effect();
+        self.secrets.get(name).ok_or_else(missing)
+    }
+
+    /// What belongs to the run that is asking.
+    pub fn scope(&self) -> &Scope {
+        &self.scope
+    }
+
+    /// Gives back what its scope holds, where there is no record to note that on.
+    pub(crate) async fn give_back(&self) -> Vec<crate::data::Return> {
+        let returns = self.end_leases().await;
+        self.scope.holdings().settle().await;
+        returns
+    }
+
+    /// Gives back what its scope holds and drops the scope's state, but leaves the markers in the
+    /// ledger. It may be called again.
+    pub(crate) async fn end_leases(&self) -> Vec<crate::data::Return> {
+        self.scope.run_exit_hooks().await;
+        let returns = self.scope.holdings().give_back(self).await;
+        self.scope.clear();
+        returns
+    }
+
+    /// The same product as an actor reaches it, without the project's secrets.
+    pub fn visit(&self, who: Identity, credential: Option<Secret>) -> Visit {
+        let (address, scope) = (Arc::clone(&self.address), self.scope.clone());
+        Visit { address, who: Arc::new(who), credential, scope, exchange: Arc::default() }
+    }
+}
+
+/// The product as one actor reaches it during one run. Cheap to clone.
+#[derive(Debug, Clone)]
+pub struct Visit {
+    address: Arc<str>,
+    who: Arc<Identity>,
+    credential: Option<Secret>,
+    scope: Scope,
+    exchange: Arc<Mutex<HttpExchange>>,
+}
+
+impl Visit {
+    /// The project's address, without a trailing slash.
+    pub fn address(&self) -> &str {
+        &self.address
+    }
+
+    /// The actor.
+    pub fn who(&self) -> &Identity {
+        &self.who
+    }
+
+    /// The credential issued for this run, or else the actor's static one, if it has either.
+    pub fn credential(&self) -> Option<&Secret> {
+        self.credential.as_ref()
+    }
+
+    /// What belongs to this run.
+    pub fn scope(&self) -> &Scope {
+        &self.scope
+    }
+
+    /// Puts a request on the record of the step that sends it, so that a finding can give its
+    /// `curl` line. Of several requests in one step, the first is kept. Secrets are scrubbed.
+    pub fn note_request(&self, request: impl FnOnce() -> HttpRequest) {
+        lock(&self.exchange).request.get_or_insert_with(request);
+    }
+
+    /// Passes a response's headers on to the [session](crate::Session) that made the call. They
+    /// are not recorded.
+    pub fn note_response_headers(&self, headers: impl IntoIterator<Item = (String, String)>) {
+        lock(&self.exchange).response_headers = headers.into_iter().collect();
+    }
+
+    /// The same visit with notes of its own, for a step that may run beside others.
+    #[expect(dead_code)]
+    pub(crate) fn for_step(&self) -> Self {
+        Self { exchange: Arc::default(), ..self.clone() }
+    }
+
+    #[expect(dead_code)]
+    pub(crate) fn take_exchange(&self) -> HttpExchange {
+        std::mem::take(&mut lock(&self.exchange))
+    }
+}

@@ -1,0 +1,59 @@
+//! Things that must be given back: a credential, a child process, a device.
+
+mod give_back;
+mod holdings;
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+
+pub(crate) use give_back::*;
+pub(crate) use holdings::*;
+
+use crate::base::Fault;
+use crate::data::{Lease, Revocation};
+use crate::ports::{Credentials, Site};
+
+/// Whoever takes a kind of lease back.
+#[async_trait]
+pub trait Lessor: Send + Sync + 'static {
+    /// The kind of lease, such as `process`. Markers store it, so it must not change.
+    fn kind(&self) -> &str;
+
+    /// What [`give_back`](Self::give_back) needs.
+    fn revocation(&self) -> Revocation {
+        Revocation::ByKey
+    }
+
+    /// Gives the thing back. One that is already gone, or never came to be, counts as given back.
+    ///
+    /// After a kill, another process calls this with only what the marker holds.
+    ///
+    /// # Errors
+    /// Any fault is retried with back-off.
+    async fn give_back(&self, site: &Site, lease: &Lease) -> Result<(), Fault>;
+}
+
+/// [`Credentials`] as a lessor.
+pub(crate) struct CredentialLessor(Arc<dyn Credentials>);
+
+impl CredentialLessor {
+    pub(crate) fn shared(credentials: Arc<dyn Credentials>) -> Arc<dyn Lessor> {
+        Arc::new(Self(credentials))
+    }
+}
+
+#[async_trait]
+impl Lessor for CredentialLessor {
+    fn kind(&self) -> &str {
+        "credential"
+    }
+
+    fn revocation(&self) -> Revocation {
+        self.0.revocation()
+    }
+
+    async fn give_back(&self, site: &Site, lease: &Lease) -> Result<(), Fault> {
+        self.0.revoke(site, lease).await
+    }
+}
