@@ -44,7 +44,8 @@ pub mod blob {
 ///   die with the runtime that made them.
 pub mod capability {
     pub use crate::data::{
-        Args, Artifact, Health, HttpRequest, Identity, Param, Reply, Route, Signature, ToolResult,
+        Args, Artifact, CallStatus, Health, HttpRequest, Identity, Param, Reply, Route, Signature,
+        ToolCall, ToolResult,
     };
     pub use crate::ports::{
         Actors, Catalog, Channel, Conversation, Credentials, Issued, Medium, Oracle, Publish,

@@ -175,6 +175,14 @@ impl Channel for Faulty<Box<dyn Channel>> {
         self.faults.around(Call::Send, self.inner.speak(text, speech, over)).await
     }
 
+    fn awaits_approval(&self) -> bool {
+        self.inner.awaits_approval()
+    }
+
+    async fn approve(&mut self, approved: bool) -> Result<(), Fault> {
+        self.faults.around(Call::Send, self.inner.approve(approved)).await
+    }
+
     async fn receive(&mut self) -> Result<Option<Reply>, Fault> {
         self.faults.around(Call::Receive, self.inner.receive()).await
     }

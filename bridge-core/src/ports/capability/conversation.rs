@@ -60,6 +60,17 @@ pub trait Channel: Send {
         self.send(text).await
     }
 
+    /// Whether the product's last turn ended with a request for approval that is still open.
+    fn awaits_approval(&self) -> bool {
+        false
+    }
+
+    /// Approves or denies every open request, in place of `send`: the product's next turn follows.
+    /// The driver calls it only while [`awaits_approval`](Self::awaits_approval) holds.
+    async fn approve(&mut self, _approved: bool) -> Result<(), Fault> {
+        Err(Fault::ours("this conversation's protocol cannot answer a request for approval"))
+    }
+
     /// The next whole message of the product's turn, or `None` when the turn has ended.
     ///
     /// The protocol says what ends a turn: a frame, the end of a response, a quiet period after a
