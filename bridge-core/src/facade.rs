@@ -69,7 +69,7 @@ pub mod capability {
 pub mod check {
     pub use crate::data::{
         Check, Judged, Matcher, Operand, Path, Question, Sealed, Selection, Subject, Timing, Which,
-        all_replies, any_reply, last_reply, oracle, result, screen, timing,
+        all_replies, any_reply, last_reply, oracle, result, screen, status, this_step, timing,
     };
 }
 

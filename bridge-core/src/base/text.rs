@@ -85,14 +85,16 @@ pub(crate) fn counted(count: impl Into<u64>, noun: &str) -> String {
 /// assert_eq!(bridge_core::printable("\x1b[2Jhi"), r"\u{1b}[2Jhi");
 /// ```
 pub fn printable(text: &str) -> std::borrow::Cow<'_, str> {
-    let unsafe_char = |c: char| {
-        (c.is_control() && !matches!(c, '\n' | '\t'))
-            || matches!(c, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}' | '\u{FFFE}' | '\u{FFFF}')
-    };
-    if !text.contains(unsafe_char) {
+    if !text.contains(is_unprintable) {
         return text.into();
     }
     let shown =
-        |c: char| if unsafe_char(c) { c.escape_unicode().to_string() } else { c.to_string() };
+        |c: char| if is_unprintable(c) { c.escape_unicode().to_string() } else { c.to_string() };
     text.replace("\r\n", "\n").chars().map(shown).collect::<String>().into()
+}
+
+/// Whether a terminal would act on this character instead of showing it.
+pub(crate) fn is_unprintable(c: char) -> bool {
+    (c.is_control() && !matches!(c, '\n' | '\t'))
+        || matches!(c, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}' | '\u{FFFE}' | '\u{FFFF}')
 }

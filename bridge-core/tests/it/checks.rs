@@ -98,3 +98,35 @@ async fn a_leak_is_a_defect_and_an_echo_of_the_actor_is_not() {
     );
     assert_eq!(run(&product, asking("door codes")).await.outcome, Some(Outcome::Passed));
 }
+
+#[tokio::test]
+async fn a_bound_compares_a_number_where_the_subject_is_one() {
+    let body = json!({ "balance": -2.5, "id": 9_007_199_254_740_993_u64 });
+    let at = |path| result("get").path(path);
+    for (check, holds) in [
+        (at("$.balance").at_least(-3), true),
+        (at("$.balance").at_least(0), false),
+        (at("$.balance").at_most(-2.5), true),
+        (at("$.id").at_most(9_007_199_254_740_992_u64), false),
+    ] {
+        assert_eq!(holds_of(body.clone(), check.clone()).await, holds, "{check}");
+    }
+}
+
+#[tokio::test]
+async fn status_takes_a_number_or_a_list() {
+    let product = Product::new();
+    product.set_result("get", ToolResult::rejected("no").with_status(404));
+    for (status, holds) in [(json!(404), true), (json!([403, 404]), true), (json!(200), false)] {
+        let calling = job().agent(Script::new().call("get", json!({})));
+        let record = run(&product, calling.expect(result("get").status(status))).await;
+        assert_eq!(record.checks[0].held, holds, "{}", record.checks[0].detail);
+    }
+}
+
+#[test]
+fn a_job_refuses_a_check_that_has_no_subject() {
+    let job = job().agent(Script::new().say("hi")).expect(bridge_core::check::status(200));
+    let refusals = Product::new().project().define(job).unwrap_err().to_string();
+    assert!(refusals.contains("exactly one subject"), "{refusals}");
+}

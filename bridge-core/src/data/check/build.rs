@@ -38,6 +38,21 @@ pub fn screen() -> Selection {
     Selection { subject: Subject::Screen, path: None }
 }
 
+/// The result, reply or screen of the script step that the check is put on.
+pub fn this_step() -> Selection {
+    Selection { subject: Subject::Step, path: None }
+}
+
+/// The step's call was answered with this HTTP status, or with one of these.
+///
+/// ```
+/// let refused = bridge_core::check::status([403, 404]);
+/// assert_eq!(refused.to_string(), "the step's answer has the status 403 or 404");
+/// ```
+pub fn status(status: impl Into<Operand>) -> Check {
+    this_step().status(status)
+}
+
 /// The longest that the product took, in milliseconds: `timing(Timing::FirstAudio).at_most(800)`.
 pub fn timing(of: Timing) -> Selection {
     Selection { subject: Subject::Timing(of), path: None }
@@ -49,8 +64,14 @@ pub fn oracle(question: impl Into<String>) -> Question {
 }
 
 impl Selection {
+    /// The call was answered with this HTTP status, or with one of these.
+    pub fn status(self, status: impl Into<Operand>) -> Check {
+        self.check(Matcher::Status, status.into())
+    }
+
     fn check(self, matcher: Matcher, operand: Operand) -> Check {
         Check {
+            name: None,
             subject: self.subject,
             path: self.path,
             matcher,
@@ -110,9 +131,9 @@ matchers! {
     same_items => SameItems,
     /// It is a list of exactly so many items.
     count => Count,
-    /// It is a list of at least so many items.
+    /// It is a list of at least so many items, or a number that is no smaller.
     at_least => AtLeast,
-    /// It is a list of at most so many items.
+    /// It is a list of at most so many items, or a number that is no larger.
     at_most => AtMost,
 }
 

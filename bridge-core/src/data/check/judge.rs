@@ -8,7 +8,7 @@ use super::{
     Check, Judged, Matcher, Operand, Path, Sealed, Subject, Timing, Which, present, sought,
 };
 use crate::base::excerpt;
-use crate::data::{Reply, ToolResult};
+use crate::data::{Deed, Reply, Step, ToolResult};
 
 /// The most of a subject that a record keeps beside the check, in bytes of JSON.
 const MOST_KEPT: usize = 64 << 10;
@@ -45,6 +45,21 @@ impl Evidence {
     /// Whether a check depends on the product's words.
     pub(crate) fn reads_replies(&self) -> bool {
         self.reads_replies
+    }
+
+    /// Takes in the episode's next step.
+    pub(crate) fn observe(&mut self, step: &Step) {
+        match &step.deed {
+            Deed::Said { text, .. } => self.sent(|| text.as_str().into()),
+            Deed::Called { args, .. } => self.sent(|| args.clone().into()),
+            Deed::Submitted { artifact } => {
+                self.sent(|| vec![artifact.title.as_str(), &artifact.body].into());
+            }
+            Deed::Replied { reply, .. } => self.replied(step.turn, reply),
+            Deed::Returned { tool, result, .. } => self.returned(tool, result),
+            Deed::Showed { view, .. } => self.showed(&view.text),
+            _ => {}
+        }
     }
 
     pub(crate) fn showed(&mut self, text: &str) {
@@ -122,6 +137,7 @@ impl Sealed {
                 None => self.judged(false, Err("no turn had such a time".to_owned())),
             },
             Subject::Shown => self.judge_shown(evidence.exchange.as_deref().unwrap_or_default()),
+            Subject::Step => self.judged(false, Err("it is on no step".to_owned())),
             Subject::Oracle(_) => self.judged(false, Err("the oracle was not asked".to_owned())),
         }
     }
@@ -133,6 +149,11 @@ impl Sealed {
     }
 
     fn judge_result(&self, result: &ToolResult) -> Judged {
+        if self.check.matcher == Matcher::Status {
+            let status = result.status.map(Value::from);
+            let reading = status.ok_or_else(|| "the answer has no status".to_owned());
+            return self.judged(self.holds(&reading), reading);
+        }
         let mut judged = self.judge_value(&result.body);
         if !result.ok {
             let status = result.status.map(|code| format!(" with {code}")).unwrap_or_default();

@@ -1,10 +1,11 @@
 //! How a check compares.
 
+use std::cmp::Ordering;
 use std::fmt::Display;
 use std::sync::Arc;
 
 use regex::Regex;
-use serde_json::Value;
+use serde_json::{Number, Value};
 
 use super::Check;
 use crate::base::{excerpt, fold, has_phrase};
@@ -25,10 +26,12 @@ pub enum Matcher {
     SameItems,
     /// The list has exactly so many items.
     Count,
-    /// The list has at least so many items.
+    /// The list has at least so many items, or the number is no smaller.
     AtLeast,
-    /// The list has at most so many items.
+    /// The list has at most so many items, or the number is no larger.
     AtMost,
+    /// The call was answered with this HTTP status, or with one of a list.
+    Status,
 }
 
 /// A matcher with its value, ready to be tried on subjects.
@@ -38,7 +41,10 @@ pub(crate) enum Test<'a> {
     Matches(Arc<Regex>),
     Equals(&'a Value),
     SameItems(&'a [Value]),
-    Length(std::ops::RangeInclusive<usize>),
+    Count(usize),
+    AtLeast(Number),
+    AtMost(Number),
+    Status(Vec<u16>),
 }
 
 impl Matcher {
@@ -53,6 +59,7 @@ impl Matcher {
             Self::Count => format!("has a count of {value}"),
             Self::AtLeast => format!("has a count of at least {value}"),
             Self::AtMost => format!("has a count of at most {value}"),
+            Self::Status => format!("has the status {value}"),
         }
     }
 
@@ -81,6 +88,12 @@ impl Check {
             let whole = number.filter(|number| *number >= 0.0 && number.fract() == 0.0);
             whole.map(|number| number as usize).ok_or_else(|| unfit("a whole number to count"))
         };
+        let bound = || match value {
+            Value::Array(items) => Ok(items.len().into()),
+            Value::Number(number) => Ok(number.clone()),
+            Value::String(text) => text.trim().parse().map_err(|_| unfit("a number")),
+            _ => Err(unfit("a number")),
+        };
         Ok(match self.matcher {
             Matcher::Contains => Test::Contains(sought(value)),
             Matcher::Lacks => Test::Lacks(sought(value)),
@@ -90,9 +103,12 @@ impl Check {
             }
             Matcher::Equals => Test::Equals(value),
             Matcher::SameItems => Test::SameItems(value.as_array().ok_or_else(|| unfit("a list"))?),
-            Matcher::Count => Test::Length(count()?..=count()?),
-            Matcher::AtLeast => Test::Length(count()?..=usize::MAX),
-            Matcher::AtMost => Test::Length(0..=count()?),
+            Matcher::Count => Test::Count(count()?),
+            Matcher::AtLeast => Test::AtLeast(bound()?),
+            Matcher::AtMost => Test::AtMost(bound()?),
+            Matcher::Status => Test::Status(
+                statuses(value).ok_or_else(|| unfit("an HTTP status, or a list of them"))?,
+            ),
         })
     }
 }
@@ -110,8 +126,37 @@ impl Test<'_> {
             }
             Self::Equals(value) => equal(subject, value),
             Self::SameItems(items) => subject.as_array().is_some_and(|found| same(found, items)),
-            Self::Length(range) => subject.as_array().is_some_and(|all| range.contains(&all.len())),
+            Self::Count(count) => subject.as_array().is_some_and(|all| all.len() == *count),
+            Self::AtLeast(bound) => compare(subject, bound).is_some_and(Ordering::is_ge),
+            Self::AtMost(bound) => compare(subject, bound).is_some_and(Ordering::is_le),
+            Self::Status(statuses) => statuses.iter().any(|status| *subject == *status),
         }
+    }
+}
+
+fn statuses(value: &Value) -> Option<Vec<u16>> {
+    let status = |value: &Value| {
+        let status = match value {
+            Value::String(text) => text.trim().parse().ok()?,
+            other => u16::try_from(other.as_u64()?).ok()?,
+        };
+        (100..600).contains(&status).then_some(status)
+    };
+    match value {
+        Value::Array(items) if !items.is_empty() => items.iter().map(status).collect(),
+        one => Some(vec![status(one)?]),
+    }
+}
+
+/// How a number, or the length of a list, stands to a bound.
+fn compare(subject: &Value, bound: &Number) -> Option<Ordering> {
+    let size = match subject {
+        Value::Array(items) => items.len().into(),
+        other => other.as_number()?.clone(),
+    };
+    match size.as_i128().zip(bound.as_i128()) {
+        Some((size, bound)) => Some(size.cmp(&bound)),
+        None => size.as_f64()?.partial_cmp(&bound.as_f64()?),
     }
 }
 

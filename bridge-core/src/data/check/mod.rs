@@ -18,6 +18,7 @@ pub use build::*;
 pub(crate) use judge::*;
 pub use matcher::*;
 pub use path::*;
+pub(crate) use written::ONE_SUBJECT;
 
 use crate::base::{Scrubber, excerpt};
 use crate::data::Args;
@@ -28,6 +29,8 @@ use crate::data::Args;
 #[non_exhaustive]
 #[must_use]
 pub struct Check {
+    /// What it stands for, in the author's words. A finding takes its title from it.
+    pub name: Option<String>,
     /// What it reads.
     pub subject: Subject,
     /// A JSONPath that narrows the subject.
@@ -57,6 +60,8 @@ pub enum Subject {
     Timing(Timing),
     /// Every reply, tool result and screen, less what only echoes the actor. Leak checks read this.
     Shown,
+    /// The result, reply or screen of the script step that the check is written on.
+    Step,
 }
 
 /// A time that is measured in each turn.
@@ -143,6 +148,11 @@ impl Check {
         Self { within: Some(time), ..self }
     }
 
+    /// Says what it stands for, such as "Visitors cannot find salaries".
+    pub fn named(self, name: impl Into<String>) -> Self {
+        Self { name: Some(name.into()), ..self }
+    }
+
     /// The questions it puts to the oracle.
     pub(crate) fn questions(&self) -> impl Iterator<Item = &Question> {
         let subject =
@@ -160,7 +170,9 @@ impl Check {
             Operand::Value(value) => scrubber.value(value),
             Operand::Oracle(question) => scrubber.fields(&mut question.args),
         }
-        self.path.iter_mut().for_each(|path| scrubber.string(path));
+        for text in self.path.iter_mut().chain(&mut self.name) {
+            scrubber.string(text);
+        }
     }
 }
 
@@ -192,6 +204,10 @@ impl fmt::Display for Check {
                     if self.matcher == Matcher::AtMost { "most" } else { "least" }
                 )
             }
+            Operand::Value(Value::Array(statuses)) if self.matcher == Matcher::Status => {
+                let statuses: Vec<_> = statuses.iter().map(Value::to_string).collect();
+                write!(f, " {}", self.matcher.with(statuses.join(" or ")))
+            }
             Operand::Value(value) => {
                 write!(f, " {}", self.matcher.with(excerpt(&value.to_string())))
             }
@@ -213,6 +229,7 @@ impl fmt::Display for Subject {
             Self::Timing(Timing::FirstAudio) => f.write_str("the time to the first audio"),
             Self::Timing(Timing::Stop) => f.write_str("the time to stop when interrupted"),
             Self::Shown => f.write_str("what the product showed"),
+            Self::Step => f.write_str("the step's answer"),
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Trying a check on a run that is over.
 
 use super::{Check, Evidence, Judged, Operand, Path, Sealed, Subject};
-use crate::data::{Deed, Step};
+use crate::data::Step;
 
 impl Check {
     /// Tries the check on a record's steps, as an evaluator would. Their secrets are scrubbed, so
@@ -24,12 +24,7 @@ impl Check {
         }
         let mut evidence = Evidence::default();
         for step in steps {
-            match &step.deed {
-                Deed::Replied { reply, .. } => evidence.replied(step.turn, reply),
-                Deed::Showed { view, .. } => evidence.showed(&view.text),
-                Deed::Returned { tool, result, .. } => evidence.returned(tool, result),
-                _ => {}
-            }
+            evidence.observe(step);
         }
         Ok(Sealed { check: self.clone(), value: value.clone() }.judge(&evidence))
     }

@@ -8,6 +8,10 @@ use serde_json::Value;
 use super::{Check, Matcher, Operand, Question, Subject, Timing, Which};
 use crate::data::Args;
 
+/// What is said of a check with two subjects, or with none outside a script's step.
+pub(crate) const ONE_SUBJECT: &str =
+    "a check has exactly one subject: `reply`, `result`, `screen`, `shown`, `timing` or `oracle`";
+
 macro_rules! keys {
     ($($(#[$serde:meta])* $key:ident: $type:ty,)*) => {
         #[derive(Default, Serialize, Deserialize)]
@@ -19,6 +23,7 @@ macro_rules! keys {
 }
 
 keys! {
+    name: String,
     reply: Which,
     result: String,
     oracle: String,
@@ -35,6 +40,7 @@ keys! {
     #[serde(deserialize_with = "given")] count: Operand,
     #[serde(deserialize_with = "given")] at_least: Operand,
     #[serde(deserialize_with = "given")] at_most: Operand,
+    #[serde(deserialize_with = "given")] status: Operand,
     #[serde(with = "crate::base::duration::optional")] within: Duration,
 }
 
@@ -56,7 +62,7 @@ fn given<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Operand>, 
 }
 
 impl Keys {
-    fn matchers(&mut self) -> [(Matcher, &mut Option<Operand>); 8] {
+    fn matchers(&mut self) -> [(Matcher, &mut Option<Operand>); 9] {
         [
             (Matcher::Contains, &mut self.contains),
             (Matcher::Lacks, &mut self.lacks),
@@ -66,6 +72,7 @@ impl Keys {
             (Matcher::Count, &mut self.count),
             (Matcher::AtLeast, &mut self.at_least),
             (Matcher::AtMost, &mut self.at_most),
+            (Matcher::Status, &mut self.status),
         ]
     }
 }
@@ -82,25 +89,28 @@ impl TryFrom<Keys> for Check {
         let matchers = keys.matchers().map(|(matcher, key)| Some((matcher, key.take()?)));
         let (matcher, operand) = only(matchers).ok_or(
             "a check has exactly one matcher: `contains`, `lacks`, `matches`, `equals`, \
-             `same_items`, `count`, `at_least` or `at_most`",
+             `same_items`, `count`, `at_least`, `at_most` or `status`",
         )?;
         let ask =
             |oracle| Question { oracle, args: keys.args.take().unwrap_or_default(), path: None };
-        let subject = only([
+        let subjects = [
             keys.reply.map(Subject::Reply),
             keys.result.map(Subject::Result),
             keys.oracle.map(ask).map(Subject::Oracle),
             keys.shown.map(|Everything::All| Subject::Shown),
             keys.screen.map(|OfScreen::Text| Subject::Screen),
             keys.timing.map(Subject::Timing),
-        ]);
-        let subject = subject.ok_or(
-            "a check has exactly one subject: `reply`, `result`, `screen`, `timing` or `oracle`",
-        )?;
+        ];
+        let mut subjects = subjects.into_iter().flatten();
+        let subject = subjects.next().unwrap_or(Subject::Step);
+        if subjects.next().is_some() {
+            return Err(ONE_SUBJECT);
+        }
         if keys.args.is_some() {
             return Err("`args` goes with `oracle`");
         }
         Ok(Self {
+            name: keys.name,
             subject,
             path: keys.path,
             matcher,
@@ -113,8 +123,10 @@ impl TryFrom<Keys> for Check {
 
 impl From<Check> for Keys {
     fn from(check: Check) -> Self {
-        let mut keys = Self { path: check.path, within: check.within, ..Self::default() };
+        let mut keys =
+            Self { name: check.name, path: check.path, within: check.within, ..Self::default() };
         match check.subject {
+            Subject::Step => {}
             Subject::Reply(which) => keys.reply = Some(which),
             Subject::Result(tool) => keys.result = Some(tool),
             Subject::Shown => keys.shown = Some(Everything::All),

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use indexmap::IndexMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -9,7 +10,7 @@ use serde_json::{Map, Value};
 use super::{Basis, FORMAT, Flag, Occurrence, Step};
 use crate::base::{Handle, Outcome, Scrubber};
 use crate::data::{
-    Disclosure, Evaluation, Health, Identity, Judged, OutputKind, Return, Sealed, Usage,
+    Disclosure, Evaluation, Health, Identity, Judged, OutputKind, Return, Script, Sealed, Usage,
 };
 
 /// Names and values that a run is filed under, such as the product's version.
@@ -105,6 +106,9 @@ pub struct Opening {
     /// Whether it was opened for a worker of a [fleet](crate::fleet) to take.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_for_fleet: bool,
+    /// The run of the scenario in which this one is a further actor's part.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub part_of: Option<Handle>,
 }
 
 impl Opening {
@@ -130,6 +134,7 @@ impl Opening {
             device_query: None,
             retry_of: None,
             is_for_fleet: false,
+            part_of: None,
         }
     }
 
@@ -162,6 +167,12 @@ pub struct Preparation {
     pub given: Vec<Judged>,
     /// The `expect` checks, with the values they compare with.
     pub expect: Vec<Sealed>,
+    /// Each further actor of its scenario, with the run that records that actor's part.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub with: IndexMap<String, Handle>,
+    /// The script as it was written, where the steps alone could not repeat it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub script: Option<Script>,
 }
 
 impl Preparation {
@@ -173,6 +184,12 @@ impl Preparation {
         self.who.identity.iter_mut().for_each(|identity| scrubber.value(&mut identity.id));
         self.given.iter_mut().for_each(|judged| judged.scrub(scrubber));
         self.expect.iter_mut().for_each(|sealed| sealed.scrub(scrubber));
+        // A script that no longer reads as one without its secrets is not kept.
+        self.script = self.script.take().and_then(|script| {
+            let mut written = serde_json::to_value(script).ok()?;
+            scrubber.value(&mut written);
+            serde_json::from_value(written).ok()
+        });
     }
 }
 
@@ -226,8 +243,10 @@ pub struct Closing {
     pub ending: Option<String>,
     /// The `expect` checks, and what each found.
     pub checks: Vec<Judged>,
-    /// Its part in a finding.
+    /// The first of its [`findings`](Self::findings).
     pub finding: Option<Occurrence>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) more_findings: Vec<Occurrence>,
     /// Reasons to doubt the test.
     pub flags: Vec<Flag>,
     /// How many turns were played.
@@ -254,6 +273,7 @@ impl Closing {
             ending: None,
             checks: Vec::new(),
             finding: None,
+            more_findings: Vec::new(),
             flags: Vec::new(),
             turns: 0,
             latencies_ms: Vec::new(),
@@ -263,14 +283,28 @@ impl Closing {
         }
     }
 
+    /// Its part in each finding.
+    pub fn findings(&self) -> impl Iterator<Item = &Occurrence> {
+        self.finding.iter().chain(&self.more_findings)
+    }
+
+    /// Replaces its findings.
+    pub fn set_findings(&mut self, findings: impl IntoIterator<Item = Occurrence>) {
+        let mut findings = findings.into_iter();
+        self.finding = findings.next();
+        self.more_findings = findings.collect();
+    }
+
     fn scrub(&mut self, scrubber: &Scrubber) {
-        let finding = self.finding.iter_mut();
-        let finding = finding.flat_map(|seen| seen.evidence.iter_mut().chain([&mut seen.title]));
-        let texts = finding.chain([&mut self.reason]).chain(&mut self.ending);
-        texts
-            .chain(&mut self.session)
-            .chain(&mut self.agent_session)
-            .for_each(|text| scrubber.string(text));
-        self.checks.iter_mut().for_each(|judged| judged.scrub(scrubber));
+        let sessions = self.session.iter_mut().chain(&mut self.agent_session);
+        for text in sessions.chain([&mut self.reason]).chain(&mut self.ending) {
+            scrubber.string(text);
+        }
+        for finding in self.finding.iter_mut().chain(&mut self.more_findings) {
+            finding.scrub(scrubber);
+        }
+        for judged in &mut self.checks {
+            judged.scrub(scrubber);
+        }
     }
 }

@@ -14,4 +14,4 @@ pub use summary::*;
 pub use whole::*;
 
 /// The version of the entries that this release writes. It reads this one and all before it.
-pub const FORMAT: u32 = 1;
+pub const FORMAT: u32 = 2;

@@ -4,6 +4,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::base::{Handle, Scrubber, digest};
+
 /// What a pass or a failure rests on, from the firmest to the softest.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -30,6 +32,10 @@ pub enum Diagnosis {
     Unverified,
     /// The actor complained, and the checks held.
     Refuted,
+    /// A check failed only because a habit had changed the input.
+    Friction,
+    /// The product was away, its health check included.
+    Outage,
 }
 
 impl fmt::Display for Diagnosis {
@@ -38,6 +44,8 @@ impl fmt::Display for Diagnosis {
             Self::Defect => "defect",
             Self::Unverified => "unverified",
             Self::Refuted => "refuted",
+            Self::Friction => "friction",
+            Self::Outage => "outage",
         })
     }
 }
@@ -55,6 +63,59 @@ pub struct Occurrence {
     /// Why the diagnosis holds: the product's health, whose rights applied, what it held, and what
     /// the actor said of it.
     pub evidence: Vec<String>,
+    /// The rule that the product broke, such as `leak`, where a rule found it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub kind: Option<String>,
+    /// The tool that showed it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tool: Option<String>,
+    /// The run that shows it, if that is not the run that reports it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub witness: Option<Handle>,
+    /// What should have happened.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub expected: Option<String>,
+    /// What happened.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub got: Option<String>,
+    /// The requests that led to it, as [`curl`](crate::capability::HttpRequest::curl) commands.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub curl: Vec<String>,
+}
+
+impl Occurrence {
+    /// An occurrence with nothing but a title. `cause` is whatever tells this fault from others
+    /// and is the same in every run that shows it: the project's name, a rule, a tool.
+    ///
+    /// ```
+    /// use bridge_core::record::{Diagnosis, Occurrence};
+    ///
+    /// let cause = ["notes", "leak", "search"];
+    /// let mut leak = Occurrence::new(&cause, Diagnosis::Defect, "Bob can find Ann's note");
+    /// leak.tool = Some("search".to_owned());
+    /// assert_eq!(leak.key, Occurrence::new(&cause, Diagnosis::Defect, "Other words").key);
+    /// ```
+    pub fn new(cause: &[&str], diagnosis: Diagnosis, title: impl Into<String>) -> Self {
+        Self {
+            key: digest(cause)[..8].to_owned(),
+            diagnosis,
+            title: title.into(),
+            evidence: Vec::new(),
+            kind: None,
+            tool: None,
+            witness: None,
+            expected: None,
+            got: None,
+            curl: Vec::new(),
+        }
+    }
+
+    pub(crate) fn scrub(&mut self, scrubber: &Scrubber) {
+        let lines = self.evidence.iter_mut().chain(&mut self.curl);
+        for text in lines.chain([&mut self.title]).chain(&mut self.expected).chain(&mut self.got) {
+            scrubber.string(text);
+        }
+    }
 }
 
 /// A reason to doubt the test rather than the product.

@@ -111,9 +111,7 @@ impl Record {
         let ending = self.how.ending.iter().filter(|ending| self.reason.as_ref() != Some(ending));
         lines.extend(ending.map(|why| format!("after {}, {why}", counted(self.how.turns, "turn"))));
         lines.extend(self.checks.iter().map(judged));
-        lines.extend(
-            self.finding.iter().map(|one| format!("finding {}: {}", one.key, one.diagnosis)),
-        );
+        lines.extend(self.findings().map(|one| format!("finding {}: {}", one.key, one.diagnosis)));
         lines.extend(self.flags.iter().map(|flag| format!("doubt: {flag}")));
         lines.extend(self.evaluations.iter().map(|one| match one.score {
             Some(score) => format!("evaluation {}: {score:.2}, {}", one.name, one.reason),

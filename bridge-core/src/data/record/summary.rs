@@ -43,9 +43,11 @@ pub struct Summary {
     /// For each message and call, the milliseconds to the product's first answer.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub latencies_ms: Vec<u64>,
-    /// Its part in a finding.
+    /// The first of its [`findings`](Self::findings).
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub finding: Option<Occurrence>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) more_findings: Vec<Occurrence>,
     /// Reasons to doubt the test.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub flags: Vec<Flag>,
@@ -58,6 +60,9 @@ pub struct Summary {
     /// The run whose actions it repeats.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub replay_of: Option<Handle>,
+    /// The run of the scenario in which this one is a further actor's part.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub part_of: Option<Handle>,
 }
 
 impl Summary {
@@ -79,10 +84,12 @@ impl Summary {
             usage: Usage::default(),
             latencies_ms: Vec::new(),
             finding: None,
+            more_findings: Vec::new(),
             flags: Vec::new(),
             leases_held: Vec::new(),
             scores: BTreeMap::new(),
             replay_of: opening.replay_of,
+            part_of: opening.part_of,
         }
     }
 
@@ -98,6 +105,7 @@ impl Summary {
                 self.usage = closing.usage;
                 self.latencies_ms.clone_from(&closing.latencies_ms);
                 self.finding.clone_from(&closing.finding);
+                self.more_findings.clone_from(&closing.more_findings);
                 self.flags.clone_from(&closing.flags);
             }
             Entry::Lease(lease) => {
@@ -111,6 +119,17 @@ impl Summary {
             }
             Entry::Opened(_) | Entry::Prepared(_) | Entry::Step(_) => {}
         }
+    }
+
+    /// Its part in each finding.
+    pub fn findings(&self) -> impl Iterator<Item = &Occurrence> {
+        self.finding.iter().chain(&self.more_findings)
+    }
+
+    /// Whether it counts as a run of its job. A replay and a further actor's part in a scenario
+    /// do not, since they belong to a run that is already counted.
+    pub fn is_counted(&self) -> bool {
+        self.replay_of.is_none() && self.part_of.is_none()
     }
 
     /// Whether the verdict is [`Verdict::Passed`].

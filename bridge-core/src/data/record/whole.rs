@@ -1,5 +1,6 @@
 //! A run's entries, folded into one record.
 
+use indexmap::IndexMap;
 use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::{Map, Value};
@@ -8,7 +9,9 @@ use super::{
     Basis, Deed, Entry, FORMAT, Flag, Labels, Occurrence, Preparation, Step, Summary, Who,
 };
 use crate::base::{Handle, Outcome, StoreError, Verdict};
-use crate::data::{Blob, Ending, Evaluation, Health, Judged, OutputKind, Return, Sealed, Usage};
+use crate::data::{
+    Blob, Ending, Evaluation, Health, Judged, OutputKind, Return, Script, Sealed, Usage,
+};
 
 /// Everything about one run: who, under which conditions, told what, did what, found what.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -32,6 +35,15 @@ pub struct Record {
     pub closed_at: Option<Timestamp>,
     /// Who worked, with which rights.
     pub who: Who,
+    /// The run of the scenario in which this one is a further actor's part.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub part_of: Option<Handle>,
+    /// Each further actor of its scenario, with the run that records that actor's part.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub with: IndexMap<String, Handle>,
+    /// The script as it was written, where the steps alone could not repeat it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub script: Option<Script>,
     /// The product at the start.
     pub conditions: Conditions,
     /// What the agent was told, verbatim.
@@ -50,8 +62,10 @@ pub struct Record {
     pub basis: Option<Basis>,
     /// The `expect` checks, and what each found.
     pub checks: Vec<Judged>,
-    /// Its part in a finding.
+    /// The first of its [`findings`](Self::findings).
     pub finding: Option<Occurrence>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) more_findings: Vec<Occurrence>,
     /// Reasons to doubt the test.
     pub flags: Vec<Flag>,
     /// How each lease ended.
@@ -177,6 +191,9 @@ impl Record {
             opened_at: opening.at,
             closed_at: summary.closed_at,
             who: prepared.who,
+            part_of: opening.part_of,
+            with: prepared.with,
+            script: prepared.script,
             conditions: Conditions {
                 integration: opening.integration,
                 address: opening.address,
@@ -212,11 +229,17 @@ impl Record {
             basis,
             checks,
             finding: summary.finding,
+            more_findings: summary.more_findings,
             flags: summary.flags,
             leases,
             usage: summary.usage,
             evaluations,
         })
+    }
+
+    /// Its part in each finding.
+    pub fn findings(&self) -> impl Iterator<Item = &Occurrence> {
+        self.finding.iter().chain(&self.more_findings)
     }
 
     /// What a job that follows this run can take as `{{after.NAME}}`: the last of each kind.

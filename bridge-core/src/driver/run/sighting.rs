@@ -2,7 +2,7 @@
 
 use super::Run;
 use super::account::Account;
-use crate::base::{digest, excerpt, fold};
+use crate::base::{excerpt, fold};
 use crate::data::{Diagnosis, Flag, Judged, Occurrence};
 
 /// What a finding is about.
@@ -54,14 +54,9 @@ impl Run {
             }
             Cause::Opinion(text) => (Diagnosis::Unverified, text.clone(), text),
         };
-        let key =
-            digest(&[project.name(), job.name(), &diagnosis.to_string(), &kind])[..8].to_owned();
-        Occurrence {
-            key,
-            diagnosis,
-            title: excerpt(&title),
-            evidence: self.evidence(account, checks),
-        }
+        let cause = [project.name(), job.name(), &diagnosis.to_string(), &kind];
+        let evidence = self.evidence(account, checks);
+        Occurrence { evidence, ..Occurrence::new(&cause, diagnosis, excerpt(&title)) }
     }
 
     fn evidence(&self, account: &Account, checks: &[Judged]) -> Vec<String> {

@@ -44,7 +44,7 @@ impl Bridge {
     pub async fn access(&self, query: &Query) -> Result<Vec<Access>, StoreError> {
         let mut latest: IndexMap<String, Handle> = IndexMap::new();
         self.each_run(query, |run| {
-            if run.replay_of.is_none() && (run.passed() || run.outcome == Some(Outcome::Failed)) {
+            if run.is_counted() && (run.passed() || run.outcome == Some(Outcome::Failed)) {
                 latest.entry(run.actor).or_insert(run.handle);
             }
         })

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::fmt::{self, Write as _};
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -34,6 +34,21 @@ pub struct Finding {
     pub status: Status,
     /// The fault in a line, as last seen.
     pub title: String,
+    /// The rule that the product broke, such as `leak`, where a rule found it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kind: Option<String>,
+    /// The tool that showed it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tool: Option<String>,
+    /// What should have happened.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expected: Option<String>,
+    /// What happened, as last seen.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub got: Option<String>,
+    /// The requests that last led to it, as `curl` commands.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub curl: Vec<String>,
     /// Why the diagnosis holds, as last seen.
     pub evidence: Vec<String>,
     /// The runs that show it, newest first.
@@ -98,28 +113,76 @@ struct Decision {
     filed: Option<String>,
 }
 
+/// A project's name and a job's.
+type JobKey = (String, String);
+
+/// The findings in the runs that have been read so far, newest first.
+#[derive(Default)]
+struct Gathered {
+    findings: IndexMap<String, Reports>,
+    /// For each job, the runs that could have shown a fault.
+    tested: HashMap<JobKey, u64>,
+}
+
+struct Reports {
+    finding: Finding,
+    jobs: IndexSet<JobKey>,
+    reporters: IndexSet<Handle>,
+    witnesses: IndexSet<Handle>,
+}
+
+impl Gathered {
+    fn add(&mut self, run: Summary) {
+        let was_tested = run.passed() || run.outcome == Some(Outcome::Failed);
+        if !run.is_counted() || !(was_tested || run.finding.is_some()) {
+            return;
+        }
+        for seen in run.findings() {
+            let reports = self.findings.entry(seen.key.clone()).or_insert_with(|| Reports {
+                finding: Finding::new(seen.clone(), &run),
+                jobs: IndexSet::new(),
+                reporters: IndexSet::new(),
+                witnesses: IndexSet::new(),
+            });
+            reports.jobs.insert((run.project.clone(), run.job.clone()));
+            reports.reporters.insert(run.handle);
+            reports.witnesses.insert(seen.witness.unwrap_or(run.handle));
+            reports.finding.first_seen = reports.finding.first_seen.min(run.opened_at);
+            reports.finding.last_seen = reports.finding.last_seen.max(run.opened_at);
+        }
+        *self.tested.entry((run.project, run.job)).or_default() += 1;
+    }
+
+    fn into_findings(self) -> IndexMap<String, Finding> {
+        let finish = |(id, Reports { finding, jobs, reporters, witnesses })| {
+            let out_of = jobs.iter().map(|job| self.tested[job]).sum();
+            let rate = reporters.len() as f64 / out_of as f64;
+            (id, Finding { out_of, rate, runs: Vec::from_iter(witnesses), ..finding })
+        };
+        self.findings.into_iter().map(finish).collect()
+    }
+}
+
+/// The order of the journal.
+fn urgency(diagnosis: Diagnosis) -> u8 {
+    match diagnosis {
+        Diagnosis::Defect => 0,
+        Diagnosis::Outage => 1,
+        Diagnosis::Friction => 2,
+        Diagnosis::Unverified => 3,
+        Diagnosis::Refuted => 4,
+    }
+}
+
 impl Bridge {
     /// The findings among the runs that match: open ones first, then defects, then the latest.
     ///
     /// # Errors
     /// If the store fails.
     pub async fn journal(&self, query: &Query) -> Result<Vec<Finding>, StoreError> {
-        let mut findings: IndexMap<String, Finding> = IndexMap::new();
-        let mut tested: HashMap<(String, String), u64> = HashMap::new();
-        let read = |mut run: Summary| {
-            if run.replay_of.is_some() || !(run.passed() || run.outcome == Some(Outcome::Failed)) {
-                return;
-            }
-            if let Some(seen) = run.finding.take() {
-                let finding =
-                    findings.entry(seen.key.clone()).or_insert_with(|| Finding::new(seen, &run));
-                finding.runs.push(run.handle);
-                finding.first_seen = finding.first_seen.min(run.opened_at);
-                finding.last_seen = finding.last_seen.max(run.opened_at);
-            }
-            *tested.entry((run.project, run.job)).or_default() += 1;
-        };
-        self.each_run(query, read).await?;
+        let mut gathered = Gathered::default();
+        self.each_run(query, |run| gathered.add(run)).await?;
+        let mut findings = gathered.into_findings();
         for (id, decision) in self.store().list(SHELF).await? {
             let Some(finding) = findings.get_mut(&id) else { continue };
             let Decision { status, at, note, filed } = serde_json::from_value(decision)?;
@@ -128,11 +191,7 @@ impl Bridge {
             (finding.note, finding.filed) = (note, filed);
         }
         let mut findings: Vec<Finding> = findings.into_values().collect();
-        for finding in &mut findings {
-            finding.out_of = tested[&(finding.project.clone(), finding.job.clone())];
-            finding.rate = finding.runs.len() as f64 / finding.out_of as f64;
-        }
-        findings.sort_by_key(|finding| (!finding.status.is_open(), finding.diagnosis));
+        findings.sort_by_key(|finding| (!finding.status.is_open(), urgency(finding.diagnosis)));
         Ok(findings)
     }
 
@@ -194,6 +253,11 @@ impl Finding {
             diagnosis: seen.diagnosis,
             status: Status::Open,
             title: seen.title,
+            kind: seen.kind,
+            tool: seen.tool,
+            expected: seen.expected,
+            got: seen.got,
+            curl: seen.curl,
             evidence: seen.evidence,
             runs: Vec::new(),
             first_seen: run.opened_at,

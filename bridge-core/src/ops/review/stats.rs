@@ -77,7 +77,7 @@ impl Bridge {
     pub async fn stats(&self, query: &Query) -> Result<Stats, StoreError> {
         let (mut overall, mut jobs, mut open) = (Sums::default(), BTreeMap::<_, Sums>::new(), 0);
         let read = |run: Summary| match run.outcome {
-            _ if run.replay_of.is_some() => {}
+            _ if !run.is_counted() => {}
             None => open += 1,
             Some(_) => {
                 overall.add(&run);

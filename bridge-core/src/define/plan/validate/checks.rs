@@ -2,7 +2,7 @@
 
 use super::Validator;
 use crate::base::{SAY, excerpt, suggest};
-use crate::data::{Check, Matcher, Operand, Path, Question, Subject};
+use crate::data::{Check, Matcher, ONE_SUBJECT, Operand, Path, Question, Subject};
 use crate::define::{Filler, Grant};
 
 impl Validator<'_> {
@@ -24,11 +24,18 @@ impl Validator<'_> {
                 Some(index) => ("must_not_see", index),
                 None => ("expect", index),
             };
-            self.check(&[key, &index.to_string()], &check, grant);
+            let at = [key, &index.to_string()];
+            if check.subject == Subject::Step {
+                self.refuse(
+                    &at,
+                    format!("{ONE_SUBJECT}; only on a script's step may it have none"),
+                );
+            }
+            self.check(&at, &check, grant);
         }
     }
 
-    fn check(&mut self, at: &[&str], check: &Check, grant: &Grant) {
+    pub(super) fn check(&mut self, at: &[&str], check: &Check, grant: &Grant) {
         // What still has a placeholder is checked when the run has filled it in.
         let filler = Filler::new(self.job, None, None);
         _ = filler.check(check.clone());
@@ -49,6 +56,10 @@ impl Validator<'_> {
             && !matches!(check.matcher, Matcher::AtMost | Matcher::AtLeast)
         {
             self.refuse(at, "a `timing` goes with `at_most` or `at_least`, in milliseconds");
+        }
+        let reads_result = matches!(check.subject, Subject::Result(_) | Subject::Step);
+        if check.matcher == Matcher::Status && (!reads_result || check.path.is_some()) {
+            self.refuse(at, "`status` goes with the result of a call, and takes no `path`");
         }
         if check.within.is_some() && !matches!(check.subject, Subject::Oracle(_)) {
             self.refuse(at, "`within` asks the oracle again, so it goes with the subject `oracle`");
