@@ -20,6 +20,8 @@ pub mod process;
 pub mod request;
 #[cfg(any(feature = "sql-postgres", feature = "sql-sqlite"))]
 pub mod sql;
+#[cfg(feature = "manifest")]
+mod tables;
 
 #[cfg(any(feature = "judge", feature = "remote-evaluator", feature = "rules"))]
 pub mod evaluator;

@@ -8,10 +8,10 @@ use bridge_core::file::Section;
 use bridge_core::{Fault, Refusals, Value, async_trait};
 use serde::Deserialize;
 
-use super::admin::Admin;
-use super::step::{Step, no_keys_but};
 use crate::client::{Answer, StatusCode};
 use crate::request::Request;
+use crate::tables::admin::Admin;
+use crate::tables::step::{Step, no_keys_but};
 
 pub(super) struct Actors {
     admin: Arc<Admin>,

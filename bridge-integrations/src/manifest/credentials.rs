@@ -10,11 +10,11 @@ use bridge_core::lease::{Lease, Revocation};
 use bridge_core::{Fault, Refusals, async_trait};
 use serde::Deserialize;
 
-use super::admin::Admin;
-use super::login::{Source, pick};
-use super::step::Step;
 use crate::client::{Answer, Call, StatusCode};
 use crate::request::Request;
+use crate::tables::admin::Admin;
+use crate::tables::login::{Source, pick};
+use crate::tables::step::Step;
 
 pub(super) struct Credentials {
     admin: Arc<Admin>,

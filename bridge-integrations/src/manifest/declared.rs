@@ -5,7 +5,7 @@ use bridge_core::file::Section;
 use bridge_core::{Refusals, Value};
 use serde::Deserialize;
 
-use super::step::{entries, no_keys_but};
+use crate::tables::step::{entries, no_keys_but};
 
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -1,7 +1,7 @@
 //! An integration from one TOML file, on the same traits as one written in Rust.
 //!
-//! `docs/manifests.md` describes the format. Each capability has a file here, which reads its
-//! section and implements its trait.
+//! `docs/manifests.md` describes the format. Each capability has a file, here or in `tables`,
+//! which reads its section and implements its trait.
 //!
 //! ```
 //! let shop = bridge_integrations::manifest::parse(
@@ -22,16 +22,8 @@
 //! ```
 
 mod actors;
-mod admin;
 mod credentials;
 mod declared;
-mod link;
-mod login;
-mod oracle;
-mod pages;
-mod params;
-mod publish;
-mod step;
 mod target;
 mod tools;
 
@@ -46,11 +38,8 @@ use serde::Deserialize;
 use crate::client::{Client, Transport};
 use crate::protocol;
 use crate::request::{Endpoint, Headers};
-pub(crate) use admin::Admin;
-#[cfg(feature = "mcp")]
-pub(crate) use step::no_keys_but;
-#[cfg(any(feature = "mcp", feature = "sql-postgres", feature = "sql-sqlite"))]
-pub(crate) use {params::Params, params::asked, step::entries, step::entries_with};
+use crate::tables::admin::Admin;
+use crate::tables::{present, step, with_oracle, with_publish};
 
 /// The newest `format` that this release reads.
 const FORMAT: u32 = 1;
@@ -75,14 +64,6 @@ const SECTIONS: &[&str] = &[
     "mcp",
     #[cfg(any(feature = "sql-postgres", feature = "sql-sqlite"))]
     "sql",
-];
-
-/// The keys that mark an oracle question, or `[publish]`, as something other than a request.
-const OTHER_KINDS: &[&str] = &[
-    #[cfg(feature = "mcp")]
-    crate::mcp::CALL,
-    #[cfg(any(feature = "sql-postgres", feature = "sql-sqlite"))]
-    crate::sql::SQL,
 ];
 
 #[derive(Default, Deserialize)]
@@ -191,24 +172,10 @@ fn with_admin_side(
     {
         integration = integration.with_credentials(credentials);
     }
-    with_oracle(integration, manifest, admin, refusals)
-}
-
-/// Adds a file's questions that are requests or queries.
-pub(crate) fn with_oracle(
-    mut integration: Integration,
-    file: &Section,
-    admin: &Arc<Admin>,
-    refusals: &mut Refusals,
-) -> Integration {
-    if let Some(all) = present(file, "oracle") {
-        let requests =
-            all.without(all.keys().into_iter().filter(|name| !is_request(&all.at(name))));
-        integration = integration.with_oracle(oracle::Oracle::read(&requests, admin, refusals));
-    }
+    let integration = with_oracle(integration, manifest, admin, refusals);
     #[cfg(any(feature = "sql-postgres", feature = "sql-sqlite"))]
     let integration =
-        crate::sql::attach(integration, file, admin.transport(), admin.settings(), refusals);
+        crate::sql::attach(integration, manifest, admin.transport(), admin.settings(), refusals);
     integration
 }
 
@@ -226,27 +193,4 @@ fn with_actor_side(
     let talking = protocol::with_conversations(integration.clone(), &main, &specialists, endpoint);
     integration = refusals.keep(talking).unwrap_or(integration);
     with_publish(integration, manifest, endpoint, refusals)
-}
-
-/// Adds a file's `[publish]`, if it is a request.
-pub(crate) fn with_publish(
-    mut integration: Integration,
-    file: &Section,
-    endpoint: &Endpoint,
-    refusals: &mut Refusals,
-) -> Integration {
-    if let Some(table) = present(file, "publish").filter(is_request)
-        && let Some(publish) = publish::Publish::read(&table, endpoint, refusals)
-    {
-        integration = integration.with_publish(publish);
-    }
-    integration
-}
-
-fn is_request(table: &Section) -> bool {
-    !OTHER_KINDS.iter().any(|key| table.at(key).exists())
-}
-
-fn present(manifest: &Section, key: &str) -> Option<Section> {
-    Some(manifest.at(key)).filter(Section::exists)
 }

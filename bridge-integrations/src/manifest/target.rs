@@ -6,9 +6,9 @@ use bridge_core::capability::{self, Health, Site};
 use bridge_core::file::Section;
 use bridge_core::{Fault, Refusals, async_trait};
 
-use super::admin::Admin;
-use super::step::{Step, no_keys_but};
 use crate::client::check_address;
+use crate::tables::admin::Admin;
+use crate::tables::step::{Step, no_keys_but};
 
 pub(super) struct Target {
     admin: Arc<Admin>,

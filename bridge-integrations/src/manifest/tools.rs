@@ -8,10 +8,10 @@ use bridge_core::file::Section;
 use bridge_core::{Fault, Refusals, async_trait, excerpt};
 use serde::Deserialize;
 
-use super::pages::{Pages, Walk};
-use super::params::{Params, check_typed};
-use super::step::{Step, entries};
 use crate::request::{Endpoint, Request};
+use crate::tables::pages::{Pages, Walk};
+use crate::tables::params::{Params, check_typed};
+use crate::tables::step::{Step, entries};
 
 pub(super) struct Tools {
     endpoint: Endpoint,

@@ -40,14 +40,13 @@ use bridge_core::{Integration, Refusals, Registry, Setup};
 use server::Server;
 
 use crate::client::{Client, Transport};
-use crate::manifest::{self, Admin};
 use crate::request::{Endpoint, Headers};
+use crate::tables::admin::Admin;
+use crate::tables::step::{entries_with, no_keys_but};
+use crate::tables::{CALL, with_oracle, with_publish};
 
 const VERSION: &str = "1.0.0";
 const EXAMPLE: &str = "[mcp]\ncommand = [\"./server\", \"--stdio\"]\n";
-
-/// The key that makes an oracle question, or `[publish]`, a call to a tool.
-pub(crate) const CALL: &str = "call";
 
 pub(crate) fn register(registry: Registry) -> Registry {
     registry.with_configurable("mcp", VERSION, EXAMPLE, integration)
@@ -63,7 +62,7 @@ pub fn integration(setup: &Setup) -> Result<Integration, Refusals> {
     let transport = refusals.keep(Transport::read(&file.at("transport"))).unwrap_or_default();
     let client = Client::with_transport(transport);
 
-    manifest::no_keys_but(&file.at("headers"), &["admin", "actor"], &mut refusals);
+    no_keys_but(&file.at("headers"), &["admin", "actor"], &mut refusals);
     let secrets = setup.secrets();
     let admin = Admin::read(&file, client.clone(), secrets.clone(), Args::new(), &mut refusals);
     let admin = Arc::new(admin);
@@ -78,8 +77,13 @@ pub fn integration(setup: &Setup) -> Result<Integration, Refusals> {
     for name in secrets {
         integration = integration.with_secret(name, "A secret for the oracle.");
     }
-    integration = manifest::with_oracle(integration, &file, &admin, &mut refusals);
-    integration = manifest::with_publish(integration, &file, &endpoint, &mut refusals);
+    integration = with_oracle(integration, &file, &admin, &mut refusals);
+    #[cfg(any(feature = "sql-postgres", feature = "sql-sqlite"))]
+    {
+        let (transport, settings) = (admin.transport(), admin.settings());
+        integration = crate::sql::attach(integration, &file, transport, settings, &mut refusals);
+    }
+    integration = with_publish(integration, &file, &endpoint, &mut refusals);
     integration = attach(integration, &server, &file, &mut refusals);
     refusals.into_result(integration)
 }
@@ -96,8 +100,7 @@ pub(crate) fn server(
         return Some(Server::read(&table, endpoint, admin, refusals));
     }
     let oracle = manifest.at("oracle");
-    let users =
-        manifest::entries_with(&oracle, CALL).map(|(_, at)| at).chain([manifest.at("publish")]);
+    let users = entries_with(&oracle, CALL).map(|(_, at)| at).chain([manifest.at("publish")]);
     for call in users.map(|at| at.at(CALL)).filter(Section::exists) {
         refusals.push(call.refuse("it names a tool of an MCP server; add an [mcp] table"));
     }

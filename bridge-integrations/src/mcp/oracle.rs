@@ -10,7 +10,8 @@ use serde::Deserialize;
 
 use super::call::Call;
 use super::{CALL, Server};
-use crate::manifest::{Params, asked, entries_with};
+use crate::tables::params::{Params, asked};
+use crate::tables::step::entries_with;
 
 pub(super) struct Oracle {
     server: Arc<Server>,

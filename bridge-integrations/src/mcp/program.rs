@@ -9,8 +9,8 @@ use bridge_core::file::Section;
 use bridge_core::{Fault, Refusals, excerpt};
 
 use super::server::Side;
-use crate::manifest::entries;
 use crate::request::{Placeholders, Template, Values, literal};
+use crate::tables::step::entries;
 use bridge_core::os;
 
 /// A program as a file writes it.

@@ -15,8 +15,8 @@ use super::session::{Greeting, Session};
 use super::trouble::Trouble;
 use crate::client::check_address;
 use crate::client::header::HeaderMap;
-use crate::manifest::Admin;
 use crate::request::{Endpoint, Placeholders, UrlPath, Values};
+use crate::tables::admin::Admin;
 
 pub(crate) struct Server {
     pub(super) endpoint: Endpoint,

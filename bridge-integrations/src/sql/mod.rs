@@ -36,12 +36,12 @@ use bridge_core::file::duration;
 use bridge_core::{Fault, Value};
 
 pub use question::Question;
+pub(crate) use read::attach;
 pub use read::with_project_questions;
-pub(crate) use read::{SQL, attach};
 
 use crate::client::Transport;
-use crate::manifest::asked;
 use crate::request::Values;
+use crate::tables::params::asked;
 
 /// Questions that a database answers.
 #[derive(Debug, Clone)]

@@ -4,8 +4,8 @@ use bridge_core::capability::Signature;
 use bridge_core::check::Path;
 use bridge_core::{Fault, Value};
 
-use crate::manifest::Params;
 use crate::request::{Placeholders, Template, Values};
+use crate::tables::params::Params;
 
 /// A question of a [`SqlOracle`](super::SqlOracle).
 #[derive(Debug, Clone)]

@@ -12,11 +12,10 @@ use serde::Deserialize;
 
 use super::{Database, Question, SqlOracle};
 use crate::client::Transport;
-use crate::manifest::{Params, entries, entries_with};
 use crate::request::{Placeholders, Template};
-
-/// The key that makes an oracle question a query.
-pub(crate) const SQL: &str = "sql";
+use crate::tables::SQL;
+use crate::tables::params::Params;
+use crate::tables::step::{entries, entries_with};
 
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]

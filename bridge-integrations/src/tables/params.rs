@@ -53,7 +53,7 @@ impl Params {
         known.with(names).with(["args"])
     }
 
-    pub(super) fn signature(&self, name: &str, about: &str, request: &Request) -> Signature {
+    pub(crate) fn signature(&self, name: &str, about: &str, request: &Request) -> Signature {
         self.signature_using(name, about, &request.names())
     }
 
@@ -81,7 +81,7 @@ impl Params {
 }
 
 /// Refuses names under `typed` that are not parameters.
-pub(super) fn check_typed(signature: &Signature, at: &Section, refusals: &mut Refusals) {
+pub(crate) fn check_typed(signature: &Signature, at: &Section, refusals: &mut Refusals) {
     let Some(known) = signature.schema["properties"].as_object() else { return };
     for name in signature.typed.iter().filter(|name| !known.contains_key(*name)) {
         let hint = suggest(name, known.keys());

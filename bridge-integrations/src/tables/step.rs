@@ -12,16 +12,16 @@ use crate::request::{Placeholders, Request};
 /// Keys for a request that has no others.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Bare {}
+pub(crate) struct Bare {}
 
 /// A request, and the keys beside it that say what to make of its answer.
-pub(super) struct Step<K = Bare> {
-    pub(super) request: Request,
-    pub(super) keys: K,
+pub(crate) struct Step<K = Bare> {
+    pub(crate) request: Request,
+    pub(crate) keys: K,
 }
 
 impl<K: DeserializeOwned> Step<K> {
-    pub(super) fn read(
+    pub(crate) fn read(
         table: &Section,
         known: &Placeholders,
         refusals: &mut Refusals,
@@ -38,7 +38,7 @@ impl<K: DeserializeOwned> Step<K> {
     }
 
     /// Reads it if it exists.
-    pub(super) fn optional(
+    pub(crate) fn optional(
         table: &Section,
         known: &Placeholders,
         refusals: &mut Refusals,

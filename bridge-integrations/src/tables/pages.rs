@@ -10,9 +10,9 @@ use crate::client::{Answer, Call, StatusCode};
 /// How to get from one page to the next.
 #[derive(Deserialize)]
 #[serde(try_from = "Written")]
-pub(super) struct Pages {
+pub(crate) struct Pages {
     style: Style,
-    pub(super) items: Option<Path>,
+    pub(crate) items: Option<Path>,
     most: usize,
 }
 
@@ -62,14 +62,14 @@ impl TryFrom<Written> for Pages {
 
 /// What makes a request ask for one page.
 #[derive(Clone, PartialEq)]
-pub(super) enum Place {
+pub(crate) enum Place {
     First,
     Param(String, String),
     Url(String),
 }
 
 impl Place {
-    pub(super) fn apply(&self, call: Call) -> Call {
+    pub(crate) fn apply(&self, call: Call) -> Call {
         match self {
             Self::First => call,
             Self::Param(name, value) => call.query(name, value),
@@ -79,7 +79,7 @@ impl Place {
 }
 
 /// How a walk through the pages ended.
-pub(super) enum Walk {
+pub(crate) enum Walk {
     Whole(Vec<Value>),
     /// The first page was not a success.
     Refused(Box<Answer>),
@@ -87,12 +87,12 @@ pub(super) enum Walk {
 
 impl Pages {
     /// Whether only an empty page tells the end.
-    pub(super) fn counts_items(&self) -> bool {
+    pub(crate) fn counts_items(&self) -> bool {
         matches!(self.style, Style::Number { .. } | Style::Offset { .. })
     }
 
     /// Joins the lists that `take` finds in each page, within `budget` bytes in all.
-    pub(super) async fn walk<F: Future<Output = Result<Answer, Fault>>>(
+    pub(crate) async fn walk<F: Future<Output = Result<Answer, Fault>>>(
         &self,
         take: &Path,
         mut budget: usize,

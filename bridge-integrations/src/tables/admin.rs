@@ -56,11 +56,11 @@ impl Admin {
     }
 
     #[cfg(any(feature = "sql-postgres", feature = "sql-sqlite"))]
-    pub(super) fn transport(&self) -> &crate::client::Transport {
+    pub(crate) fn transport(&self) -> &crate::client::Transport {
         self.client.transport()
     }
 
-    pub(super) fn body_limit(&self) -> usize {
+    pub(crate) fn body_limit(&self) -> usize {
         self.client.transport().body_limit()
     }
 
@@ -73,7 +73,7 @@ impl Admin {
         })
     }
 
-    pub(super) async fn fetch(
+    pub(crate) async fn fetch(
         &self,
         site: &Site,
         request: &Request,
@@ -83,7 +83,7 @@ impl Admin {
     }
 
     /// Sends a request as `adjust` leaves it.
-    pub(super) async fn fetch_with(
+    pub(crate) async fn fetch_with(
         &self,
         site: &Site,
         request: &Request,

@@ -12,16 +12,16 @@ use crate::client::header::SET_COOKIE;
 /// Where an answer has its secret. The key's name is the variant's.
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Source {
+pub(crate) enum Source {
     Secret(Path),
     Cookie(String),
     Header(String),
 }
 
 impl Source {
-    pub(super) const KEYS: [&str; 3] = ["secret", "cookie", "header"];
+    pub(crate) const KEYS: [&str; 3] = ["secret", "cookie", "header"];
 
-    pub(super) fn read(table: &Section, refusals: &mut Refusals) -> Option<Self> {
+    pub(crate) fn read(table: &Section, refusals: &mut Refusals) -> Option<Self> {
         let mine = table.only(&Self::KEYS);
         if table.exists() && mine.keys().len() != 1 {
             let choices = "`secret` (a JSONPath), `cookie` and `header` (a name)";
@@ -31,7 +31,7 @@ impl Source {
     }
 
     /// The secret, which is kept off the record from here on.
-    pub(super) fn take(&self, answer: &Answer, scope: &Scope) -> Result<Secret, Fault> {
+    pub(crate) fn take(&self, answer: &Answer, scope: &Scope) -> Result<Secret, Fault> {
         // A login form answers with a redirect that carries the cookie.
         let is_form = answer.status().is_redirection() && !matches!(self, Self::Secret(_));
         if !answer.status().is_success() && !is_form {
@@ -53,7 +53,7 @@ impl Source {
 }
 
 /// The one value at a path, from an answer that must not be quoted.
-pub(super) fn pick(answer: &Answer, path: &Path) -> Result<Value, Fault> {
+pub(crate) fn pick(answer: &Answer, path: &Path) -> Result<Value, Fault> {
     match path.all(&answer.value()).as_slice() {
         [one] if !one.is_null() => Ok(Value::clone(one)),
         _ => Err(lacks(answer, &format!("single match for `{path}`"))),
