@@ -7,7 +7,7 @@
 //!
 //! ```
 //! use bridge_core::{Actor, Bridge, Job, Outcome, Project, Script};
-//! # use bridge_core::{Fault, FaultKind, Integration, async_trait, capability::*};
+//! # use bridge_core::{Fault, Integration, async_trait, capability::*};
 //! # struct Shop;
 //! # #[async_trait]
 //! # impl Target for Shop {
@@ -53,8 +53,8 @@ pub use serde_json::{Value, json};
 #[cfg(feature = "os")]
 pub use base::os;
 pub use base::{
-    Blame, Ceiling, Clock, Fault, Handle, Location, Outcome, PUBLISH, REDACTED, Refusal, Refusals,
-    SAY, Scrubber, Secret, SecretRef, SecretSource, Verdict, excerpt, printable, suggest,
+    Blame, Ceiling, Clock, Fault, FaultKind, Handle, Location, Outcome, PUBLISH, REDACTED, Refusal,
+    Refusals, SAY, Scrubber, Secret, SecretRef, SecretSource, Verdict, excerpt, printable, suggest,
 };
 pub use data::{Event, EventKind, Events, Habits, Missed, OutputKind, Record, Script, Summary};
 pub use define::{Actor, Budget, Decider, Job, Limits, Plan, Project, Registry, Setup, Skill};
