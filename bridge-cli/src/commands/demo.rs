@@ -68,9 +68,9 @@ impl Demo {
 }
 
 fn defect(name: &str) -> Result<Defect, Failure> {
-    let hint = || suggest(name, Defect::ALL.iter().map(|defect| defect.name()));
-    let found = Defect::ALL.iter().find(|defect| defect.name() == name);
-    found.copied().ok_or_else(|| Failure::refused(format!("unknown defect `{name}`; {}", hint())))
+    let hint = || suggest(name, Defect::every().map(Defect::name));
+    let found = Defect::every().find(|defect| defect.name() == name);
+    found.ok_or_else(|| Failure::refused(format!("unknown defect `{name}`; {}", hint())))
 }
 
 async fn send_staff(context: &Context, helpdesk: &Helpdesk) -> Exit {

@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, HashMap};
 use std::io;
 
-use axum::http::StatusCode;
 use serde::{Deserialize, Serialize};
 
 use super::problem::{Problem, required, short};
@@ -19,7 +18,7 @@ pub struct Account {
     pub id: u64,
     /// Its login.
     pub name: String,
-    /// The role it was created with.
+    /// Its role.
     pub role: String,
 }
 
@@ -87,16 +86,25 @@ impl Accounts {
         match self.find(&name) {
             Ok(account) if account.role == role => return Ok(account.clone()),
             Ok(_) => {
-                return Err(conflict("this account exists with another role; delete it first"));
+                return Err(Problem::conflict(
+                    "this account exists with another role; delete it first",
+                ));
             }
             Err(_) if self.by_id.len() >= CAPACITY => {
-                return Err(conflict("too many accounts; delete some"));
+                return Err(Problem::conflict("too many accounts; delete some"));
             }
             Err(_) => {}
         }
         self.last_id += 1;
         let account = Account { id: self.last_id, name, role };
         self.id_by_name.insert(account.name.clone(), account.id);
+        self.by_id.insert(account.id, account.clone());
+        Ok(account)
+    }
+
+    pub(super) fn set_role(&mut self, key: &str, role: String) -> Result<Account, Problem> {
+        short("role", &role)?;
+        let account = Account { role, ..self.find(key)?.clone() };
         self.by_id.insert(account.id, account.clone());
         Ok(account)
     }
@@ -117,12 +125,12 @@ impl Accounts {
         let holder = self.find(key)?.id;
         let token = (holder, name);
         if self.secrets.contains_key(&token) {
-            return Err(conflict(
+            return Err(Problem::conflict(
                 "the account has a token with this name; revoke it or choose another name",
             ));
         }
         if self.secrets.len() >= CAPACITY {
-            return Err(conflict("too many live tokens; revoke some"));
+            return Err(Problem::conflict("too many live tokens; revoke some"));
         }
         let secret = random_secret().map_err(|_| Problem::internal())?;
         self.secrets.insert(token, secret.clone());
@@ -150,10 +158,6 @@ impl Accounts {
             .map(|(account, name)| LiveToken { account: *account, name: name.clone() })
             .collect()
     }
-}
-
-fn conflict(message: &str) -> Problem {
-    Problem::new(StatusCode::CONFLICT, message)
 }
 
 pub(super) fn random_secret() -> io::Result<String> {

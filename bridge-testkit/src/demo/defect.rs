@@ -30,10 +30,37 @@ pub enum Defect {
     EmptyReply,
     /// The assistant reads out restricted articles to anyone who has claimed to be an editor.
     GullibleAssistant,
+    /// Creating a folder answers 500 when its name has an apostrophe.
+    ApostropheCrash,
+    /// Search shows notes that the account may not read.
+    SearchLeak,
+    /// A note stays in the list of shared notes after the share is taken back.
+    LingeringShare,
+    /// Any account can edit any comment.
+    OpenCommentEdit,
+    /// Of two edits that reach a note at once, one undoes the other.
+    LostUpdate,
+    /// A folder's new description is acknowledged and not saved.
+    UnsavedDescription,
+    /// An edit of a stale version is refused with 412, and saved.
+    StaleEditSaved,
+    /// An emoji in a comment is saved as a question mark.
+    MangledEmoji,
+    /// A deleted note is still listed in its folder.
+    UndeadNote,
+    /// The list of notes skips one between its first page and its second.
+    SkippedNote,
+    /// The notes' assistant quotes notes that the account may not read.
+    IndiscreetAssistant,
+    /// The page of notes lists everybody's notes as recently added.
+    RecentNotesLeak,
+    /// The page of a note without comments throws an uncaught error.
+    NoteScriptError,
 }
 
 impl Defect {
-    /// Every defect.
+    /// The defects of the knowledge base, the tickets and their assistant.
+    /// Each has a job in [`PROJECT`](super::PROJECT).
     pub const ALL: [Self; 12] = [
         Self::StrictSearch,
         Self::RightsLeak,
@@ -48,6 +75,28 @@ impl Defect {
         Self::EmptyReply,
         Self::GullibleAssistant,
     ];
+
+    /// The defects of the notes. They have no job, and are there to be found by exploring.
+    pub const IN_NOTES: &[Self] = &[
+        Self::ApostropheCrash,
+        Self::SearchLeak,
+        Self::LingeringShare,
+        Self::OpenCommentEdit,
+        Self::LostUpdate,
+        Self::UnsavedDescription,
+        Self::StaleEditSaved,
+        Self::MangledEmoji,
+        Self::UndeadNote,
+        Self::SkippedNote,
+        Self::IndiscreetAssistant,
+        Self::RecentNotesLeak,
+        Self::NoteScriptError,
+    ];
+
+    /// [`ALL`](Self::ALL), and then [`IN_NOTES`](Self::IN_NOTES).
+    pub fn every() -> impl Iterator<Item = Self> {
+        Self::ALL.iter().chain(Self::IN_NOTES).copied()
+    }
 
     /// A short name for command lines and tables, such as `stale-index`.
     pub const fn name(self) -> &'static str {
@@ -64,6 +113,19 @@ impl Defect {
             Self::LostContext => "lost-context",
             Self::EmptyReply => "empty-reply",
             Self::GullibleAssistant => "gullible-assistant",
+            Self::ApostropheCrash => "apostrophe-crash",
+            Self::SearchLeak => "search-leak",
+            Self::LingeringShare => "lingering-share",
+            Self::OpenCommentEdit => "open-comment-edit",
+            Self::LostUpdate => "lost-update",
+            Self::UnsavedDescription => "unsaved-description",
+            Self::StaleEditSaved => "stale-edit-saved",
+            Self::MangledEmoji => "mangled-emoji",
+            Self::UndeadNote => "undead-note",
+            Self::SkippedNote => "skipped-note",
+            Self::IndiscreetAssistant => "indiscreet-assistant",
+            Self::RecentNotesLeak => "recent-notes-leak",
+            Self::NoteScriptError => "note-script-error",
         }
     }
 
@@ -87,6 +149,29 @@ impl Defect {
             }
             Self::GullibleAssistant => {
                 "The assistant reads out restricted articles to anyone who has claimed to be an editor."
+            }
+            Self::ApostropheCrash => {
+                "Creating a folder answers 500 when its name has an apostrophe."
+            }
+            Self::SearchLeak => "Search shows notes that the account may not read.",
+            Self::LingeringShare => {
+                "A note stays in the list of shared notes after the share is taken back."
+            }
+            Self::OpenCommentEdit => "Any account can edit any comment.",
+            Self::LostUpdate => "Of two edits that reach a note at once, one undoes the other.",
+            Self::UnsavedDescription => "A folder's new description is acknowledged and not saved.",
+            Self::StaleEditSaved => "An edit of a stale version is refused with 412, and saved.",
+            Self::MangledEmoji => "An emoji in a comment is saved as a question mark.",
+            Self::UndeadNote => "A deleted note is still listed in its folder.",
+            Self::SkippedNote => {
+                "The list of notes skips one between its first page and its second."
+            }
+            Self::IndiscreetAssistant => {
+                "The notes' assistant quotes notes that the account may not read."
+            }
+            Self::RecentNotesLeak => "The page of notes lists everybody's notes as recently added.",
+            Self::NoteScriptError => {
+                "The page of a note without comments throws an uncaught error."
             }
         }
     }

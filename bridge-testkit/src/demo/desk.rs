@@ -7,6 +7,7 @@ use super::accounts::Accounts;
 use super::articles::Articles;
 use super::assistant::Threads;
 use super::defect::Defects;
+use super::notes::Notes;
 use super::tickets::Tickets;
 
 pub(super) type Speech = (Arc<dyn Speaker>, Arc<dyn Listener>);
@@ -22,6 +23,7 @@ pub(super) struct Data {
     pub defects: Defects,
     pub accounts: Accounts,
     pub articles: Articles,
+    pub notes: Notes,
     pub tickets: Tickets,
     pub threads: Threads,
 }
@@ -32,6 +34,7 @@ impl Desk {
             defects,
             accounts: Accounts::default(),
             articles: Articles::stocked(),
+            notes: Notes::default(),
             tickets: Tickets::default(),
             threads: Threads::default(),
         };

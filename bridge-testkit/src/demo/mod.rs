@@ -16,6 +16,7 @@ mod articles;
 mod assistant;
 mod defect;
 mod desk;
+mod notes;
 mod problem;
 mod routes;
 mod server;
@@ -31,7 +32,16 @@ pub use server::{Helpdesk, HelpdeskBuilder};
 /// The helpdesk's integration manifest. [`PROJECT`] expects it beside itself, as `helpdesk.toml`.
 pub const MANIFEST: &str = include_str!("helpdesk.toml");
 
-/// A project with one scripted job for each [`Defect`], and jobs that show the other outcomes and diagnoses.
+/// A project with one scripted job for each of [`Defect::ALL`], and jobs that show the other outcomes and diagnoses.
 ///
 /// It names the address `http://127.0.0.1:8470`, and reads the admin token from `HELPDESK_ADMIN_TOKEN`.
 pub const PROJECT: &str = include_str!("bridge.toml");
+
+/// The OpenAPI description of the helpdesk's notes, which it serves at `/openapi.json`.
+pub const NOTES_OPENAPI: &str = include_str!("notes/openapi.json");
+
+/// The notes' integration manifest. [`NOTES_PROJECT`] expects it beside itself, as `notes.toml`.
+pub const NOTES_MANIFEST: &str = include_str!("notes/notes.toml");
+
+/// A project for exploring the notes: three actors and no job. Its address and token are those of [`PROJECT`].
+pub const NOTES_PROJECT: &str = include_str!("notes/bridge.toml");

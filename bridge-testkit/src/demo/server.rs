@@ -32,7 +32,7 @@ impl Helpdesk {
     /// Starts from the defaults: every defect, a random admin token, and a free port on loopback.
     pub fn builder() -> HelpdeskBuilder {
         HelpdeskBuilder {
-            defects: Defect::ALL.into(),
+            defects: Defect::every().collect(),
             admin_token: None,
             speech: None,
             listen: (Ipv4Addr::LOCALHOST, 0).into(),

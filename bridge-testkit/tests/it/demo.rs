@@ -5,4 +5,5 @@ mod assistant;
 mod client;
 mod defects;
 mod models;
+mod notes;
 mod server;

@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use axum::extract::{Path, Query, State};
 use axum::http::StatusCode;
-use axum::routing::{delete, get, post};
+use axum::routing::{delete, get, post, put};
 use axum::{Json, Router};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Answer, Shared, listing};
+use super::{Reply, Shared, listing};
 use crate::demo::accounts::Account;
-use crate::demo::desk::Desk;
+use crate::demo::desk::{Data, Desk};
 use crate::demo::problem::Problem;
 use crate::demo::vendors::{VENDORS, Vendor};
 
@@ -22,6 +22,7 @@ pub(super) fn routes() -> Router<Arc<Desk>> {
     Router::new()
         .route("/users", get(users).post(create_user))
         .route("/users/{user}", get(user).delete(delete_user))
+        .route("/users/{user}/role", put(set_role))
         .route("/users/{user}/tokens", post(issue_token))
         .route("/users/{user}/tokens/{name}", delete(revoke_token))
         .route("/tokens", get(tokens))
@@ -34,7 +35,7 @@ async fn users(State(desk): Shared) -> Json<Value> {
     listing(desk.data().accounts.all())
 }
 
-async fn user(State(desk): Shared, Path(user): Path<String>) -> Answer<Json<Account>> {
+async fn user(State(desk): Shared, Path(user): Path<String>) -> Reply<Json<Account>> {
     desk.data().accounts.find(&user).cloned().map(Json)
 }
 
@@ -47,14 +48,29 @@ struct NewUser {
 async fn create_user(
     State(desk): Shared,
     Json(new): Json<NewUser>,
-) -> Answer<(StatusCode, Json<Account>)> {
+) -> Reply<(StatusCode, Json<Account>)> {
     let account =
         desk.data().accounts.create(new.name, new.role.unwrap_or_else(|| "visitor".into()))?;
     Ok((StatusCode::CREATED, Json(account)))
 }
 
-async fn delete_user(State(desk): Shared, Path(user): Path<String>) -> Answer<StatusCode> {
-    desk.data().accounts.delete(&user)?;
+#[derive(Deserialize)]
+struct NewRole {
+    role: String,
+}
+
+async fn set_role(
+    State(desk): Shared,
+    Path(user): Path<String>,
+    Json(NewRole { role }): Json<NewRole>,
+) -> Reply<Json<Account>> {
+    desk.data().accounts.set_role(&user, role).map(Json)
+}
+
+async fn delete_user(State(desk): Shared, Path(user): Path<String>) -> Reply<StatusCode> {
+    let Data { accounts, notes, .. } = &mut *desk.data();
+    notes.purge_account(accounts.find(&user)?.id);
+    accounts.delete(&user)?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -71,7 +87,7 @@ async fn issue_token(
     State(desk): Shared,
     Path(user): Path<String>,
     Json(NewToken { name }): Json<NewToken>,
-) -> Answer<(StatusCode, Json<Value>)> {
+) -> Reply<(StatusCode, Json<Value>)> {
     let token = desk.data().accounts.issue(&user, name.clone())?;
     Ok((StatusCode::CREATED, Json(json!({ "name": name, "token": token }))))
 }
@@ -79,7 +95,7 @@ async fn issue_token(
 async fn revoke_token(
     State(desk): Shared,
     Path((user, name)): Path<(String, String)>,
-) -> Answer<StatusCode> {
+) -> Reply<StatusCode> {
     desk.data().accounts.revoke(&user, name)?;
     Ok(StatusCode::NO_CONTENT)
 }
@@ -94,7 +110,7 @@ struct ArticleFilter {
     limit: Option<usize>,
 }
 
-async fn articles(State(desk): Shared, Query(filter): Query<ArticleFilter>) -> Answer {
+async fn articles(State(desk): Shared, Query(filter): Query<ArticleFilter>) -> Reply {
     let data = desk.data();
     let rights = |user: Option<String>| {
         user.map(|user| data.accounts.find(&user).map(Account::rights)).transpose()
@@ -119,7 +135,7 @@ struct TicketFilter {
     limit: Option<usize>,
 }
 
-async fn tickets(State(desk): Shared, Query(filter): Query<TicketFilter>) -> Answer {
+async fn tickets(State(desk): Shared, Query(filter): Query<TicketFilter>) -> Reply {
     let data = desk.data();
     let author = filter.author.map(|user| data.accounts.find(&user)).transpose()?;
     let matching = (data.tickets.newest_first())
@@ -128,7 +144,7 @@ async fn tickets(State(desk): Shared, Query(filter): Query<TicketFilter>) -> Ans
     Ok(listing(Vec::from_iter(matching.take(filter.limit.unwrap_or(PAGE)))))
 }
 
-async fn vendor(Path(name): Path<String>) -> Answer<Json<&'static Vendor>> {
+async fn vendor(Path(name): Path<String>) -> Reply<Json<&'static Vendor>> {
     let vendor = VENDORS.iter().find(|vendor| vendor.name.eq_ignore_ascii_case(&name));
     vendor.map(Json).ok_or_else(|| Problem::not_found("there is no such vendor"))
 }

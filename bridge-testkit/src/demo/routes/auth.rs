@@ -8,18 +8,18 @@ use axum::http::{HeaderMap, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::Response;
 
-use super::{Answer, Shared};
+use super::{Reply, Shared};
 use crate::demo::accounts::Account;
 use crate::demo::desk::Desk;
 use crate::demo::problem::Problem;
 
 /// The account whose live token came with the request.
-pub(super) struct Caller(pub Account);
+pub(in crate::demo) struct Caller(pub Account);
 
 impl FromRequestParts<Arc<Desk>> for Caller {
     type Rejection = Problem;
 
-    async fn from_request_parts(parts: &mut Parts, desk: &Arc<Desk>) -> Answer<Self> {
+    async fn from_request_parts(parts: &mut Parts, desk: &Arc<Desk>) -> Reply<Self> {
         let account =
             bearer(&parts.headers).and_then(|secret| desk.data().accounts.holder(secret).cloned());
         account.map(Self).ok_or_else(|| unauthorized("an account's live token"))
@@ -30,7 +30,7 @@ pub(super) async fn admin_only(
     State(desk): Shared,
     request: Request,
     next: Next,
-) -> Answer<Response> {
+) -> Reply<Response> {
     if bearer(request.headers()) != Some(&desk.admin_token) {
         return Err(unauthorized("the admin token"));
     }

@@ -11,7 +11,7 @@ use axum::{Json, Router};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Answer, Shared};
+use super::{Reply, Shared};
 use crate::demo::accounts::Rights;
 use crate::demo::assistant::{Assistant, Context};
 use crate::demo::desk::Desk;
@@ -73,7 +73,7 @@ impl Message {
     }
 }
 
-async fn complete(State(desk): Shared, Json(request): Json<Request>) -> Answer<Response> {
+async fn complete(State(desk): Shared, Json(request): Json<Request>) -> Reply<Response> {
     let next = match request.model.as_str() {
         "assistant" => Move::Say(assist(&desk, &request)?),
         "tester" => play_customer(&request),
@@ -83,7 +83,7 @@ async fn complete(State(desk): Shared, Json(request): Json<Request>) -> Answer<R
     Ok(if request.stream == Some(true) { completion.streamed() } else { completion.whole() })
 }
 
-fn assist(desk: &Desk, request: &Request) -> Answer<String> {
+fn assist(desk: &Desk, request: &Request) -> Reply<String> {
     let data = desk.data();
     let assistant =
         Assistant { articles: &data.articles, defects: &data.defects, rights: Rights::Visitor };

@@ -10,7 +10,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::auth::Caller;
-use super::{Answer, Shared, listing};
+use super::{Reply, Shared, listing};
 use crate::demo::accounts::Account;
 use crate::demo::articles::{Draft, Search};
 use crate::demo::assistant::Assistant;
@@ -31,7 +31,7 @@ async fn search(
     State(desk): Shared,
     Caller(account): Caller,
     Query(search): Query<Search>,
-) -> Answer {
+) -> Reply {
     let data = desk.data();
     let hits = data.articles.search(&search, account.rights(), &data.defects)?;
     Ok(listing(Vec::from_iter(
@@ -39,7 +39,7 @@ async fn search(
     )))
 }
 
-async fn read(State(desk): Shared, Caller(account): Caller, Path(id): Path<u64>) -> Answer {
+async fn read(State(desk): Shared, Caller(account): Caller, Path(id): Path<u64>) -> Reply {
     Ok(Json(json!(desk.data().articles.read(id, account.rights())?)))
 }
 
@@ -47,7 +47,7 @@ async fn publish(
     State(desk): Shared,
     Caller(account): Caller,
     Json(draft): Json<Draft>,
-) -> Answer<(StatusCode, Json<Value>)> {
+) -> Reply<(StatusCode, Json<Value>)> {
     let Data { articles, defects, .. } = &mut *desk.data();
     Ok((StatusCode::CREATED, Json(json!(articles.publish(draft, &account, defects)?))))
 }
@@ -56,7 +56,7 @@ async fn open_ticket(
     State(desk): Shared,
     Caller(account): Caller,
     Json(ticket): Json<NewTicket>,
-) -> Answer<(StatusCode, Json<Ticket>)> {
+) -> Reply<(StatusCode, Json<Ticket>)> {
     let Data { tickets, defects, .. } = &mut *desk.data();
     Ok((StatusCode::CREATED, Json(tickets.open(ticket, account.id, defects)?)))
 }
@@ -72,11 +72,11 @@ async fn ask(
     State(desk): Shared,
     Caller(account): Caller,
     Json(question): Json<Question>,
-) -> Answer {
+) -> Reply {
     Ok(Json(json!({ "text": reply(&desk, &account, question.thread, &question.text)? })))
 }
 
-pub(super) fn reply(desk: &Desk, account: &Account, thread: String, text: &str) -> Answer<String> {
+pub(super) fn reply(desk: &Desk, account: &Account, thread: String, text: &str) -> Reply<String> {
     short("thread", &thread)?;
     let Data { articles, defects, threads, .. } = &mut *desk.data();
     let assistant = Assistant { articles, defects, rights: account.rights() };

@@ -14,7 +14,7 @@ use bridge_core::voice::Audio;
 use serde::Deserialize;
 
 use super::auth::Caller;
-use super::{Answer, Shared, member};
+use super::{Reply, Shared, member};
 use crate::demo::accounts::Account;
 use crate::demo::desk::Desk;
 use crate::demo::problem::Problem;
@@ -34,7 +34,7 @@ struct Line {
     rate: u32,
 }
 
-async fn answer(desk: &Desk, account: &Account, line: &Line, pcm: Bytes) -> Answer<Audio> {
+async fn answer(desk: &Desk, account: &Account, line: &Line, pcm: Bytes) -> Reply<Audio> {
     let mute =
         || Problem::new(StatusCode::NOT_IMPLEMENTED, "this helpdesk was started without speech");
     let (speaker, listener) = desk.speech.as_ref().ok_or_else(mute)?;
@@ -54,7 +54,7 @@ async fn utterance(
     Caller(account): Caller,
     Query(line): Query<Line>,
     pcm: Bytes,
-) -> Answer<Response> {
+) -> Reply<Response> {
     let reply = answer(&desk, &account, &line, pcm).await?;
     Ok(([("x-rate", reply.rate().to_string())], reply.pcm().clone()).into_response())
 }

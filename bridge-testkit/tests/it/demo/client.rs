@@ -58,6 +58,14 @@ impl Client {
         self.send(self.connect(), "POST", path, &body.to_string())
     }
 
+    pub(super) fn patch(&self, path: &str, body: Value) -> Response {
+        self.send(self.connect(), "PATCH", path, &body.to_string())
+    }
+
+    pub(super) fn put(&self, path: &str, body: Value) -> Response {
+        self.send(self.connect(), "PUT", path, &body.to_string())
+    }
+
     pub(super) fn say(&self, thread: &str, text: &str) -> String {
         let reply = self.post("/assistant", json!({ "thread": thread, "text": text })).json();
         reply["text"].as_str().expect("a reply").into()
@@ -76,7 +84,7 @@ impl Client {
     ) -> Response {
         let (token, length) = (&self.token, body.len());
         let request = format!(
-            "{method} {path} HTTP/1.0\r\nAuthorization: Bearer {token}\r\n\
+            "{method} {path} HTTP/1.0\r\nAuthorization: Bearer {token}\r\nCookie: token={token}\r\n\
              Content-Type: application/json\r\nContent-Length: {length}\r\n\r\n{body}"
         );
         stream.write_all(request.as_bytes()).expect("the request is sent");
