@@ -16,7 +16,7 @@ use tokio::io::AsyncWriteExt as _;
 
 use crate::app::{AppScreen, Done, Handset, Node, Point};
 use crate::origins::Origins;
-use crate::{exclusive, workshop};
+use crate::{exclusive, temp_folder};
 
 const KIND: &str = "adb";
 
@@ -37,7 +37,7 @@ impl Adb {
     /// Every unknown key and bad value.
     pub fn read(table: &Section) -> Result<Self, Refusals> {
         let adb: Self = table.read()?;
-        Ok(Self { program: adb.program.map(|program| workshop::resolve(table, program)), ..adb })
+        Ok(Self { program: adb.program.map(|program| temp_folder::resolve(table, program)), ..adb })
     }
 
     /// `input` goes through a pipe, so that no secret is in a process's arguments.
@@ -45,7 +45,7 @@ impl Adb {
         let missing =
             || Fault::ours("there is no adb; install it, or set `program` under [devices.adb]");
         let program =
-            workshop::find_program(self.program.as_deref(), &["adb"]).ok_or_else(missing)?;
+            temp_folder::find_program(self.program.as_deref(), &["adb"]).ok_or_else(missing)?;
         let run = async {
             let mut command = tokio::process::Command::new(program);
             command

@@ -31,11 +31,11 @@ mod page;
 mod picture;
 #[cfg(feature = "relay")]
 mod relay;
+mod temp_folder;
 #[cfg(feature = "video")]
 mod video;
 #[cfg(feature = "webdriver")]
 mod webdriver;
-mod workshop;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

@@ -13,11 +13,11 @@ use tokio::sync::{mpsc, oneshot};
 use tokio_tungstenite::WebSocketStream;
 use tokio_tungstenite::tungstenite::Message;
 
-use super::watch::Watch;
+use super::observer::Observer;
 use crate::lock;
 
 /// The browser's answer, or its words for why not.
-pub(super) type Answer = Result<Value, String>;
+pub(super) type CallResult = Result<Value, String>;
 
 pub(super) struct Connection {
     outgoing: mpsc::UnboundedSender<String>,
@@ -28,9 +28,9 @@ pub(super) struct Connection {
 struct State {
     calls: u64,
     /// By id: the call's session, and who waits.
-    pending: HashMap<u64, (String, oneshot::Sender<Answer>)>,
-    by_context: HashMap<String, Arc<Watch>>,
-    by_session: HashMap<String, Arc<Watch>>,
+    pending: HashMap<u64, (String, oneshot::Sender<CallResult>)>,
+    by_context: HashMap<String, Arc<Observer>>,
+    by_session: HashMap<String, Arc<Observer>>,
     lost: bool,
 }
 
@@ -97,7 +97,7 @@ impl Connection {
         session: &str,
         method: &str,
         params: Value,
-    ) -> impl Future<Output = Result<Answer, Fault>> + use<> {
+    ) -> impl Future<Output = Result<CallResult, Fault>> + use<> {
         let (sender, answer) = oneshot::channel();
         let mut state = lock(&self.state);
         state.calls += 1;
@@ -128,9 +128,9 @@ impl Connection {
         drop(self.ask(session, method, params));
     }
 
-    /// Has a context's pages reported to `watch`.
-    pub(super) fn watch(&self, context: &str, watch: Arc<Watch>) {
-        lock(&self.state).by_context.insert(context.to_owned(), watch);
+    /// Has a context's pages reported to `observer`.
+    pub(super) fn observe(&self, context: &str, observer: Arc<Observer>) {
+        lock(&self.state).by_context.insert(context.to_owned(), observer);
     }
 
     pub(super) fn forget(&self, context: &str) {
@@ -143,22 +143,21 @@ impl Connection {
         if let Some(id) = message["id"].as_u64() {
             let error = message["error"]["message"].as_str().map(excerpt);
             let answer = error.map_or_else(|| Ok(message["result"].take()), Err);
-            return state
-                .pending
-                .remove(&id)
-                .into_iter()
-                .for_each(|(_, waiting)| drop(waiting.send(answer.clone())));
+            if let Some((_, waiting)) = state.pending.remove(&id) {
+                _ = waiting.send(answer);
+            }
+            return;
         }
         let (method, params) = (text(&message["method"]), &message["params"]);
         let session = text(
             params.get("sessionId").filter(|id| id.is_string()).unwrap_or(&message["sessionId"]),
         );
         if method == "Target.attachedToTarget" {
-            let watch =
+            let observer =
                 state.by_context.get(&text(&params["targetInfo"]["browserContextId"])).cloned();
-            state.by_session.extend(watch.map(|watch| (session.clone(), watch)));
+            state.by_session.extend(observer.map(|observer| (session.clone(), observer)));
         }
-        let watch = state.by_session.get(&session).cloned();
+        let observer = state.by_session.get(&session).cloned();
         let has_gone = method == "Target.detachedFromTarget";
         if has_gone {
             state.by_session.remove(&session);
@@ -169,17 +168,17 @@ impl Connection {
         };
         let unanswered: Vec<_> = state.pending.extract_if(is_its).collect();
         drop(state);
-        match watch {
-            Some(watch) => watch.hear(self, &session, &method, params),
+        match observer {
+            Some(observer) => observer.hear(self, &session, &method, params),
             None if method == "Target.attachedToTarget" => {
                 self.tell(&session, "Runtime.runIfWaitingForDebugger", json!({}));
                 self.tell("", "Target.detachFromTarget", json!({ "sessionId": session }));
             }
             None => {}
         }
-        unanswered
-            .into_iter()
-            .for_each(|(_, (_, waiting))| drop(waiting.send(Err("the tab has gone".into()))));
+        for (_, (_, waiting)) in unanswered {
+            _ = waiting.send(Err("the tab has gone".into()));
+        }
     }
 }
 

@@ -14,7 +14,7 @@ use tokio_tungstenite::tungstenite::handshake::client::generate_key;
 use tokio_tungstenite::tungstenite::protocol::Role;
 
 use super::cdp::Connection;
-use crate::workshop::{Workshop, find_program};
+use crate::temp_folder::{TempFolder, find_program};
 use crate::{http, lock};
 
 pub(super) const KIND: &str = "browser";
@@ -47,33 +47,33 @@ const FLAGS: [&str; 15] = [
 /// Chromium wants its pipes as descriptors 3 and 4. The program and its flags stay arguments.
 const WITH_PIPES: &str = r#"exec "$0" "$@" 3<&0 4>&1 </dev/null 1>&2"#;
 
-/// The local browser, for as long as some run has a seat in it.
+/// The local browser, for as long as some run has a context in it.
 #[derive(Default)]
 pub(super) struct Pool(tokio::sync::Mutex<Weak<Process>>);
 
 struct Process {
     connection: Arc<Connection>,
-    workshop: Workshop,
+    folder: TempFolder,
     _group: Group,
 }
 
 /// One run's context in a browser.
 #[derive(Default)]
-pub(super) struct Seat {
+pub(super) struct ContextLease {
     context: Mutex<Option<(Arc<Connection>, String)>>,
     process: Mutex<Option<Arc<Process>>>,
     /// What the last to leave has still to clear away.
-    litter: Mutex<Option<Workshop>>,
+    leftover: Mutex<Option<TempFolder>>,
 }
 
 impl Pool {
     /// Leases a context in the local browser, and starts that if need be.
-    pub(super) async fn seat(
+    pub(super) async fn lease(
         &self,
         scope: &Scope,
         program: Option<&Path>,
         flags: &[String],
-    ) -> Result<Arc<Seat>, Fault> {
+    ) -> Result<Arc<ContextLease>, Fault> {
         let program = find_program(program, &USUAL).ok_or_else(|| {
             let sought = program
                 .map_or("chromium or google-chrome on the PATH".into(), Path::to_string_lossy);
@@ -81,42 +81,42 @@ impl Pool {
                 "there is no {sought}; install it, or set `program` under [devices.browser]"
             ))
         })?;
-        let seat = Arc::new(Seat::default());
-        let lease = scope.lease(seat.clone()).await?;
+        let held = Arc::new(ContextLease::default());
+        let lease = scope.lease(held.clone()).await?;
         let mut current = self.0.lock().await;
         let process = match current.upgrade().filter(|process| !process.connection.is_lost()) {
             Some(process) => process,
             None => {
-                let workshop = Workshop::create(&lease)?;
-                *lock(&seat.litter) = Some(workshop.clone());
-                scope.confirm(&lease, workshop.id()).await?;
-                Arc::new(Process::start(workshop, &program, flags).await?)
+                let folder = TempFolder::create(&lease)?;
+                *lock(&held.leftover) = Some(folder.clone());
+                scope.confirm(&lease, folder.id()).await?;
+                Arc::new(Process::start(folder, &program, flags).await?)
             }
         };
         *current = Arc::downgrade(&process);
         drop(current);
-        let (connection, id) = (Arc::clone(&process.connection), process.workshop.id());
-        (*lock(&seat.process), *lock(&seat.litter)) = (Some(process), None);
+        let (connection, id) = (Arc::clone(&process.connection), process.folder.id());
+        (*lock(&held.process), *lock(&held.leftover)) = (Some(process), None);
         // Any one marker leads a sweep to the browser, whichever run started it.
         scope.confirm(&lease, id).await?;
-        seat.enter(connection).await.map(|()| seat)
+        held.enter(connection).await.map(|()| held)
     }
 }
 
 impl Process {
-    async fn start(workshop: Workshop, program: &Path, flags: &[String]) -> Result<Self, Fault> {
+    async fn start(folder: TempFolder, program: &Path, flags: &[String]) -> Result<Self, Fault> {
         let failed =
             |why: String| Fault::ours(format!("{} did not start: {why}", program.display()));
-        let mut command = workshop.command("/bin/sh");
+        let mut command = folder.command("/bin/sh");
         command.arg("-c").arg(WITH_PIPES).arg(program).args(FLAGS).args(flags);
-        command.arg(format!("--user-data-dir={}", workshop.folder().join("profile").display()));
+        command.arg(format!("--user-data-dir={}", folder.path().join("profile").display()));
         // As root it does not start with its sandbox.
         command
-            .arg(os::label_argument(workshop.label()))
+            .arg(os::label_argument(folder.label()))
             .args(os::is_root().then_some("--no-sandbox"));
         let (group, (input, output, mut errors)) =
-            Group::spawn(command, workshop.label()).map_err(|error| failed(error.to_string()))?;
-        let (sender, last_words) = tokio::sync::oneshot::channel();
+            Group::spawn(command, folder.label()).map_err(|error| failed(error.to_string()))?;
+        let (sender, stderr) = tokio::sync::oneshot::channel();
         _ = std::thread::Builder::new().spawn(move || {
             let mut start = Vec::new();
             _ = errors.by_ref().take(4096).read_to_end(&mut start);
@@ -126,21 +126,21 @@ impl Process {
             Connection::over_pipes(input, output).map_err(|error| failed(error.to_string()))?;
         if connection.call("", "Browser.getVersion", json!({})).await.is_err() {
             drop(group);
-            let words = String::from_utf8_lossy(&last_words.await.unwrap_or_default()).into_owned();
+            let words = String::from_utf8_lossy(&stderr.await.unwrap_or_default()).into_owned();
             return Err(failed(excerpt(words.lines().last().unwrap_or("it ended without a word"))));
         }
-        Ok(Self { connection, workshop, _group: group })
+        Ok(Self { connection, folder, _group: group })
     }
 }
 
-impl Seat {
+impl ContextLease {
     /// Leases a context in a browser that listens at an `http` or `ws` address.
     pub(super) async fn remote(scope: &Scope, address: &str) -> Result<Arc<Self>, Fault> {
-        let seat = Arc::new(Self::default());
-        let lease = scope.lease(seat.clone()).await?;
+        let held = Arc::new(Self::default());
+        let lease = scope.lease(held.clone()).await?;
         scope.confirm(&lease, Value::Null).await?;
         let unreached = |fault: Fault| fault.context("the remote browser");
-        seat.enter(connect(address).await.map_err(unreached)?).await.map(|()| seat)
+        held.enter(connect(address).await.map_err(unreached)?).await.map(|()| held)
     }
 
     async fn enter(&self, connection: Arc<Connection>) -> Result<(), Fault> {
@@ -182,15 +182,15 @@ async fn connect(address: &str) -> Result<Arc<Connection>, Fault> {
 }
 
 #[async_trait]
-impl Lessor for Seat {
+impl Lessor for ContextLease {
     fn kind(&self) -> &str {
         KIND
     }
 
     async fn give_back(&self, _site: &Site, _lease: &Lease) -> Result<(), Fault> {
         let (context, process) = (lock(&self.context).take(), lock(&self.process).take());
-        if let Some(Process { workshop, .. }) = process.and_then(Arc::into_inner) {
-            *lock(&self.litter) = Some(workshop);
+        if let Some(Process { folder, .. }) = process.and_then(Arc::into_inner) {
+            *lock(&self.leftover) = Some(folder);
         } else if let Some((connection, context)) = context {
             connection.forget(&context);
             // If the browser has gone, so has the context.
@@ -198,9 +198,9 @@ impl Lessor for Seat {
                 .ask("", "Target.disposeBrowserContext", json!({ "browserContextId": context }))
                 .await;
         }
-        let litter = lock(&self.litter).clone();
-        match litter {
-            Some(workshop) => workshop.clear().await,
+        let leftover = lock(&self.leftover).clone();
+        match leftover {
+            Some(folder) => folder.clear().await,
             None => Ok(()),
         }
     }

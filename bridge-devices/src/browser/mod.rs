@@ -2,10 +2,10 @@
 
 mod cdp;
 mod chromium;
+mod observer;
 mod sign_in;
 mod sound;
 mod tabs;
-mod watch;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -22,12 +22,12 @@ use serde::Deserialize;
 use crate::origins::{Origins, start_page};
 use crate::page::{self, PageScreen, Widget};
 use crate::picture::{LONGEST_SIDE, QUALITY};
-use crate::workshop::{self, Janitor};
-use chromium::{Pool, Seat};
+use crate::temp_folder::{self, TempFolderCleanup};
+use chromium::{ContextLease, Pool};
+use observer::Observer;
 use sign_in::SignIn;
 use sound::Sound;
 use tabs::Tabs;
-use watch::Watch;
 
 const PHONE_AGENT: &str = "Mozilla/5.0 (Linux; Android 10; K) AppleWebKit/537.36 (KHTML, like Gecko) \
                            Chrome/140.0.0.0 Mobile Safari/537.36";
@@ -116,7 +116,7 @@ impl Browser {
             table.only(&page::Settings::KEYS).read_partial(&mut refusals).unwrap_or_default();
         let mut keys: Keys =
             table.without(page::Settings::KEYS).read_partial(&mut refusals).unwrap_or_default();
-        keys.program = keys.program.map(|program| workshop::resolve(table, program));
+        keys.program = keys.program.map(|program| temp_folder::resolve(table, program));
         refusals.extend(
             keys.sign_in
                 .iter()
@@ -126,13 +126,14 @@ impl Browser {
         refusals.into_result(Self { keys, page, pool: Pool::default() })
     }
 
-    fn watch(&self, wanted: &Wanted, visit: &Visit, format: Format) -> Result<Watch, Fault> {
+    fn observer(&self, wanted: &Wanted, visit: &Visit, format: Format) -> Result<Observer, Fault> {
         let domains = ["Page.enable", "Runtime.enable", "Network.enable", "Inspector.enable"];
         let mut setup: Vec<_> =
             domains.map(|method| (method, json!({}))).into_iter().chain(format.setup()).collect();
-        let (signing_in, pass) =
+        let (signing_in, header) =
             self.keys.sign_in.as_ref().map(|how| how.apply(visit)).transpose()?.unwrap_or_default();
-        let passed = pass.iter().map(|pass| json!({ "urlPattern": format!("{}/*", pass.origin) }));
+        let passed =
+            header.iter().map(|header| json!({ "urlPattern": format!("{}/*", header.origin) }));
         let patterns = Value::from_iter(passed.chain([json!({ "resourceType": "Document" })]));
         setup.extend(
             signing_in.into_iter().chain([("Fetch.enable", json!({ "patterns": patterns }))]),
@@ -143,10 +144,10 @@ impl Browser {
             "format": "jpeg", "quality": QUALITY, "maxWidth": LONGEST_SIDE, "maxHeight": LONGEST_SIDE, "everyNthFrame": 4,
         });
         setup.extend(film.is_some().then_some(("Page.startScreencast", screencast)));
-        Ok(Watch {
+        Ok(Observer {
             setup,
             origins: Origins::new(wanted, &self.page.origins).map_err(Fault::ours)?,
-            pass,
+            header,
             film,
             ear: wanted.voice.then(|| Ear::new(visit.scope())),
             seen: Default::default(),
@@ -170,25 +171,25 @@ impl Scheme for Browser {
     }
 
     fn lessors(&self) -> Vec<Arc<dyn Lessor>> {
-        vec![Arc::new(Janitor(chromium::KIND))]
+        vec![Arc::new(TempFolderCleanup(chromium::KIND))]
     }
 
     async fn open(&self, wanted: &Wanted, visit: &Visit) -> Result<Box<dyn Device>, Fault> {
         let format = Format::read(wanted.query.as_deref()).map_err(Fault::ours)?;
-        let (url, watch) = (
+        let (url, observer) = (
             start_page(wanted).map_err(Fault::ours)?,
-            Arc::new(self.watch(wanted, visit, format)?),
+            Arc::new(self.observer(wanted, visit, format)?),
         );
-        let seat = match &self.keys.remote {
-            Some(address) => Seat::remote(visit.scope(), address).await?,
+        let held = match &self.keys.remote {
+            Some(address) => ContextLease::remote(visit.scope(), address).await?,
             None => {
                 self.pool
-                    .seat(visit.scope(), self.keys.program.as_deref(), &self.keys.flags)
+                    .lease(visit.scope(), self.keys.program.as_deref(), &self.keys.flags)
                     .await?
             }
         };
-        let (browser, context) = seat.context()?;
-        browser.watch(&context, Arc::clone(&watch));
+        let (browser, context) = held.context()?;
+        browser.observe(&context, Arc::clone(&observer));
         browser.tell(
             "",
             "Browser.setDownloadBehavior",
@@ -202,10 +203,10 @@ impl Scheme for Browser {
                 json!({ "url": "about:blank", "browserContextId": context }),
             )
             .await?;
-        watch.opened.notified().await;
+        observer.opened.notified().await;
 
-        let (origins, ear) = (watch.origins.clone(), watch.ear.clone());
-        let tabs = Tabs { browser, watch, format };
+        let (origins, ear) = (observer.origins.clone(), observer.ear.clone());
+        let tabs = Tabs { browser, observer, format };
         // Its answer comes after those of the set-up, so no request goes out before that holds.
         tabs.ask("Page.getFrameTree", json!({})).await?.map_err(Fault::ours)?;
         let screen = Arc::new(PageScreen::start(tabs, url.as_str(), origins, &self.page).await?);

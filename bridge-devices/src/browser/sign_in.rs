@@ -4,7 +4,7 @@ use bridge_core::capability::Visit;
 use bridge_core::{Fault, Secret, Value, json};
 use serde::Deserialize;
 
-use super::watch::Pass;
+use super::observer::SignInHeader;
 use crate::origins::origin;
 
 #[derive(Debug, Clone, Deserialize)]
@@ -29,7 +29,7 @@ impl SignIn {
     }
 
     /// The commands for each new tab, and the header for each request.
-    pub(super) fn apply(&self, visit: &Visit) -> Result<(Setup, Option<Pass>), Fault> {
+    pub(super) fn apply(&self, visit: &Visit) -> Result<(Setup, Option<SignInHeader>), Fault> {
         let credential = visit
             .credential()
             .ok_or_else(|| Fault::ours("`sign_in` needs the run to have a credential"))?;
@@ -56,7 +56,11 @@ impl SignIn {
             }
             _ => (
                 Vec::new(),
-                self.header.clone().map(|name| Pass { origin, name, value: Secret::new(value) }),
+                self.header.clone().map(|name| SignInHeader {
+                    origin,
+                    name,
+                    value: Secret::new(value),
+                }),
             ),
         })
     }

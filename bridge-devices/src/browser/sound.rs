@@ -22,7 +22,9 @@ pub(super) fn setup() -> [(&'static str, Value); 2] {
 }
 
 pub(super) fn hear(ear: &Ear, samples: &Value) {
-    Audio::from_pcm(decoded(samples), RATE).iter().for_each(|audio| ear.audio(audio));
+    if let Ok(audio) = Audio::from_pcm(decoded(samples), RATE) {
+        ear.audio(&audio);
+    }
 }
 
 #[derive(Clone)]

@@ -8,8 +8,8 @@ use futures::future::try_join_all;
 use tokio::time::Instant;
 
 use super::Format;
-use super::cdp::{Answer, Connection};
-use super::watch::{Tab, Watch};
+use super::cdp::{CallResult, Connection};
+use super::observer::{Observer, Tab};
 use crate::page::{Frame, Page, Point, SCRIPT};
 use crate::picture::{QUALITY, decoded};
 
@@ -18,13 +18,13 @@ const MOST_KEYS: usize = 200;
 
 pub(super) struct Tabs {
     pub(super) browser: Arc<Connection>,
-    pub(super) watch: Arc<Watch>,
+    pub(super) observer: Arc<Observer>,
     pub(super) format: Format,
 }
 
 impl Tabs {
     pub(super) fn front(&self) -> Result<Tab, Fault> {
-        match self.watch.seen().tabs.last() {
+        match self.observer.seen().tabs.last() {
             _ if self.browser.is_lost() => Err(Fault::ours("the browser has gone")),
             Some(tab) if tab.crashed => Err(Fault::ours("the browser's tab crashed")),
             Some(tab) => Ok(tab.clone()),
@@ -33,7 +33,7 @@ impl Tabs {
     }
 
     /// The browser may refuse because the page is changing, which is no fault unless the tab is lost.
-    pub(super) async fn ask(&self, method: &str, params: Value) -> Result<Answer, Fault> {
+    pub(super) async fn ask(&self, method: &str, params: Value) -> Result<CallResult, Fault> {
         let answer = self.browser.ask(&self.front()?.session, method, params).await?;
         self.front().map(|_| answer)
     }
@@ -170,14 +170,14 @@ impl Page for Tabs {
             None | Some("" | "net::ERR_HTTP_RESPONSE_CODE_FAILURE") => Ok(()),
             Some(error) => Err([error.to_owned()]
                 .into_iter()
-                .chain(self.watch.seen().notices.pop())
+                .chain(self.observer.seen().notices.pop())
                 .collect::<Vec<_>>()
                 .join("; ")),
         }))
     }
 
     fn idle(&self, since: Instant) -> Duration {
-        let seen = self.watch.seen();
+        let seen = self.observer.seen();
         let is_busy = seen.requests.values().any(|(start, _)| *start >= since);
         if is_busy {
             Duration::ZERO
@@ -187,6 +187,6 @@ impl Page for Tabs {
     }
 
     async fn notices(&self) -> Vec<String> {
-        std::mem::take(&mut self.watch.seen().notices)
+        std::mem::take(&mut self.observer.seen().notices)
     }
 }

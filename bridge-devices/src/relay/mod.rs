@@ -19,7 +19,7 @@ use tokio::sync::{mpsc, oneshot};
 use tokio_tungstenite::tungstenite::Message;
 
 use crate::{http, lock};
-use server::{Host, Server};
+use server::{Server, WaitingRun};
 
 /// A WebSocket server for applications that cannot be spoken into. Each run has a token of its own,
 /// which lets in one connection.
@@ -90,12 +90,12 @@ impl Scheme for Relay {
             (BASE64_URL_SAFE_NO_PAD.encode(random), self.server()?, Ear::new(scope));
         scope.conceal(&Secret::new(&token));
         let ((sender, outgoing), (arrived, arrival)) = (mpsc::channel(64), oneshot::channel());
-        lock(&server.door.hosts)
-            .insert(token.clone(), Some(Host { ear: ear.clone(), outgoing, arrived }));
+        lock(&server.admissions.runs)
+            .insert(token.clone(), Some(WaitingRun { ear: ear.clone(), outgoing, arrived }));
         let base =
             self.keys.public_url.clone().unwrap_or_else(|| format!("ws://{}", server.address));
         let url = Secret::new(format!("{}/relay/{token}", base.trim_end_matches('/')));
-        let door = Arc::clone(&server.door);
+        let admissions = Arc::clone(&server.admissions);
         *lock(&held.0) = Some((server, token));
 
         if let Some(path) = &self.keys.announce {
@@ -116,8 +116,8 @@ impl Scheme for Relay {
                 )));
             }
         }
-        let line = Mutex::new(Some((arrival, Line { sender, speaking: false })));
-        Ok(Box::new(Invitation { url, keys: self.keys.clone(), ear, door, line }))
+        let pending = Mutex::new(Some((arrival, RelaySender { sender, speaking: false })));
+        Ok(Box::new(Invitation { url, keys: self.keys.clone(), ear, admissions, pending }))
     }
 }
 
@@ -133,7 +133,7 @@ impl Lessor for Token {
 
     async fn give_back(&self, _site: &Site, _lease: &Lease) -> Result<(), Fault> {
         if let Some((server, token)) = lock(&self.0).take() {
-            lock(&server.door.hosts).remove(&token);
+            lock(&server.admissions.runs).remove(&token);
         }
         Ok(())
     }
@@ -143,8 +143,8 @@ struct Invitation {
     url: Secret,
     keys: Keys,
     ear: Ear,
-    door: Arc<server::Door>,
-    line: Mutex<Option<(oneshot::Receiver<()>, Line)>>,
+    admissions: Arc<server::Admissions>,
+    pending: Mutex<Option<(oneshot::Receiver<()>, RelaySender)>>,
 }
 
 impl Device for Invitation {
@@ -168,12 +168,13 @@ impl Conversation for Invitation {
     }
 
     async fn open(&self, _visit: &Visit) -> Result<Box<dyn Channel>, Fault> {
-        let (arrival, line) =
-            lock(&self.line).take().ok_or_else(|| Fault::ours("the relay has one connection"))?;
-        let patience = self.keys.connect_within.unwrap_or(Duration::from_secs(30));
-        if !matches!(tokio::time::timeout(patience, arrival).await, Ok(Ok(()))) {
+        let (arrival, sender) = lock(&self.pending)
+            .take()
+            .ok_or_else(|| Fault::ours("the relay has one connection"))?;
+        let limit = self.keys.connect_within.unwrap_or(Duration::from_secs(30));
+        if !matches!(tokio::time::timeout(limit, arrival).await, Ok(Ok(()))) {
             let (time, others) =
-                (duration::show(patience), self.door.turned_away.load(Ordering::Relaxed));
+                (duration::show(limit), self.admissions.rejected.load(Ordering::Relaxed));
             let others = if others > 0 {
                 format!("; connections with a wrong or used token: {others}")
             } else {
@@ -183,16 +184,16 @@ impl Conversation for Invitation {
                 "the application did not connect to the relay within {time}{others}"
             )));
         }
-        Ok(Box::new(Call::new(line, self.ear.clone(), Turns::after(self.keys.silence))))
+        Ok(Box::new(Call::new(sender, self.ear.clone(), Turns::after(self.keys.silence))))
     }
 }
 
-struct Line {
+struct RelaySender {
     sender: mpsc::Sender<Message>,
     speaking: bool,
 }
 
-impl Line {
+impl RelaySender {
     async fn send(&self, message: Message) -> Result<(), Fault> {
         self.sender
             .send(message)
@@ -206,7 +207,7 @@ impl Line {
 }
 
 #[async_trait]
-impl Mouth for Line {
+impl Mouth for RelaySender {
     async fn write(&mut self, text: &str) -> Result<(), Fault> {
         self.tell(json!({ "type": "text", "text": text })).await
     }

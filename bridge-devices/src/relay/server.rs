@@ -21,22 +21,22 @@ use crate::lock;
 const HANDSHAKE: Duration = Duration::from_secs(10);
 
 /// A run that waits for its application.
-pub(super) struct Host {
+pub(super) struct WaitingRun {
     pub(super) ear: Ear,
     pub(super) outgoing: mpsc::Receiver<Message>,
     pub(super) arrived: oneshot::Sender<()>,
 }
 
 #[derive(Default)]
-pub(super) struct Door {
+pub(super) struct Admissions {
     /// By token. It is `None` once the token has been used.
-    pub(super) hosts: Mutex<HashMap<String, Option<Host>>>,
-    pub(super) turned_away: AtomicUsize,
+    pub(super) runs: Mutex<HashMap<String, Option<WaitingRun>>>,
+    pub(super) rejected: AtomicUsize,
 }
 
 pub(super) struct Server {
     pub(super) address: SocketAddr,
-    pub(super) door: Arc<Door>,
+    pub(super) admissions: Arc<Admissions>,
     thread: Option<(oneshot::Sender<()>, std::thread::JoinHandle<()>)>,
 }
 
@@ -44,8 +44,8 @@ impl Server {
     pub(super) fn start(address: SocketAddr) -> std::io::Result<Self> {
         let listener = std::net::TcpListener::bind(address)?;
         listener.set_nonblocking(true)?;
-        let (address, door) = (listener.local_addr()?, Arc::<Door>::default());
-        let ((stop, stopped), shared) = (oneshot::channel(), Arc::clone(&door));
+        let (address, admissions) = (listener.local_addr()?, Arc::<Admissions>::default());
+        let ((stop, stopped), shared) = (oneshot::channel(), Arc::clone(&admissions));
         let accept = async move {
             let Ok(listener) = TcpListener::from_std(listener) else { return };
             loop {
@@ -64,7 +64,7 @@ impl Server {
                     _ = runtime.block_on(stopped);
                 }
             })?;
-        Ok(Self { address, door, thread: Some((stop, thread)) })
+        Ok(Self { address, admissions, thread: Some((stop, thread)) })
     }
 }
 
@@ -78,22 +78,22 @@ impl Drop for Server {
     }
 }
 
-impl Door {
-    fn admit(&self, path: &str) -> Result<Host, (StatusCode, &'static str)> {
+impl Admissions {
+    fn admit(&self, path: &str) -> Result<WaitingRun, (StatusCode, &'static str)> {
         let token = path.rsplit('/').next().unwrap_or_default();
-        let admitted = match lock(&self.hosts).get_mut(token) {
-            Some(host) => host.take().ok_or((StatusCode::CONFLICT, "this token has been used")),
+        let admitted = match lock(&self.runs).get_mut(token) {
+            Some(run) => run.take().ok_or((StatusCode::CONFLICT, "this token has been used")),
             None => Err((StatusCode::UNAUTHORIZED, "no run has this token")),
         };
-        self.turned_away.fetch_add(usize::from(admitted.is_err()), Ordering::Relaxed);
+        self.rejected.fetch_add(usize::from(admitted.is_err()), Ordering::Relaxed);
         admitted
     }
 }
 
-async fn serve(stream: TcpStream, door: Arc<Door>) {
+async fn serve(stream: TcpStream, admissions: Arc<Admissions>) {
     let mut admitted = None;
     let check = |request: &Request, response: Response| {
-        admitted = Some(door.admit(request.uri().path()).map_err(|(status, why)| {
+        admitted = Some(admissions.admit(request.uri().path()).map_err(|(status, why)| {
             let mut refusal = ErrorResponse::new(Some(why.to_owned()));
             *refusal.status_mut() = status;
             refusal
@@ -105,7 +105,8 @@ async fn serve(stream: TcpStream, door: Arc<Door>) {
     let config = WebSocketConfig::default().max_message_size(most).max_frame_size(most);
     let accepting = tokio_tungstenite::accept_hdr_async_with_config(stream, check, Some(config));
     let accepted = tokio::time::timeout(HANDSHAKE, accepting).await;
-    let (Ok(Ok(mut socket)), Some(Host { ear, mut outgoing, arrived })) = (accepted, admitted)
+    let (Ok(Ok(mut socket)), Some(WaitingRun { ear, mut outgoing, arrived })) =
+        (accepted, admitted)
     else {
         return;
     };

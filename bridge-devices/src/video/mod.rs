@@ -1,6 +1,6 @@
 //! The camera: WebM through ffmpeg, and a live window through ffplay.
 
-mod crew;
+mod encoder;
 mod ivf;
 mod track;
 
@@ -17,8 +17,8 @@ use tokio::sync::{mpsc, oneshot, watch};
 use tokio::time::Instant;
 
 use crate::lock;
-use crate::workshop::{Janitor, Workshop, find_program};
-use crew::{Crew, Sound};
+use crate::temp_folder::{TempFolder, TempFolderCleanup, find_program};
+use encoder::{Encoder, Sound};
 
 const KIND: &str = "camera";
 const NAME: &str = "video.webm";
@@ -68,7 +68,7 @@ impl Ffmpeg {
 #[async_trait]
 impl Camera for Ffmpeg {
     fn lessors(&self) -> Vec<Arc<dyn Lessor>> {
-        vec![Arc::new(Janitor(KIND))]
+        vec![Arc::new(TempFolderCleanup(KIND))]
     }
 
     async fn start(
@@ -89,43 +89,42 @@ impl Camera for Ffmpeg {
         if album.is_none() && ffplay.is_none() {
             return Ok(None);
         }
-        let lease = scope.lease(Arc::new(Janitor(KIND))).await?;
-        let workshop = Workshop::create(&lease)?;
-        scope.confirm(&lease, workshop.id()).await?;
+        let lease = scope.lease(Arc::new(TempFolderCleanup(KIND))).await?;
+        let folder = TempFolder::create(&lease)?;
+        scope.confirm(&lease, folder.id()).await?;
 
         let recording =
             album.as_ref().filter(|_| ffmpeg.is_some()).map(|album| album.blob(NAME, MEDIA_TYPE));
-        let crew = Crew { workshop, album, ffmpeg, ffplay, start: Instant::now() };
+        let encoder = Encoder { folder, album, ffmpeg, ffplay, start: Instant::now() };
         let (pictures, latest) = watch::channel(None);
-        let ((sounds, queued), (report, developed)) =
-            (mpsc::channel(MOST_SOUNDS), oneshot::channel());
+        let ((sounds, queued), (report, stored)) = (mpsc::channel(MOST_SOUNDS), oneshot::channel());
         // On a runtime of its own, so that the film is finished even if the run's has gone.
         let work = move || {
             let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
             _ = report
-                .send(runtime.and_then(|runtime| runtime.block_on(crew.work(latest, queued))));
+                .send(runtime.and_then(|runtime| runtime.block_on(encoder.work(latest, queued))));
         };
         let thread = std::thread::Builder::new().name("bridge-camera".to_owned()).spawn(work);
         thread.map_err(|error| Fault::ours(format!("it has no thread: {error}")))?;
-        Ok(Some(Arc::new(Reel {
+        Ok(Some(Arc::new(Recording {
             recording,
             pictures,
-            rolling: Mutex::new(Some((sounds, developed))),
+            running: Mutex::new(Some((sounds, stored))),
         })))
     }
 }
 
-struct Reel {
+struct Recording {
     recording: Option<Blob>,
     pictures: watch::Sender<Option<Picture>>,
-    rolling: Mutex<Option<(mpsc::Sender<Sound>, Developed)>>,
+    running: Mutex<Option<(mpsc::Sender<Sound>, Stored)>>,
 }
 
 /// Tells when the film is stored.
-type Developed = oneshot::Receiver<std::io::Result<()>>;
+type Stored = oneshot::Receiver<std::io::Result<()>>;
 
 #[async_trait]
-impl Film for Reel {
+impl Film for Recording {
     fn recording(&self) -> Option<Blob> {
         self.recording.clone()
     }
@@ -135,16 +134,16 @@ impl Film for Reel {
     }
 
     fn play(&self, side: Side, audio: Audio, at: Instant) {
-        if let Some((sounds, _)) = &*lock(&self.rolling) {
+        if let Some((sounds, _)) = &*lock(&self.running) {
             _ = sounds.try_send((side, audio, at));
         }
     }
 
     async fn finish(&self) -> Result<(), Fault> {
-        let Some(developed) = lock(&self.rolling).take().map(|(_, developed)| developed) else {
+        let Some(stored) = lock(&self.running).take().map(|(_, stored)| stored) else {
             return Ok(());
         };
-        let developed = developed.await.map_err(std::io::Error::other).flatten();
-        developed.map_err(|error| Fault::ours(error.to_string()))
+        let stored = stored.await.map_err(std::io::Error::other).flatten();
+        stored.map_err(|error| Fault::ours(error.to_string()))
     }
 }

@@ -39,7 +39,7 @@ fn office(job: &str) -> Office {
 }
 
 #[test]
-fn d1_commands_arrive_exactly_and_no_shell_reads_their_text() {
+fn commands_arrive_exactly_and_no_shell_reads_their_text() {
     let script = [
         "clear text = 'note'",
         r#"type text = "it's \"5%s\" $(touch hacked); ok""#,

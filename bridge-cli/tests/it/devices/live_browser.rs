@@ -193,7 +193,7 @@ fn a_missing_element_fails_and_a_crashed_tab_errors_and_both_keep_their_last_scr
 
 #[test]
 #[ignore = "needs .ci/live browser"]
-fn e1_a_kill_leaves_a_video_that_plays_and_after_the_sweep_no_process_and_no_folder() {
+fn a_kill_leaves_a_video_that_plays_and_after_the_sweep_no_process_and_no_folder() {
     let office = office_at(
         &site().0,
         &job(

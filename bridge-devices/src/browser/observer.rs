@@ -18,17 +18,17 @@ use crate::picture::decoded;
 const MOST_NOTICES: usize = 20;
 
 /// A header that goes with the requests to one origin.
-pub(super) struct Pass {
+pub(super) struct SignInHeader {
     pub(super) origin: String,
     pub(super) name: String,
     pub(super) value: Secret,
 }
 
-pub(super) struct Watch {
+pub(super) struct Observer {
     /// The commands that each new tab gets before it runs.
     pub(super) setup: Vec<(&'static str, Value)>,
     pub(super) origins: Origins,
-    pub(super) pass: Option<Pass>,
+    pub(super) header: Option<SignInHeader>,
     pub(super) film: Option<(Arc<dyn Film>, (u32, u32))>,
     pub(super) ear: Option<Ear>,
     pub(super) seen: Mutex<Seen>,
@@ -66,7 +66,7 @@ impl Seen {
     }
 }
 
-impl Watch {
+impl Observer {
     pub(super) fn seen(&self) -> MutexGuard<'_, Seen> {
         lock(&self.seen)
     }
@@ -77,9 +77,9 @@ impl Watch {
         let tab = seen.tabs.iter_mut().find(|tab| tab.session == session);
         match (event, tab) {
             ("Target.attachedToTarget", _) => {
-                self.setup
-                    .iter()
-                    .for_each(|(method, params)| browser.tell(session, method, params.clone()));
+                for (method, params) in &self.setup {
+                    browser.tell(session, method, params.clone());
+                }
                 browser.tell(session, "Runtime.runIfWaitingForDebugger", json!({}));
                 let (session, top) = (session.to_owned(), text("/targetInfo/targetId").to_owned());
                 seen.tabs.push(Tab { session, top, frames: Vec::new(), crashed: false });
@@ -103,9 +103,9 @@ impl Watch {
             }
             ("Fetch.requestPaused", Some(tab)) => {
                 let is_top = params["resourceType"] == "Document" && text("/frameId") == tab.top;
-                self.inspect(browser, session, params, is_top)
-                    .into_iter()
-                    .for_each(|why| seen.note(why));
+                if let Some(why) = self.inspect(browser, session, params, is_top) {
+                    seen.note(why);
+                }
             }
             ("Page.javascriptDialogOpening", _) => {
                 let answer = json!({ "accept": true, "promptText": text("/defaultPrompt") });
@@ -123,8 +123,8 @@ impl Watch {
                     film.show(Picture::new(decoded(&params["data"]), *size));
                 }
             }
-            ("Runtime.bindingCalled", _) => {
-                self.ear.iter().for_each(|ear| sound::hear(ear, &params["payload"]))
+            ("Runtime.bindingCalled", _) if let Some(ear) = &self.ear => {
+                sound::hear(ear, &params["payload"]);
             }
             _ => note_trouble(&mut seen, event, params),
         }
@@ -149,10 +149,11 @@ impl Watch {
             return Some(format!("a page was not opened: {why}"));
         }
         let mut onward = json!({ "requestId": id });
-        let is_its =
-            |pass: &&Pass| url::Url::parse(url).is_ok_and(|url| origin(&url) == pass.origin);
+        let is_its = |header: &&SignInHeader| {
+            url::Url::parse(url).is_ok_and(|url| origin(&url) == header.origin)
+        };
         // The change holds for this request alone, and not for where it is redirected.
-        if let Some(Pass { name, value, .. }) = self.pass.as_ref().filter(is_its) {
+        if let Some(SignInHeader { name, value, .. }) = self.header.as_ref().filter(is_its) {
             let own = params["request"]["headers"].as_object().into_iter().flatten();
             let own = own.filter(|(other, _)| !other.eq_ignore_ascii_case(name));
             let own = own.map(|(name, value)| json!({ "name": name, "value": value }));

@@ -1,4 +1,4 @@
-//! The work behind one film: feeding the encoder and the players, and storing what comes out.
+//! Encoding one film: feeding ffmpeg and the players, and storing what comes out.
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
@@ -19,7 +19,7 @@ use tokio::time::{Instant, timeout};
 
 use super::track::Track;
 use super::{MEDIA_TYPE, NAME, ivf};
-use crate::workshop::Workshop;
+use crate::temp_folder::TempFolder;
 
 /// The least time between two frames, and the most: a still screen must not stop the clock.
 const FRAME: (Duration, Duration) = (Duration::from_millis(150), Duration::from_secs(1));
@@ -32,44 +32,44 @@ const READ_FRAMES: &str = "-probesize 32 -analyzeduration 0 -f ivf -i -";
 
 pub(super) type Sound = (Side, Audio, Instant);
 
-pub(super) struct Crew {
-    pub(super) workshop: Workshop,
+pub(super) struct Encoder {
+    pub(super) folder: TempFolder,
     pub(super) album: Option<Album>,
     pub(super) ffmpeg: Option<PathBuf>,
     pub(super) ffplay: Option<PathBuf>,
     pub(super) start: Instant,
 }
 
-/// A program that is fed through its standard input. Dropping it kills it.
-struct Fed {
+/// A program that is child through its standard input. Dropping it kills it.
+struct ChildProcess {
     input: ChildStdin,
-    complaints: JoinHandle<String>,
+    stderr: JoinHandle<String>,
     _group: Group,
 }
 
 #[derive(Default)]
-struct Reels {
-    encoder: Option<(Fed, JoinHandle<io::Result<()>>)>,
-    window: Option<Fed>,
-    voices: HashMap<(Side, u32), (Track, Option<Fed>)>,
+struct Outputs {
+    ffmpeg: Option<(ChildProcess, JoinHandle<io::Result<()>>)>,
+    window: Option<ChildProcess>,
+    voices: HashMap<(Side, u32), (Track, Option<ChildProcess>)>,
     last_frame: Option<Duration>,
 }
 
-impl Crew {
+impl Encoder {
     /// Works until the sounds end.
     pub(super) async fn work(
         self,
         mut pictures: watch::Receiver<Option<Picture>>,
         mut sounds: mpsc::Receiver<Sound>,
     ) -> io::Result<()> {
-        let (mut reels, mut ticks) = (Reels::default(), tokio::time::interval(FRAME.0));
+        let (mut outputs, mut ticks) = (Outputs::default(), tokio::time::interval(FRAME.0));
         ticks.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Skip);
         loop {
             let is_last = tokio::select! {
                 _ = ticks.tick() => false,
                 sound = sounds.recv() => match sound {
                     Some(sound) => {
-                        self.sound(&mut reels, sound).await?;
+                        self.sound(&mut outputs, sound).await?;
                         continue;
                     }
                     None => true,
@@ -80,44 +80,44 @@ impl Crew {
                 (latest.has_changed(), latest.clone())
             };
             let is_due = is_last
-                || reels.last_frame.is_none_or(|last| self.start.elapsed() - last >= FRAME.1);
+                || outputs.last_frame.is_none_or(|last| self.start.elapsed() - last >= FRAME.1);
             if let Some(picture) = picture.filter(|_| is_new || (is_due && self.ffmpeg.is_some())) {
-                self.frame(&mut reels, &picture).await?;
+                self.frame(&mut outputs, &picture).await?;
             }
             if is_last {
-                let voices = reels.voices.values_mut().filter_map(|(_, player)| player.take());
-                let players = voices.chain(reels.window.take()).map(Fed::finish);
+                let voices = outputs.voices.values_mut().filter_map(|(_, player)| player.take());
+                let players = voices.chain(outputs.window.take()).map(ChildProcess::finish);
                 let played = timeout(PLAY_OUT, futures::future::join_all(players));
-                return tokio::join!(played, self.develop(reels)).1;
+                return tokio::join!(played, self.finalize(outputs)).1;
             }
         }
     }
 
-    async fn frame(&self, reels: &mut Reels, picture: &Picture) -> io::Result<()> {
+    async fn frame(&self, outputs: &mut Outputs, picture: &Picture) -> io::Result<()> {
         // The first picture stands from the start, so that the voices are in time with it.
-        let at = reels.last_frame.map_or(Duration::ZERO, |last| {
+        let at = outputs.last_frame.map_or(Duration::ZERO, |last| {
             self.start.elapsed().max(last + Duration::from_millis(1))
         });
         let mut bytes = ivf::frame(picture, at);
-        if reels.last_frame.replace(at).is_none() {
+        if outputs.last_frame.replace(at).is_none() {
             bytes.splice(..0, ivf::header(picture.size));
-            reels.encoder = self
+            outputs.ffmpeg = self
                 .ffmpeg
                 .as_ref()
                 .zip(self.album.clone())
                 .map(|(ffmpeg, album)| self.encode(ffmpeg, album, picture.size))
                 .transpose()?;
             let show = format!("-autoexit -window_title Bridge -vf setpts=0 {READ_FRAMES}");
-            reels.window = self
+            outputs.window = self
                 .ffplay
                 .as_ref()
                 .map(|ffplay| self.spawn(ffplay, &show))
                 .transpose()?
-                .map(|(fed, _)| fed);
+                .map(|(child, _)| child);
         }
-        feed_live(&mut reels.window, &bytes).await;
-        match (&mut reels.encoder, &self.album) {
-            // If it has died, it says why when the film is developed.
+        feed_live(&mut outputs.window, &bytes).await;
+        match (&mut outputs.ffmpeg, &self.album) {
+            // If it has died, it says why when the film is finalized.
             (Some((encoder, _)), _) => drop(encoder.input.write_all(&bytes).await),
             (None, Some(album)) => {
                 let blob = album.blob(&format!("frames/{:08}.jpg", at.as_millis()), "image/jpeg");
@@ -132,9 +132,9 @@ impl Crew {
         Ok(())
     }
 
-    async fn sound(&self, reels: &mut Reels, (side, audio, at): Sound) -> io::Result<()> {
+    async fn sound(&self, outputs: &mut Outputs, (side, audio, at): Sound) -> io::Result<()> {
         let rate = audio.rate();
-        let (track, player) = match reels.voices.entry((side, rate)) {
+        let (track, player) = match outputs.voices.entry((side, rate)) {
             Entry::Occupied(voice) => voice.into_mut(),
             Entry::Vacant(voice) => {
                 let play = format!(
@@ -143,8 +143,8 @@ impl Crew {
                 let player =
                     self.ffplay.as_ref().map(|ffplay| self.spawn(ffplay, &play)).transpose()?;
                 voice.insert((
-                    Track::create(self.workshop.folder(), format!("{side:?}-{rate}.raw"))?,
-                    player.map(|(fed, _)| fed),
+                    Track::create(self.folder.path(), format!("{side:?}-{rate}.raw"))?,
+                    player.map(|(child, _)| child),
                 ))
             }
         };
@@ -156,19 +156,19 @@ impl Crew {
         Ok(())
     }
 
-    fn spawn(&self, program: &Path, arguments: &str) -> io::Result<(Fed, ChildStdout)> {
-        let mut command = self.workshop.command(program);
+    fn spawn(&self, program: &Path, arguments: &str) -> io::Result<(ChildProcess, ChildStdout)> {
+        let mut command = self.folder.command(program);
         command.args(["-loglevel", "error"]).args(arguments.split_whitespace());
-        let (group, (input, output, errors)) = Group::spawn(command, self.workshop.label())?;
+        let (group, (input, output, errors)) = Group::spawn(command, self.folder.label())?;
         let mut errors = ChildStderr::from_std(errors)?;
-        let complaints = tokio::spawn(async move {
+        let stderr = tokio::spawn(async move {
             let mut start = String::new();
             _ = (&mut errors).take(4096).read_to_string(&mut start).await;
             _ = tokio::io::copy(&mut errors, &mut tokio::io::sink()).await;
             start
         });
         Ok((
-            Fed { input: ChildStdin::from_std(input)?, complaints, _group: group },
+            ChildProcess { input: ChildStdin::from_std(input)?, stderr, _group: group },
             ChildStdout::from_std(output)?,
         ))
     }
@@ -179,14 +179,14 @@ impl Crew {
         ffmpeg: &Path,
         album: Album,
         (width, height): (u32, u32),
-    ) -> io::Result<(Fed, JoinHandle<io::Result<()>>)> {
+    ) -> io::Result<(ChildProcess, JoinHandle<io::Result<()>>)> {
         let size = format!("{}:{}", width.max(2) & !1, height.max(2) & !1);
-        let (fed, mut output) = self.spawn(ffmpeg, &format!(
+        let (child, mut output) = self.spawn(ffmpeg, &format!(
             "-threads 1 {READ_FRAMES} -vf scale={size}:force_original_aspect_ratio=decrease,pad={size},format=yuv420p \
              -fps_mode passthrough -enc_time_base 1:1000 -c:v libvpx -deadline realtime -cpu-used 16 -lag-in-frames 0 \
              -crf 20 -b:v 2M -threads 1 -f webm -live 1 -cluster_time_limit 300 -flush_packets 1 -"
         ))?;
-        let mut copy = std::fs::File::create(self.workshop.folder().join(LIVE))?;
+        let mut copy = std::fs::File::create(self.folder.path().join(LIVE))?;
         let store = async move {
             let (key, mut buffer) = (album.blob(NAME, MEDIA_TYPE).key, vec![0; 256 << 10]);
             while let count @ 1.. = output.read(&mut buffer).await? {
@@ -199,21 +199,21 @@ impl Crew {
             }
             Ok(())
         };
-        Ok((fed, tokio::spawn(store)))
+        Ok((child, tokio::spawn(store)))
     }
 
     /// Writes the film again, with the voices and with the index that lets a player seek.
-    async fn develop(&self, reels: Reels) -> io::Result<()> {
+    async fn finalize(&self, outputs: Outputs) -> io::Result<()> {
         let (Some(ffmpeg), Some(album)) = (&self.ffmpeg, &self.album) else { return Ok(()) };
-        let (has_picture, voices) = (reels.encoder.is_some(), reels.voices.len());
+        let (has_picture, voices) = (outputs.ffmpeg.is_some(), outputs.voices.len());
         let mut arguments = String::new();
-        for ((_, rate), (track, _)) in &reels.voices {
+        for ((_, rate), (track, _)) in &outputs.voices {
             arguments += &format!("-f s16le -ar {rate} -i {} ", track.name);
         }
-        if let Some((encoder, stored)) = reels.encoder {
-            let complaints = encoder.finish().await;
+        if let Some((encoder, stored)) = outputs.ffmpeg {
+            let stderr = encoder.finish().await;
             stored.await??;
-            self.require(LIVE, &complaints)?;
+            self.require(LIVE, &stderr)?;
             arguments += &format!("-i {LIVE} -map {voices}:v -c:v copy ");
         }
         if voices > 0 {
@@ -223,40 +223,40 @@ impl Crew {
         } else if !has_picture {
             return Ok(());
         }
-        let complaints =
+        let stderr =
             self.spawn(ffmpeg, &format!("-nostdin {arguments} -y {NAME}"))?.0.finish().await;
-        self.require(NAME, &complaints)?;
+        self.require(NAME, &stderr)?;
         let stored = album
             .blobs()
-            .upload(&album.blob(NAME, MEDIA_TYPE).key, &self.workshop.folder().join(NAME))
+            .upload(&album.blob(NAME, MEDIA_TYPE).key, &self.folder.path().join(NAME))
             .await;
         stored.map_err(io::Error::other)
     }
 
-    fn require(&self, name: &str, complaints: &str) -> io::Result<()> {
-        match self.workshop.folder().join(name).metadata() {
+    fn require(&self, name: &str, stderr: &str) -> io::Result<()> {
+        match self.folder.path().join(name).metadata() {
             Ok(file) if file.len() > 0 => Ok(()),
             _ => Err(io::Error::other(format!(
                 "ffmpeg wrote nothing: {}",
-                bridge_core::excerpt(complaints)
+                bridge_core::excerpt(stderr)
             ))),
         }
     }
 }
 
-impl Fed {
-    /// Closes its input, waits for it to end, and gives what it complained of.
+impl ChildProcess {
+    /// Closes its input, waits for it to end, and gives its standard error.
     async fn finish(self) -> String {
-        let Self { input, complaints, _group } = self;
+        let Self { input, stderr, _group } = self;
         drop(input);
-        complaints.await.unwrap_or_default()
+        stderr.await.unwrap_or_default()
     }
 }
 
 /// A window that has been closed, or has stalled, is shown no more.
-async fn feed_live(player: &mut Option<Fed>, bytes: &[u8]) {
-    if let Some(fed) = player
-        && !matches!(timeout(10 * DISPLAY, fed.input.write_all(bytes)).await, Ok(Ok(())))
+async fn feed_live(player: &mut Option<ChildProcess>, bytes: &[u8]) {
+    if let Some(child) = player
+        && !matches!(timeout(10 * DISPLAY, child.input.write_all(bytes)).await, Ok(Ok(())))
     {
         *player = None;
     }

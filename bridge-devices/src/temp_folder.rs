@@ -31,9 +31,9 @@ const PASSED_ON: [&str; 17] = [
 
 /// A folder that is named after a lease's key, and the processes that bear that key as their label.
 #[derive(Debug, Clone)]
-pub(crate) struct Workshop(PathBuf);
+pub(crate) struct TempFolder(PathBuf);
 
-impl Workshop {
+impl TempFolder {
     pub(crate) fn create(lease: &Lease) -> Result<Self, Fault> {
         let folder = std::env::temp_dir().join(&lease.key);
         let unmade = |error| Fault::ours(format!("{} cannot be made: {error}", folder.display()));
@@ -41,7 +41,7 @@ impl Workshop {
         Ok(Self(folder))
     }
 
-    pub(crate) fn folder(&self) -> &Path {
+    pub(crate) fn path(&self) -> &Path {
         &self.0
     }
 
@@ -81,22 +81,22 @@ impl Workshop {
     }
 }
 
-/// Clears the workshop of a lease of this kind.
-pub(crate) struct Janitor(pub(crate) &'static str);
+/// Removes the folder of a lease of this kind.
+pub(crate) struct TempFolderCleanup(pub(crate) &'static str);
 
 #[async_trait]
-impl Lessor for Janitor {
+impl Lessor for TempFolderCleanup {
     fn kind(&self) -> &str {
         self.0
     }
 
     async fn give_back(&self, _site: &Site, lease: &Lease) -> Result<(), Fault> {
         let own = || std::env::temp_dir().join(&lease.key);
-        let workshop = Workshop(lease.id.as_str().map_or_else(own, PathBuf::from));
-        if !workshop.label().starts_with("bridge-") {
+        let folder = TempFolder(lease.id.as_str().map_or_else(own, PathBuf::from));
+        if !folder.label().starts_with("bridge-") {
             return Err(Fault::ours("its marker names a folder that Bridge did not make"));
         }
-        workshop.clear().await
+        folder.clear().await
     }
 }
 
