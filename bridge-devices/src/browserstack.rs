@@ -91,7 +91,8 @@ impl BrowserStack {
             (status, answer) => Err(Fault::ours(format!(
                 "BrowserStack answered {path} with {status}: {}",
                 excerpt(&answer.to_string())
-            ))),
+            ))
+            .with_status(status.as_u16())),
         }
     }
 
@@ -202,14 +203,16 @@ impl Scheme for BrowserStack {
                 ]
             }
         };
-        own.into_iter()
-            .filter(|(_, value)| !value.is_null())
-            .for_each(|(name, value)| capabilities[name] = value);
+        for (name, value) in own.into_iter().filter(|(_, value)| !value.is_null()) {
+            capabilities[name] = value;
+        }
         if !capabilities["bstack:options"].is_object() {
             capabilities["bstack:options"] = json!({});
         }
         options.push(("sessionName", json!(visit.scope().handle())));
-        options.into_iter().for_each(|(name, value)| capabilities["bstack:options"][name] = value);
+        for (name, value) in options {
+            capabilities["bstack:options"][name] = value;
+        }
         let remote = self
             .settings
             .open(&self.server(&self.hub)?, capabilities, is_app, (wanted, visit.scope()))

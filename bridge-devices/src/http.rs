@@ -1,35 +1,46 @@
-//! Requests to a device's provider. Each has a connection of its own, so any runtime can send one.
+//! The one HTTP configuration for devices and their providers.
 
 use std::sync::Arc;
+use std::time::Duration;
 
-use bridge_core::{Fault, Value, excerpt};
-use reqwest::{Client, Method, RequestBuilder, StatusCode};
+use bridge_core::{Fault, FaultKind, Value, excerpt};
+use reqwest::{Client, RequestBuilder, StatusCode};
 use rustls_platform_verifier::BuilderVerifierExt as _;
 use url::{Host, Url};
 
 /// A screenshot of a large screen, in Base64, is the largest answer.
 const LARGEST_ANSWER: usize = 64 << 20;
+/// Less than servers keep a connection for, since a command is never sent twice.
+const IDLE_TIMEOUT: Duration = Duration::from_secs(4);
 
-pub(crate) fn request(method: Method, url: &str) -> Result<RequestBuilder, Fault> {
-    let url =
-        Url::parse(url).map_err(|error| Fault::ours(format!("it has no valid URL: {error}")))?;
-    let client = || -> Result<Client, Box<dyn std::error::Error>> {
-        #[allow(deprecated, reason = "ring needs only a C compiler")]
-        let provider = Arc::new(rustls::crypto::ring::default_provider());
-        let tls = rustls::ClientConfig::builder_with_provider(provider)
-            .with_safe_default_protocol_versions()?;
-        let tls = match url.scheme() {
-            "https" => tls.with_platform_verifier()?,
-            _ => tls.with_root_certificates(rustls::RootCertStore::empty()),
-        };
-        let builder = Client::builder().tls_backend_preconfigured(tls.with_no_client_auth());
-        let builder =
-            builder.redirect(reqwest::redirect::Policy::none()).retry(reqwest::retry::never());
-        Ok(if is_loopback(&url) { builder.no_proxy() } else { builder }.build()?)
-    };
-    let client =
-        client().map_err(|error| Fault::ours(format!("no HTTP client can be made: {error}")))?;
-    Ok(client.request(method, url))
+/// A client for one server. It follows no redirect, which would take credentials elsewhere.
+///
+/// Its connections die with the runtime that made them, so a clean-up makes its own client.
+pub(crate) fn client(server: &str) -> Result<Client, Fault> {
+    let url = parse(server)?;
+    let builder = Client::builder()
+        .tls_backend_preconfigured(tls(&url)?)
+        .redirect(reqwest::redirect::Policy::none())
+        .retry(reqwest::retry::never())
+        .pool_idle_timeout(IDLE_TIMEOUT);
+    let built = if is_loopback(&url) { builder.no_proxy() } else { builder }.build();
+    built.map_err(|error| Fault::ours(format!("no HTTP client can be made: {error}")))
+}
+
+pub(crate) fn parse(url: &str) -> Result<Url, Fault> {
+    Url::parse(url).map_err(|error| Fault::ours(format!("it has no valid URL: {error}")))
+}
+
+pub(crate) fn tls(url: &Url) -> Result<rustls::ClientConfig, Fault> {
+    #[allow(deprecated, reason = "ring needs only a C compiler")]
+    let provider = Arc::new(rustls::crypto::ring::default_provider());
+    let tls = rustls::ClientConfig::builder_with_provider(provider)
+        .with_safe_default_protocol_versions()
+        .and_then(|tls| match url.scheme() {
+            "https" | "wss" => tls.with_platform_verifier(),
+            _ => Ok(tls.with_root_certificates(rustls::RootCertStore::empty())),
+        });
+    Ok(tls.map_err(|error| Fault::ours(format!("TLS is unusable: {error}")))?.with_no_client_auth())
 }
 
 fn is_loopback(url: &Url) -> bool {
@@ -46,7 +57,7 @@ pub(crate) async fn send(request: RequestBuilder) -> Result<(StatusCode, Value),
     while let Some(chunk) = response.chunk().await.map_err(unanswered)? {
         body.extend(chunk);
         if body.len() > LARGEST_ANSWER {
-            return Err(Fault::ours("its answer did not end within 64 MiB"));
+            return Err(Fault::ours("its answer is over 64 MiB").with_kind(FaultKind::TooLarge));
         }
     }
     let text = || excerpt(&String::from_utf8_lossy(&body)).into();
@@ -57,10 +68,13 @@ pub(crate) fn with_json(request: RequestBuilder, body: &Value) -> RequestBuilder
     request.header("content-type", "application/json").body(body.to_string())
 }
 
-pub(crate) fn unanswered(error: reqwest::Error) -> Fault {
+fn unanswered(error: reqwest::Error) -> Fault {
     let origin = error.url().map(crate::origins::origin).unwrap_or_default();
     let causes = std::iter::successors(std::error::Error::source(&error), |cause| cause.source());
     let cause = causes.last().map(ToString::to_string).unwrap_or_default();
     let fault = Fault::ours(format!("there was no answer from {origin}: {cause}"));
-    if error.is_connect() { fault.without_effect() } else { fault }
+    if error.is_connect() {
+        return fault.with_kind(FaultKind::Unreachable).without_effect();
+    }
+    fault.with_kind(FaultKind::Disconnected)
 }

@@ -39,7 +39,7 @@ mod webdriver;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use bridge_core::Registry;
+use bridge_core::{Fault, FaultKind, Registry};
 
 #[cfg(feature = "adb")]
 pub use adb::Adb;
@@ -72,6 +72,11 @@ pub fn registry() -> Registry {
     #[cfg(feature = "video")]
     let registry = registry.with_camera(Ffmpeg::new());
     std::convert::identity(registry)
+}
+
+/// The device is lost, which never counts against the product.
+fn disconnected(message: impl Into<String>) -> Fault {
+    Fault::ours(message).with_kind(FaultKind::Disconnected)
 }
 
 /// A lease must go back even after a panic has poisoned the lock.

@@ -9,12 +9,13 @@ use std::sync::{Arc, Mutex, Weak};
 
 use bridge_core::{Fault, Value, excerpt, json};
 use futures::{SinkExt as _, StreamExt as _};
+use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::sync::{mpsc, oneshot};
 use tokio_tungstenite::WebSocketStream;
 use tokio_tungstenite::tungstenite::Message;
 
 use super::observer::Observer;
-use crate::lock;
+use crate::{disconnected, lock};
 
 /// The browser's answer, or its words for why not.
 pub(super) type CallResult = Result<Value, String>;
@@ -69,7 +70,10 @@ impl Connection {
     }
 
     /// Over a WebSocket, for one run.
-    pub(super) fn over_socket(socket: WebSocketStream<reqwest::Upgraded>) -> Arc<Self> {
+    pub(super) fn over_socket<S>(socket: WebSocketStream<S>) -> Arc<Self>
+    where
+        S: AsyncRead + AsyncWrite + Unpin + Send + 'static,
+    {
         let (connection, mut queue) = Self::new();
         let (reader, (mut sink, mut stream)) =
             (Reader(Arc::downgrade(&connection)), socket.split());
@@ -109,7 +113,7 @@ impl Connection {
         if !state.lost && self.outgoing.send(message.to_string()).is_ok() {
             state.pending.insert(id, (session.to_owned(), sender));
         }
-        async { answer.await.map_err(|_| Fault::ours("the browser has gone")) }
+        async { answer.await.map_err(|_| disconnected("the browser has gone")) }
     }
 
     /// As [`ask`](Self::ask), where anything but success is a fault.

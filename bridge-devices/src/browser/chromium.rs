@@ -8,14 +8,10 @@ use bridge_core::capability::{Scope, Site};
 use bridge_core::lease::{Lease, Lessor};
 use bridge_core::os::{self, Group};
 use bridge_core::{Fault, Value, async_trait, excerpt, json};
-use reqwest::Method;
-use tokio_tungstenite::WebSocketStream;
-use tokio_tungstenite::tungstenite::handshake::client::generate_key;
-use tokio_tungstenite::tungstenite::protocol::Role;
 
 use super::cdp::Connection;
+use crate::lock;
 use crate::temp_folder::{TempFolder, find_program};
-use crate::{http, lock};
 
 pub(super) const KIND: &str = "browser";
 const USUAL: [&str; 5] = [
@@ -140,7 +136,7 @@ impl ContextLease {
         let lease = scope.lease(held.clone()).await?;
         scope.confirm(&lease, Value::Null).await?;
         let unreached = |fault: Fault| fault.context("the remote browser");
-        held.enter(connect(address).await.map_err(unreached)?).await.map(|()| held)
+        held.enter(super::remote::connect(address).await.map_err(unreached)?).await.map(|()| held)
     }
 
     async fn enter(&self, connection: Arc<Connection>) -> Result<(), Fault> {
@@ -156,29 +152,6 @@ impl ContextLease {
     pub(super) fn context(&self) -> Result<(Arc<Connection>, String), Fault> {
         lock(&self.context).clone().ok_or_else(|| Fault::ours("the browser has been given back"))
     }
-}
-
-async fn connect(address: &str) -> Result<Arc<Connection>, Fault> {
-    let mut url = address.trim_end_matches('/').to_owned();
-    if url.starts_with("http") {
-        let (_, about) =
-            http::send(http::request(Method::GET, &format!("{url}/json/version"))?).await?;
-        let socket =
-            about["webSocketDebuggerUrl"].as_str().and_then(|url| url::Url::parse(url).ok());
-        // It names itself as it sees itself, which need not be how we reach it.
-        url += socket.ok_or_else(|| Fault::ours("it does not speak the DevTools protocol"))?.path();
-    }
-    let url = url.strip_prefix("ws").map_or(url.clone(), |rest| format!("http{rest}"));
-    let upgrade =
-        [("connection", "Upgrade"), ("upgrade", "websocket"), ("sec-websocket-version", "13")];
-    let request = http::request(Method::GET, &url)?.header("sec-websocket-key", generate_key());
-    let request =
-        upgrade.into_iter().fold(request, |request, (name, value)| request.header(name, value));
-    let response = request.send().await.map_err(http::unanswered)?;
-    let refused =
-        Fault::ours(format!("it answered {}, and opened no WebSocket", response.status()));
-    let socket = response.upgrade().await.map_err(|_| refused)?;
-    Ok(Connection::over_socket(WebSocketStream::from_raw_socket(socket, Role::Client, None).await))
 }
 
 #[async_trait]

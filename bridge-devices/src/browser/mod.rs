@@ -3,6 +3,7 @@
 mod cdp;
 mod chromium;
 mod observer;
+mod remote;
 mod sign_in;
 mod sound;
 mod tabs;

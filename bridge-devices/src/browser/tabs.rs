@@ -10,6 +10,7 @@ use tokio::time::Instant;
 use super::Format;
 use super::cdp::{CallResult, Connection};
 use super::observer::{Observer, Tab};
+use crate::disconnected;
 use crate::page::{Frame, Page, Point, SCRIPT};
 use crate::picture::{QUALITY, decoded};
 
@@ -25,8 +26,8 @@ pub(super) struct Tabs {
 impl Tabs {
     pub(super) fn front(&self) -> Result<Tab, Fault> {
         match self.observer.seen().tabs.last() {
-            _ if self.browser.is_lost() => Err(Fault::ours("the browser has gone")),
-            Some(tab) if tab.crashed => Err(Fault::ours("the browser's tab crashed")),
+            _ if self.browser.is_lost() => Err(disconnected("the browser has gone")),
+            Some(tab) if tab.crashed => Err(disconnected("the browser's tab crashed")),
             Some(tab) => Ok(tab.clone()),
             None => Err(Fault::product("the page closed its last tab")),
         }

@@ -13,7 +13,7 @@ use bridge_core::device::{Device, Offer, Scheme, Wanted};
 use bridge_core::file::{Section, duration};
 use bridge_core::lease::{Lease, Lessor};
 use bridge_core::voice::{Audio, Call, Ear, Mouth, Turns};
-use bridge_core::{Fault, Refusals, Secret, Value, async_trait, json};
+use bridge_core::{Fault, FaultKind, Refusals, Secret, Value, async_trait, json};
 use serde::Deserialize;
 use tokio::sync::{mpsc, oneshot};
 use tokio_tungstenite::tungstenite::Message;
@@ -99,8 +99,7 @@ impl Scheme for Relay {
         *lock(&held.0) = Some((server, token));
 
         if let Some(path) = &self.keys.announce {
-            let request =
-                http::request(reqwest::Method::POST, &format!("{}{path}", visit.address()))?;
+            let request = http::client(visit.address())?.post(format!("{}{path}", visit.address()));
             let request = visit
                 .credential()
                 .into_iter()
@@ -113,7 +112,8 @@ impl Scheme for Relay {
             if !status.is_success() {
                 return Err(Fault::product(format!(
                     "POST {path} answered {status} to the relay's invitation"
-                )));
+                ))
+                .with_status(status.as_u16()));
             }
         }
         let pending = Mutex::new(Some((arrival, RelaySender { sender, speaking: false })));
@@ -182,7 +182,8 @@ impl Conversation for Invitation {
             };
             return Err(Fault::product(format!(
                 "the application did not connect to the relay within {time}{others}"
-            )));
+            ))
+            .with_kind(FaultKind::Timeout));
         }
         Ok(Box::new(Call::new(sender, self.ear.clone(), Turns::after(self.keys.silence))))
     }
@@ -195,10 +196,9 @@ struct RelaySender {
 
 impl RelaySender {
     async fn send(&self, message: Message) -> Result<(), Fault> {
-        self.sender
-            .send(message)
-            .await
-            .map_err(|_| Fault::product("the application left the relay"))
+        self.sender.send(message).await.map_err(|_| {
+            Fault::product("the application left the relay").with_kind(FaultKind::Disconnected)
+        })
     }
 
     async fn tell(&self, message: Value) -> Result<(), Fault> {

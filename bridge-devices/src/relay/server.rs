@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use bridge_core::voice::{Audio, Ear};
-use bridge_core::{Ceiling, Fault, Value, excerpt};
+use bridge_core::{Ceiling, Fault, FaultKind, Value, excerpt};
 use futures::{SinkExt as _, StreamExt as _};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::{mpsc, oneshot};
@@ -111,21 +111,21 @@ async fn serve(stream: TcpStream, admissions: Arc<Admissions>) {
         return;
     };
     let (_, mut rate) = (arrived.send(()), None);
-    let problem = loop {
+    let (kind, problem) = loop {
         tokio::select! {
             message = outgoing.recv() => match message {
                 Some(message) => drop(socket.send(message).await),
                 None => return drop(socket.close(None).await),
             },
             message = socket.next() => match message {
-                Some(Ok(Message::Close(_)) | Err(_)) | None => break "the application left the relay".to_owned(),
+                Some(Ok(Message::Close(_)) | Err(_)) | None => break (FaultKind::Disconnected, "left the relay".to_owned()),
                 Some(Ok(message)) => if let Err(problem) = hear(message, &ear, &mut rate) {
-                    break format!("the application sent {problem}");
+                    break (FaultKind::InvalidResponse, format!("sent {problem}"));
                 },
             },
         }
     };
-    ear.fail(Fault::product(problem));
+    ear.fail(Fault::product(format!("the application {problem}")).with_kind(kind));
 }
 
 fn hear(message: Message, ear: &Ear, rate: &mut Option<u32>) -> Result<(), String> {

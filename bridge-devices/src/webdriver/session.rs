@@ -1,6 +1,6 @@
 //! A WebDriver session: a lease that is kept alive, and always closed.
 
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use bridge_core::capability::{Scope, Site};
@@ -8,10 +8,10 @@ use bridge_core::lease::{Lease, Lessor};
 use bridge_core::{Fault, Secret, Value, async_trait, excerpt, json};
 use futures::FutureExt as _;
 use futures::future::{BoxFuture, Shared};
-use reqwest::{Method, RequestBuilder};
+use reqwest::{Client, Method, RequestBuilder};
 use tokio::task::AbortHandle;
 
-use crate::{http, lock};
+use crate::{disconnected, http, lock};
 
 /// The errors after which a session can go on.
 const REFUSALS: [&str; 10] = [
@@ -33,6 +33,8 @@ pub(crate) struct Server {
     url: String,
     account: Option<(Secret, Secret)>,
     kind: String,
+    /// Made on first use, and then kept with its connections.
+    client: OnceLock<Client>,
     /// A request for a session whose answer has to be heard before it can be closed.
     creating: Arc<Mutex<Option<Creation>>>,
 }
@@ -43,11 +45,14 @@ impl Server {
     pub(crate) fn new(url: &str, account: Option<(Secret, Secret)>) -> Self {
         let url = url.trim_end_matches('/').to_owned();
         // A sweep then never takes a session, or an account, to another server.
-        Self { kind: format!("session at {url}"), url, account, creating: Arc::default() }
+        let kind = format!("session at {url}");
+        Self { kind, url, account, client: OnceLock::new(), creating: Arc::default() }
     }
 
     pub(crate) fn request(&self, method: Method, path: &str) -> Result<RequestBuilder, Fault> {
-        let request = http::request(method, &format!("{}/{path}", self.url))?;
+        let client = self.client.get().cloned().map_or_else(|| http::client(&self.url), Ok)?;
+        let request =
+            self.client.get_or_init(|| client).request(method, format!("{}/{path}", self.url));
         Ok(self.account.iter().fold(request, |request, (user, key)| {
             request.basic_auth(user.expose(), Some(key.expose()))
         }))
@@ -90,7 +95,8 @@ impl Lessor for Server {
         }
         // Without its id, a session is left to the server's own limit on idleness.
         let Some(id) = id.as_str() else { return Ok(()) };
-        match self.send(Method::DELETE, &format!("session/{id}"), None).await? {
+        let fresh = Self::new(&self.url, self.account.clone());
+        match fresh.send(Method::DELETE, &format!("session/{id}"), None).await? {
             Err((error, words))
                 if !matches!(error.as_str(), "invalid session id" | "404")
                     && !words.contains("not started or terminated") =>
@@ -162,7 +168,7 @@ impl Session {
         body: Option<Value>,
     ) -> Result<Result<Value, String>, Fault> {
         let method = if body.is_some() { Method::POST } else { Method::GET };
-        let lost = |why| Fault::ours(format!("the device's session was lost: {why}"));
+        let lost = |why| disconnected(format!("the device's session was lost: {why}"));
         let answer =
             self.server.send(method, &format!("session/{}/{path}", self.id), body.as_ref()).await;
         match answer.map_err(|fault| lost(fault.to_string()))? {
