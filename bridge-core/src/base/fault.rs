@@ -134,6 +134,10 @@ impl Fault {
         self
     }
 
+    pub(crate) fn append(&mut self, detail: &str) {
+        self.message.extend(["; ", detail]);
+    }
+
     pub(crate) fn scrubbed(mut self, scrubber: &crate::base::Scrubber) -> Self {
         scrubber.string(&mut self.message);
         Self { source: None, ..self }

@@ -87,12 +87,19 @@ impl Action {
     }
 
     /// The name that must be granted for it.
+    #[deny(clippy::wildcard_enum_match_arm)]
     pub(crate) fn needs(&self) -> Option<&str> {
         match self {
             Self::Say { .. } | Self::Speak { .. } => Some(crate::base::SAY),
             Self::Call { tool, .. } => Some(tool),
             Self::Artifact(_) => Some(crate::base::PUBLISH),
-            _ => None,
+            Self::Finding(_)
+            | Self::Report(_)
+            | Self::Note(_)
+            | Self::Think(_)
+            | Self::Malformed { .. }
+            | Self::Finish { .. }
+            | Self::End => None,
         }
     }
 }

@@ -295,7 +295,7 @@ impl Closing {
         self.more_findings = findings.collect();
     }
 
-    fn scrub(&mut self, scrubber: &Scrubber) {
+    pub(crate) fn scrub(&mut self, scrubber: &Scrubber) {
         let sessions = self.session.iter_mut().chain(&mut self.agent_session);
         for text in sessions.chain([&mut self.reason]).chain(&mut self.ending) {
             scrubber.string(text);

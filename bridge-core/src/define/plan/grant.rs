@@ -7,7 +7,7 @@ use wildmatch::WildMatch;
 
 use super::DevicePlan;
 use crate::base::{PUBLISH, SAY, excerpt, suggest};
-use crate::data::{Signature, is_command, signatures};
+use crate::data::{Args, Signature, is_command, signatures};
 use crate::define::Actor;
 use crate::ports::Integration;
 
@@ -103,6 +103,11 @@ impl Grant {
 
     pub(crate) fn tool(&self, name: &str) -> Option<&Signature> {
         self.tools.iter().find(|tool| tool.name == name)
+    }
+
+    /// The values that a call gives for its tool's password parameters.
+    pub(crate) fn passwords<'a>(&self, tool: &str, args: &'a Args) -> Vec<&'a str> {
+        self.tool(tool).map(|tool| tool.passwords(args)).unwrap_or_default()
     }
 
     pub(crate) fn tools(&self) -> &Arc<[Signature]> {

@@ -195,6 +195,16 @@ impl Plan {
             || (self.0.listed && other.0.listed && names(self) == names(other))
     }
 
+    /// Whether its actions are fixed beforehand, so that no model is asked.
+    pub(crate) fn is_scripted(&self) -> bool {
+        is_scripted(self.job(), &**self.agent())
+    }
+
+    /// The default limit is for models, and never cuts a script.
+    pub(crate) fn turn_limit(&self) -> u32 {
+        self.job().limits.turns.unwrap_or(if self.is_scripted() { u32::MAX } else { 50 })
+    }
+
     /// Whether it stands for exactly one run.
     pub(crate) fn is_single(&self) -> bool {
         self.job().actors.len() == 1
@@ -239,6 +249,10 @@ impl Plan {
     pub(crate) fn scrubber(&self) -> &Scrubber {
         &self.0.scrubber
     }
+}
+
+fn is_scripted(job: &Job, agent: &dyn Agent) -> bool {
+    job.is_replay || agent.script().is_some()
 }
 
 impl fmt::Debug for Plan {

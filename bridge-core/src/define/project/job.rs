@@ -60,6 +60,8 @@ pub struct Job {
     pub(crate) retries: u32,
     /// Whether `{{row.*}}` and `{{after.*}}` are text too, as in a job made from a record.
     pub(crate) verbatim: bool,
+    /// Whether its agent only repeats what a record holds.
+    pub(crate) is_replay: bool,
     pub(crate) origin: Origin,
 }
 
@@ -116,6 +118,7 @@ impl Job {
             needs: BTreeSet::new(),
             retries: 0,
             verbatim: false,
+            is_replay: false,
             origin: Origin::default(),
         }
     }

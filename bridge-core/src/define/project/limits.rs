@@ -15,7 +15,7 @@ use serde::Deserialize;
 #[serde(default, deny_unknown_fields)]
 #[must_use]
 pub struct Limits {
-    pub(crate) turns: u32,
+    pub(crate) turns: Option<u32>,
     #[serde(with = "duration")]
     pub(crate) timeout: Duration,
     #[serde(with = "duration")]
@@ -30,7 +30,7 @@ pub struct Limits {
 impl Default for Limits {
     fn default() -> Self {
         Self {
-            turns: 50,
+            turns: None,
             timeout: Duration::from_secs(600),
             watchdog: Duration::from_secs(30),
             silence: Duration::from_secs(120),
@@ -42,9 +42,10 @@ impl Default for Limits {
 }
 
 impl Limits {
-    /// The most moves of the actor, each with the product's answer. 50 by default.
+    /// The most moves of the actor, each with the product's answer. By default 50, and
+    /// no limit for a script.
     pub fn turns(self, turns: u32) -> Self {
-        Self { turns, ..self }
+        Self { turns: Some(turns), ..self }
     }
 
     /// The time for the whole run, less its own pauses. 600 s by default.
@@ -81,7 +82,7 @@ impl Limits {
     /// The keys whose values make no sense, and why.
     pub(crate) fn problems(&self) -> impl Iterator<Item = (&'static str, &'static str)> {
         let zero = [
-            ("turns", self.turns == 0),
+            ("turns", self.turns == Some(0)),
             ("timeout", self.timeout.is_zero()),
             ("watchdog", self.watchdog.is_zero()),
             ("silence", self.silence.is_zero()),

@@ -48,7 +48,7 @@ impl Accepted {
         opening: Opening,
     ) -> Result<Self, StoreError> {
         let mut accepted = Self { handle: opening.handle, run: None, cleanup: Arc::clone(cleanup) };
-        accepted.run.insert(Box::new(Run::new(services, order, opening))).trail.open().await?;
+        accepted.run.insert(Box::new(Run::new(services, order, opening))).cx.trail.open().await?;
         Ok(accepted)
     }
 
@@ -59,15 +59,15 @@ impl Accepted {
 
     /// The run as it stands: open, with no outcome.
     pub fn summary(&self) -> &Summary {
-        self.unfinished().trail.summary()
+        self.unfinished().cx.trail.writer().summary()
     }
 
     /// Runs it inline, in the caller's task.
     pub async fn run(mut self) -> Summary {
         let span = tracing::info_span!("run", handle = %self.handle);
         let run = self.run.as_mut().unwrap_or_else(|| unreachable!("`run` consumes it"));
-        let (services, plan) = (Arc::clone(&run.services), run.order.plan.clone());
-        let scope = run.site.scope().clone();
+        let (services, plan) = (Arc::clone(&run.cx.services), run.cx.order.plan.clone());
+        let scope = run.cx.site.scope().clone();
         let summary = async {
             run.work().await;
             Box::pin(run.finish()).await
@@ -83,7 +83,7 @@ impl Accepted {
     /// Runs it in the background, on the caller's runtime. It goes on if the handle is dropped,
     /// and is cleaned up if the runtime shuts down.
     pub fn spawn(self) -> Running {
-        let (summary, cancel) = (self.summary().clone(), self.unfinished().watch.token());
+        let (summary, cancel) = (self.summary().clone(), self.unfinished().cx.deadline.token());
         Running { summary: Box::new(summary), cancel, task: tokio::spawn(self.run()) }
     }
 
@@ -94,7 +94,7 @@ impl Accepted {
 
 impl Drop for Accepted {
     fn drop(&mut self) {
-        if let Some(mut run) = self.run.take().filter(|run| !run.trail.was_refused()) {
+        if let Some(mut run) = self.run.take().filter(|run| !run.cx.trail.writer().was_refused()) {
             self.cleanup.spawn(async move { drop(run.finish().await) });
         }
     }

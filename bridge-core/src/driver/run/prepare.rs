@@ -5,223 +5,212 @@ use std::time::Duration;
 
 use serde_json::{Map, Value};
 
-use super::watch::Cut;
-use super::{Run, Stop};
-use crate::base::{Blame, SAY, Secret};
-use crate::data::{Action, Briefing, Flag, HabitState, Health, Identity, Script};
-use crate::define::{Brief, Filler, Gate, Grant, Plan};
+use super::checks::{self, Expectation};
+use super::context::Context;
+use super::deadline::Interruption;
+use super::devices::Devices;
+use super::stop::Stop;
+use crate::base::{Blame, SAY, Secret, Verdict};
+use crate::data::{Action, Briefing, HabitState, Health, Identity, Script, Signature};
+use crate::define::{Brief, Filler, Gate, Grant};
 use crate::ports::{Agent as _, Player, Visit};
 
 /// A product that takes longer to say whether it is up is down.
-const HEALTH_PATIENCE: Duration = Duration::from_secs(30);
+const HEALTH_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// What an episode starts with.
-pub(super) struct Stage {
+pub(super) struct Setup {
     pub(super) gate: Gate,
     pub(super) visit: Visit,
-    pub(super) player: Box<dyn Player>,
-    pub(super) manner: HabitState,
-    pub(super) flags: Vec<Flag>,
+    pub(super) habits: HabitState,
 }
 
-impl Run {
-    pub(super) async fn prepare(&mut self) -> Result<Stage, Stop> {
-        let plan = self.order.plan.clone();
-        let (job, (_, actor)) = (plan.job(), plan.actor(self.order.actor));
-        let habits = job.habits.unwrap_or(actor.habits);
-        let habits = if job.voice { habits.aloud() } else { habits };
-        let written = &mut self.prepared.who;
-        written.agent = plan.agent().profile().description;
-        written.habits = serde_json::to_value(habits).unwrap_or_default();
-        written.skills =
-            actor.skills.iter().chain(&job.skills).map(|s| s.stamp().clone()).collect();
-        written.grant = plan.grant().into_iter().flat_map(|grant| grant.names()).cloned().collect();
-        self.trail.flush().await?;
-        self.order.preset_error.clone().map_or(Ok(()), Err)?;
-
-        let (row, after) = (self.order.row.clone(), self.output_of_leader().await?);
-        let filler = || Filler::new(job, row.as_ref(), after.as_ref());
-        let filled = filled_in(filler(), |filler| filler.job(job))?;
-        self.prepared.errand.clone_from(&filled.errand);
-        if plan.agent().script().is_none() {
-            self.watch.exhausted().await?.map_or(Ok(()), |spent| Err(Stop::errored(spent)))?;
-        }
-
-        self.reserve_device().await?;
-        self.check_health(&plan).await?;
-        let who = self.identify(&plan).await?;
-        let grant = self.settle_grant(&plan, &who).await?;
-        let script = plan.agent().script().filter(|_| row.is_some() || after.is_some());
-        let script = script.map(|script| filled_in(filler(), |f| f.script(script, &grant)));
-        let script: Option<Script> = script.transpose()?;
-        self.conceal_passwords(script.as_ref().or(plan.agent().script()), &grant);
-        let flags = self.seal(&who, filled.given, filled.expect).await?;
-
-        let manner = HabitState::new(habits, filled.facts, filled.false_starts, self.order.seed);
-        let visit = self.credential(&plan, who).await?;
-        let grant = self.narrow(&plan, grant, &visit).await?;
-        let briefing = self.brief(&plan, &grant, &manner).await?;
-        self.record_preparation();
-        self.watch.begin("starting the agent");
-        let agent =
-            script.as_ref().map_or_else(|| plan.agent().start(&briefing), |s| s.start(&briefing));
-        let player =
-            self.watch.wait(Duration::MAX, agent).await.map_err(|cut| self.watch.stop(cut))?;
-        self.progress.agent_session = player.session();
-        Ok(Stage {
-            gate: Gate::new(grant, plan.project(), plan.device_plan()),
-            visit,
-            player,
-            manner,
-            flags,
-        })
+pub(super) async fn prepare(
+    cx: &mut Context,
+) -> Result<(Setup, Box<dyn Player>, Vec<Expectation>), Stop> {
+    let plan = cx.order.plan.clone();
+    let (job, (_, actor)) = (plan.job(), plan.actor(cx.order.actor));
+    let habits = job.habits.unwrap_or(actor.habits);
+    let habits = if job.voice { habits.aloud() } else { habits };
+    let written = &mut cx.prepared.who;
+    written.agent = plan.agent().profile().description;
+    written.habits = serde_json::to_value(habits).unwrap_or_default();
+    written.skills =
+        actor.skills.iter().chain(&job.skills).map(|one| one.stamp().clone()).collect();
+    written.grant = plan.grant().into_iter().flat_map(|grant| grant.names()).cloned().collect();
+    cx.trail.flush().await?;
+    if let Some(stop) = cx.order.preset_error.clone() {
+        return Err(stop);
     }
 
-    async fn output_of_leader(&mut self) -> Result<Option<Map<String, Value>>, Stop> {
-        let Some(leader) = self.order.after else { return Ok(None) };
-        let unread =
-            |error| Stop::errored(format!("the run that it follows cannot be read: {error}"));
-        let record = self.services.record(leader).await.map_err(unread)?;
-        if record.verdict == Some(crate::base::Verdict::Passed) {
-            return Ok(Some(record.output()));
-        }
-        self.watch
-            .wait(Duration::MAX, async { Ok(()) })
-            .await
-            .map_err(|cut| self.watch.stop(cut))?;
-        Err(self
-            .unfair(format!("it follows the run {leader} of `{}`, which did not pass", record.job)))
+    let (row, after) = (cx.order.row.clone(), output_of_leader(cx).await?);
+    let filler = || Filler::new(job, row.as_ref(), after.as_ref());
+    let filled = filled_in(filler(), |filler| filler.job(job))?;
+    cx.prepared.errand.clone_from(&filled.errand);
+    if !plan.is_scripted()
+        && let Some(spent) = cx.deadline.exhausted().await?
+    {
+        return Err(Stop::errored(spent));
     }
 
-    async fn check_health(&mut self, plan: &Plan) -> Result<(), Stop> {
-        self.watch.begin("asking whether the product is up");
-        self.watch.pace().await.map_err(|cut| self.watch.stop(cut))?;
-        let patience = HEALTH_PATIENCE.min(plan.job().limits.silence);
-        let asking = plan.project().integration().target().health(&self.site);
-        let health = match self.watch.wait(patience, asking).await {
-            Ok(health) => health,
-            Err(Cut::Fault(fault)) if fault.blame() == Blame::Ours => {
-                return Err(self.watch.stop(Cut::Fault(fault)));
+    Devices::reserve(cx).await?;
+    check_health(cx).await?;
+    let who = identify(cx).await?;
+    let grant = resolve_grant(cx, &who).await?;
+    let script = plan.agent().script().filter(|_| row.is_some() || after.is_some());
+    let script =
+        script.map(|script| filled_in(filler(), |f| f.script(script, &grant))).transpose()?;
+    conceal_passwords(cx, script.as_ref().or(plan.agent().script()), &grant);
+    let expectations = checks::seal(cx, &who, filled.given, filled.expect).await?;
+
+    let habits = HabitState::new(habits, filled.facts, filled.false_starts, cx.order.seed);
+    let visit = issue_credential(cx, who).await?;
+    let grant = narrow_grant(cx, grant, &visit).await?;
+    let briefing = brief(cx, &grant, &habits).await?;
+    cx.record_preparation();
+    let agent =
+        script.as_ref().map_or_else(|| plan.agent().start(&briefing), |s| s.start(&briefing));
+    let player = cx.deadline.run("starting the agent", Duration::MAX, agent).await?;
+    cx.agent_session = player.session();
+    let gate = Gate::new(grant, plan.project(), actor, plan.device_plan());
+    Ok((Setup { gate, visit, habits }, player, expectations))
+}
+
+async fn output_of_leader(cx: &mut Context) -> Result<Option<Map<String, Value>>, Stop> {
+    let Some(leader) = cx.order.after else { return Ok(None) };
+    let unread = |error| Stop::errored(format!("the run that it follows cannot be read: {error}"));
+    let record = cx.services.record(leader).await.map_err(unread)?;
+    if record.verdict == Some(Verdict::Passed) {
+        return Ok(Some(record.output()));
+    }
+    cx.deadline.check().map_err(|why| cx.deadline.stop(why))?;
+    let reason = format!("it follows the run {leader} of `{}`, which did not pass", record.job);
+    Err(cx.unfair(Stop::unfair(reason)))
+}
+
+async fn check_health(cx: &mut Context) -> Result<(), Stop> {
+    let health = ask_health(cx).await?;
+    let health = cx.prepared.health.insert(health).clone();
+    if health.up { Ok(()) } else { Err(cx.unfair(Stop::down(&health.detail))) }
+}
+
+pub(super) async fn ask_health(cx: &mut Context) -> Result<Health, Stop> {
+    cx.deadline.begin("asking whether the product is up");
+    cx.deadline.pace().await?;
+    let asking = cx.order.plan.project().integration().target().health(&cx.site);
+    cx.deadline.wait(HEALTH_TIMEOUT.min(cx.deadline.silence), asking).await.or_else(
+        |why| match &why {
+            Interruption::Fault(fault) if fault.blame() == Blame::Ours => {
+                Err(cx.deadline.stop(why))
             }
-            Err(Cut::Cancelled) => return Err(self.watch.stop(Cut::Cancelled)),
-            Err(cut) => Health::down(self.watch.explain(&cut)),
-        };
-        let down = (!health.up).then(|| Stop::down(&health.detail).reason);
-        self.prepared.health = Some(health);
-        down.map_or(Ok(()), |reason| Err(self.unfair(reason)))
-    }
+            Interruption::Cancelled => Err(cx.deadline.stop(why)),
+            _ => Ok(Health::down(cx.deadline.explain(&why))),
+        },
+    )
+}
 
-    async fn identify(&mut self, plan: &Plan) -> Result<Identity, Stop> {
-        let (project, (name, actor)) = (plan.project(), plan.actor(self.order.actor));
-        let mut who = Identity::new(project.name(), name, actor.role.as_deref());
-        if project.integration().actors().is_some() {
-            let finding = self.services.identify(project, &self.site, who);
-            who = self.watch.ask("getting the actor's account", finding).await?;
-        }
-        self.prepared.who.identity = Some(who.clone());
-        Ok(who)
+async fn identify(cx: &mut Context) -> Result<Identity, Stop> {
+    let (project, (name, actor)) = (cx.order.plan.project(), cx.actor());
+    let mut who = Identity::new(project.name(), name, actor.role.as_deref());
+    if project.integration().actors().is_some() {
+        let finding = cx.services.identify(project, &cx.site, who);
+        who = cx.deadline.request("getting the actor's account", finding).await?;
     }
+    Ok(cx.prepared.who.identity.insert(who).clone())
+}
 
-    async fn settle_grant(&mut self, plan: &Plan, who: &Identity) -> Result<Arc<Grant>, Stop> {
-        self.watch.begin("reading the agent's configuration");
-        let brought = self.watch.wait(plan.job().limits.silence, plan.agent().disclose()).await;
-        self.prepared.who.brought = brought.map_err(|cut| self.watch.stop(cut))?;
-        plan.permit_brought(self.order.actor, &self.prepared.who.brought).map_err(Stop::errored)?;
-        let (None, Some(tools)) = (plan.grant(), plan.project().integration().tools()) else {
-            return Ok(plan.grant().cloned().unwrap_or_default());
-        };
-        let visit = self.site.visit(who.clone(), plan.static_credential(self.order.actor));
-        let listing = tools.survey(&self.site, &visit);
-        let listed = self.watch.ask("listing the product's tools", listing).await?;
-        plan.live_grant(self.order.actor, &listed).map(Arc::new).map_err(Stop::errored)
+async fn resolve_grant(cx: &mut Context, who: &Identity) -> Result<Arc<Grant>, Stop> {
+    let (plan, actor, timeout) = (&cx.order.plan, cx.order.actor, cx.deadline.silence);
+    let disclosing = plan.agent().disclose();
+    cx.prepared.who.brought =
+        cx.deadline.run("reading the agent's configuration", timeout, disclosing).await?;
+    plan.permit_brought(actor, &cx.prepared.who.brought).map_err(Stop::errored)?;
+    let (None, Some(tools)) = (plan.grant(), plan.project().integration().tools()) else {
+        return Ok(plan.grant().cloned().unwrap_or_default());
+    };
+    let visit = cx.site.visit(who.clone(), plan.static_credential(actor));
+    let listed =
+        cx.deadline.request("listing the product's tools", tools.survey(&cx.site, &visit)).await?;
+    plan.live_grant(actor, &listed).map(Arc::new).map_err(Stop::errored)
+}
+
+/// A list read under the run's credential can only take tools away.
+async fn narrow_grant(
+    cx: &mut Context,
+    mut grant: Arc<Grant>,
+    visit: &Visit,
+) -> Result<Arc<Grant>, Stop> {
+    let plan = &cx.order.plan;
+    let tools = plan.project().integration().tools().filter(|_| visit.credential().is_some());
+    if let (None, Some(tools)) = (plan.grant(), tools) {
+        let listed = cx.deadline.request("listing the actor's tools", tools.list(visit)).await?;
+        grant = Arc::new(grant.narrowed(&listed));
     }
+    cx.prepared.who.grant = grant.names().cloned().collect();
+    Ok(grant)
+}
 
-    /// A list read under the run's credential can only take tools away.
-    async fn narrow(
-        &mut self,
-        plan: &Plan,
-        mut grant: Arc<Grant>,
-        visit: &Visit,
-    ) -> Result<Arc<Grant>, Stop> {
-        let tools = plan.project().integration().tools().filter(|_| visit.credential().is_some());
-        if let (None, Some(tools)) = (plan.grant(), tools) {
-            let listed = self.watch.ask("listing the actor's tools", tools.list(visit)).await?;
-            grant = Arc::new(grant.narrowed(&listed));
-        }
-        self.prepared.who.grant = grant.names().cloned().collect();
-        Ok(grant)
-    }
-
-    /// The errand may quote a password that the script types later.
-    fn conceal_passwords(&self, script: Option<&Script>, grant: &Grant) {
-        for action in script.into_iter().flat_map(Script::actions) {
-            if let Action::Call { tool, args } = action {
-                let passwords = grant.tool(tool).into_iter().flat_map(|tool| tool.passwords(args));
-                passwords.for_each(|password| self.site.scope().conceal(&Secret::new(password)));
-            }
+/// The errand may quote a password that the script types later.
+fn conceal_passwords(cx: &Context, script: Option<&Script>, grant: &Grant) {
+    for action in script.into_iter().flat_map(Script::actions) {
+        let Action::Call { tool, args } = action else { continue };
+        for password in grant.passwords(tool, args) {
+            cx.site.scope().conceal(&Secret::new(password));
         }
     }
+}
 
-    async fn credential(&mut self, plan: &Plan, who: Identity) -> Result<Visit, Stop> {
-        let written = plan.actor(self.order.actor).1.credential.as_ref();
-        let (reference, secret) = match (plan.project().integration().credentials(), written) {
-            (Some(credentials), _) => {
-                let issuing = self.site.scope().holdings().issue(&self.site, credentials, &who);
-                let lease = self.watch.ask("issuing a credential", issuing).await?;
-                (Some(lease.key), lease.secret)
-            }
-            (None, Some(source)) => {
-                (Some(format!("static, from {source}; not revoked")), source.get().ok().cloned())
-            }
-            (None, None) => (None, None),
-        };
-        self.prepared.who.credential = reference;
-        Ok(self.site.visit(who, secret))
-    }
-
-    async fn brief(
-        &mut self,
-        plan: &Plan,
-        grant: &Grant,
-        manner: &HabitState,
-    ) -> Result<Briefing, Stop> {
-        let (project, (name, actor)) = (plan.project(), plan.actor(self.order.actor));
-        let mut notes = Vec::new();
-        if actor.keeps_notes {
-            let unread =
-                |error| Stop::errored(format!("the actor's notes cannot be read: {error}"));
-            notes = self.services.notes(project, name).await.map_err(unread)?;
+async fn issue_credential(cx: &mut Context, who: Identity) -> Result<Visit, Stop> {
+    let plan = &cx.order.plan;
+    let (reference, secret) = match (
+        plan.project().integration().credentials(),
+        &plan.actor(cx.order.actor).1.credential,
+    ) {
+        (Some(credentials), _) => {
+            let issuing = cx.site.scope().holdings().issue(&cx.site, credentials, &who);
+            let lease = cx.deadline.request("issuing a credential", issuing).await?;
+            (Some(lease.key), lease.secret)
         }
-        let (errand, facts) = (&self.prepared.errand, manner.volunteered());
-        let text =
-            plan.compose(&Brief { actor: self.order.actor, errand, grant, facts, notes: &notes });
-        self.prepared.briefing = self.site.scope().scrub(text);
-        let scrubbed = |mut tool: crate::data::Signature| {
-            let scrubber = self.site.scope().scrubber();
-            scrubber.string(&mut tool.about);
-            scrubber.value(&mut tool.schema);
-            tool
-        };
-        let specialists = project.integration().specialists().filter(|_| grant.has(SAY));
-        Ok(Briefing {
-            text: self.prepared.briefing.clone(),
-            tools: match plan.grant() {
-                Some(_) => Arc::clone(grant.tools()),
-                None => grant.tools().iter().cloned().map(scrubbed).collect(),
-            },
-            may_speak: grant.has(SAY),
-            specialists: specialists.map(|(name, _)| name.to_owned()).collect(),
-            keeps_notes: actor.keeps_notes,
-            output_kind: plan.job().output_kind,
-            seed: self.order.seed,
-            watchdog: plan.job().limits.watchdog,
-        })
-    }
+        (None, Some(source)) => {
+            (Some(format!("static, from {source}; not revoked")), source.get().ok().cloned())
+        }
+        (None, None) => (None, None),
+    };
+    cx.prepared.who.credential = reference;
+    Ok(cx.site.visit(who, secret))
+}
 
-    pub(super) fn unfair(&mut self, reason: String) -> Stop {
-        self.prepared.fair = Some(false);
-        Stop::unfair(reason)
+async fn brief(cx: &mut Context, grant: &Grant, habits: &HabitState) -> Result<Briefing, Stop> {
+    let plan = &cx.order.plan;
+    let (project, (name, actor)) = (plan.project(), plan.actor(cx.order.actor));
+    let mut notes = Vec::new();
+    if actor.keeps_notes {
+        let unread = |error| Stop::errored(format!("the actor's notes cannot be read: {error}"));
+        notes = cx.services.notes(project, name).await.map_err(unread)?;
     }
+    let (errand, facts) = (&cx.prepared.errand, habits.volunteered());
+    let text = plan.compose(&Brief { actor: cx.order.actor, errand, grant, facts, notes: &notes });
+    cx.prepared.briefing = cx.site.scope().scrub(text);
+    let scrubbed = |mut tool: Signature| {
+        let scrubber = cx.site.scope().scrubber();
+        scrubber.string(&mut tool.about);
+        scrubber.value(&mut tool.schema);
+        tool
+    };
+    let specialists = project.integration().specialists().filter(|_| grant.has(SAY));
+    Ok(Briefing {
+        text: cx.prepared.briefing.clone(),
+        tools: match plan.grant() {
+            Some(_) => Arc::clone(grant.tools()),
+            None => grant.tools().iter().cloned().map(scrubbed).collect(),
+        },
+        may_speak: grant.has(SAY),
+        specialists: specialists.map(|(name, _)| name.to_owned()).collect(),
+        keeps_notes: actor.keeps_notes,
+        output_kind: plan.job().output_kind,
+        seed: cx.order.seed,
+        watchdog: plan.job().limits.watchdog,
+    })
 }
 
 fn filled_in<T>(filler: Filler<'_>, fill: impl FnOnce(&Filler<'_>) -> T) -> Result<T, Stop> {

@@ -73,6 +73,7 @@ impl Replay {
         }
         let mut job = Job::new(&record.who.actor, &record.errand.text).named(&record.job);
         (job.given, job.expect, job.verbatim) = (self.given(), self.expect(), true);
+        job.is_replay = true;
         job.device_uri.clone_from(&record.conditions.device_uri);
         job.device_queries.extend(record.conditions.device_query.clone());
         (job.voice, job.relay) = self.delivery();
@@ -110,7 +111,11 @@ impl Replay {
                 .flatten(),
         );
         let timeout = duration::show(limits.timeout);
-        _ = writeln!(keys, "limits = {{ turns = {}, timeout = \"{timeout}\" }}", limits.turns);
+        _ = writeln!(
+            keys,
+            "limits = {{ turns = {}, timeout = \"{timeout}\" }}",
+            limits.turns.unwrap_or_default()
+        );
         keys += &(line("script", &script)? + &line("given", &self.given())?);
         keys += &(line("expect", &expect)? + &line("must_not_see", &leaks)?);
         if keys.contains("{{") {
@@ -151,7 +156,7 @@ impl Replay {
 
     fn limits(&self, moves: usize) -> Limits {
         let limits = self.project.job(&self.record.job).map(|job| job.limits).unwrap_or_default();
-        limits.turns(limits.turns.max(u32::try_from(moves).unwrap_or(u32::MAX)))
+        limits.turns(limits.turns.unwrap_or(50).max(u32::try_from(moves).unwrap_or(u32::MAX)))
     }
 
     /// Takes the passwords that the record left out from the job's own script.

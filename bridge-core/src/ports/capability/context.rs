@@ -122,13 +122,11 @@ impl Visit {
     }
 
     /// The same visit with notes of its own, for a step that may run beside others.
-    #[expect(dead_code)]
     pub(crate) fn for_step(&self) -> Self {
         Self { exchange: Arc::default(), ..self.clone() }
     }
 
-    #[expect(dead_code)]
-    pub(crate) fn take_exchange(&self) -> HttpExchange {
-        std::mem::take(&mut lock(&self.exchange))
+    pub(crate) fn take_request(&self) -> Option<HttpRequest> {
+        lock(&self.exchange).request.take()
     }
 }

@@ -6,7 +6,7 @@ mod placeholders;
 use std::fmt::Display;
 use std::sync::Arc;
 
-use super::{Parts, Plan};
+use super::{Parts, Plan, is_scripted};
 use crate::base::{Ceiling, PUBLISH, Refusals, SAY, Secret, excerpt, suggest};
 use crate::data::{Action, OutputKind};
 use crate::define::{Actor, AgentChoice, DevicePlan, Grant, Job, Project};
@@ -52,7 +52,7 @@ pub(super) fn define(
         .for_each(|secret| scrubber.add(secret));
     for action in agent.script().into_iter().flat_map(|script| script.actions()) {
         if let Action::Call { tool, args } = action {
-            let passwords = grant.tool(tool).into_iter().flat_map(|tool| tool.passwords(args));
+            let passwords = grant.passwords(tool, args).into_iter();
             let written = passwords.filter(|password| !password.contains("{{"));
             written.for_each(|password| scrubber.add(&Secret::new(password)));
         }
@@ -230,7 +230,7 @@ impl<'a> Validator<'a> {
         let profile = agent.profile();
         profile.problems("its agent").iter().for_each(|problem| self.refuse(&["agent"], problem));
         let costed = self.job.limits.own_budget().cost.or(self.project.budget().cost);
-        if costed.is_some() && profile.price.is_none() && agent.script().is_none() {
+        if costed.is_some() && profile.price.is_none() && !is_scripted(self.job, &**agent) {
             self.refuse(&["agent"], "a limit on cost needs a `price` in the agent's table");
         }
         if self.job.voice && !profile.has_voice && self.project.equipment().speaker.is_none() {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::Validator;
 use crate::base::{PUBLISH, SAY, suggest};
 use crate::data::{Action, Record};
-use crate::define::{Filler, Gate, Grant, Missing, Row, Source};
+use crate::define::{Actor, Filler, Gate, Grant, Missing, Row, Source};
 
 impl Validator<'_> {
     /// Checks the script, and that every placeholder will have a value, for each row.
@@ -23,7 +23,12 @@ impl Validator<'_> {
             self.refuse(&["data"], "it has no rows");
         }
         let (gate, before) = (
-            Gate::new(Arc::new(grant.clone()), self.project, self.device_plan),
+            Gate::new(
+                Arc::new(grant.clone()),
+                self.project,
+                &Actor::new().keeping_notes(),
+                self.device_plan,
+            ),
             self.refusals.len(),
         );
         for (number, row) in (1..).zip(rows) {

@@ -95,6 +95,7 @@ pub(super) fn read(
         false_starts: keys.false_starts,
         // Data that was refused must not also make each `{{row.*}}` a mistake.
         verbatim: keys.verbatim || (keys.data.is_some() && data.is_none()),
+        is_replay: false,
         data,
         after: keys.after,
         device_uri: keys.device_uri,

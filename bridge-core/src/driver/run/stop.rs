@@ -1,0 +1,87 @@
+//! The ways in which an episode, or a whole run, ends.
+
+use jiff::Timestamp;
+
+use crate::base::{Fault, Outcome, counted};
+use crate::data::Closing;
+
+const DOWN: &str = "the product was down";
+
+/// Why a run ends without a decision on its checks.
+#[derive(Debug, Clone)]
+pub(crate) struct Stop {
+    pub(super) outcome: Outcome,
+    pub(super) reason: String,
+}
+
+impl Stop {
+    pub(crate) fn errored(reason: impl Into<String>) -> Self {
+        Self { outcome: Outcome::Errored, reason: reason.into() }
+    }
+
+    pub(crate) fn unfair(reason: impl Into<String>) -> Self {
+        Self { outcome: Outcome::Unfair, reason: reason.into() }
+    }
+
+    pub(super) fn interrupted(reason: impl Into<String>) -> Self {
+        Self { outcome: Outcome::Interrupted, reason: reason.into() }
+    }
+
+    pub(crate) fn down(detail: &impl std::fmt::Display) -> Self {
+        Self::unfair(format!("{DOWN}: {detail}"))
+    }
+
+    /// Whether a run's reason is that of [`down`](Self::down).
+    pub(crate) fn says_down(reason: &str) -> bool {
+        reason.starts_with(DOWN)
+    }
+
+    pub(super) fn closing(self, at: Timestamp) -> Closing {
+        Closing::new(self.outcome, self.reason, at)
+    }
+}
+
+/// What ended an episode.
+pub(super) enum End {
+    /// The agent did.
+    Done,
+    TurnLimit(u32),
+    Patience(u32),
+    Farewells,
+    Budget(String),
+    /// A step met a fault, on either side.
+    Broke(Box<Break>),
+    Stopped(Stop),
+}
+
+/// A fault in a step.
+#[derive(Clone)]
+pub(super) struct Break {
+    /// The granted name of what was being done.
+    pub(super) action: String,
+    pub(super) fault: Fault,
+}
+
+impl End {
+    pub(super) fn describe(&self) -> String {
+        match self {
+            Self::Done => "the actor was done".to_owned(),
+            Self::TurnLimit(turns) => {
+                format!("the limit of {} was reached", counted(*turns, "turn"))
+            }
+            Self::Patience(moves) => {
+                format!("the actor gave up quietly after {}", counted(*moves, "move"))
+            }
+            Self::Farewells => "both sides kept thanking each other and saying goodbye".to_owned(),
+            Self::Budget(message) => message.clone(),
+            Self::Broke(broke) => broke.fault.to_string(),
+            Self::Stopped(stop) => stop.reason.clone(),
+        }
+    }
+}
+
+impl From<Stop> for End {
+    fn from(stop: Stop) -> Self {
+        Self::Stopped(stop)
+    }
+}
