@@ -52,6 +52,7 @@ pub use serde_json::{Value, json};
 
 #[cfg(feature = "os")]
 pub use base::os;
+pub use base::template;
 pub use base::{
     Blame, Ceiling, Clock, Fault, FaultKind, Handle, Location, Outcome, PUBLISH, REDACTED, Refusal,
     Refusals, SAY, Scrubber, Secret, SecretRef, SecretSource, Verdict, excerpt, printable, suggest,

@@ -15,6 +15,7 @@ mod scrub;
 mod secret;
 mod store_error;
 mod sync;
+pub mod template;
 mod text;
 mod text_file;
 

@@ -8,6 +8,7 @@ mod data;
 mod definitions;
 mod habits;
 mod invariants;
+mod layers;
 mod outcomes;
 mod review;
 mod shifts;

@@ -6,6 +6,7 @@ use std::cell::RefCell;
 use serde_json::{Map, Value};
 
 use super::Grant;
+use crate::base::template::{self, Piece, Placeholder};
 use crate::base::{excerpt, fold, suggest};
 use crate::data::{
     Action, Args, Artifact, Check, Fact, Matcher, Operand, Question, Script, Subject,
@@ -124,9 +125,9 @@ impl<'a> Filler<'a> {
 
     fn value(&self, value: &Value, schema: &Value) -> Value {
         match value {
-            Value::String(text) => match self.placeholder(text) {
-                Some(("", inner, "")) => {
-                    self.look_up(inner).map_or_else(|| value.clone(), |found| coerce(found, schema))
+            Value::String(text) => match template::parse(text).take(2).collect::<Vec<_>>()[..] {
+                [Piece::Placeholder(one)] => {
+                    self.look_up(one).map_or_else(|| value.clone(), |found| coerce(found, schema))
                 }
                 _ => self.text(text).into(),
             },
@@ -142,37 +143,29 @@ impl<'a> Filler<'a> {
         self.replace(text, |text| text)
     }
 
-    fn replace(&self, mut rest: &str, escape: impl Fn(String) -> String) -> String {
-        let mut filled = String::new();
-        while let Some((before, inner, after)) = self.placeholder(rest) {
-            filled += before;
-            filled += &self.look_up(inner).map_or_else(
-                || rest[before.len()..rest.len() - after.len()].to_owned(),
-                |found| escape(plain(found)),
-            );
-            rest = after;
-        }
-        filled + rest
+    fn replace(&self, text: &str, escape: impl Fn(String) -> String) -> String {
+        let fill = |piece| match piece {
+            Piece::Text(text) | Piece::Unclosed(text) => text.to_owned(),
+            Piece::Placeholder(one) => {
+                self.look_up(one).map_or_else(|| one.to_string(), |found| escape(plain(found)))
+            }
+        };
+        template::parse(text).map(fill).collect()
     }
 
-    /// The text before the first placeholder, its inside, and the text after it.
-    fn placeholder<'t>(&self, text: &'t str) -> Option<(&'t str, &'t str, &'t str)> {
-        let starts = text.match_indices('{').filter(|_| !self.verbatim);
-        starts.into_iter().find_map(|(start, _)| {
-            let rest = text[start..].strip_prefix("{{")?.trim_start();
-            (rest.starts_with("row.") || rest.starts_with("after.")).then_some(())?;
-            let (inner, after) = rest.split_once("}}")?;
-            Some((&text[..start], inner.trim(), after))
-        })
-    }
-
-    fn look_up(&self, inner: &str) -> Option<Value> {
-        let (source, name) = inner.split_once('.')?;
-        let numeric = name.strip_suffix("number").and_then(|n| n.trim_end().strip_suffix('|'));
-        let name = numeric.unwrap_or(name).trim();
-        let fields = if source == "row" { self.row } else { self.after };
+    fn look_up(&self, placeholder: Placeholder<'_>) -> Option<Value> {
+        let (expression, is_numeric) = match placeholder.name_and_filter() {
+            (name, Some("number")) => (name, true),
+            _ => (placeholder.expression(), false),
+        };
+        let (source, name) = expression.split_once('.').filter(|_| !self.verbatim)?;
+        let (name, fields) = match source {
+            "row" => (name.trim(), self.row),
+            "after" => (name.trim(), self.after),
+            _ => return None,
+        };
         let problem = match fields.and_then(|fields| find(fields, name)).cloned() {
-            Some(found) if numeric.is_none() => return Some(found),
+            Some(found) if !is_numeric => return Some(found),
             Some(found) => match plain(found).trim().parse() {
                 Ok(number) => return Some(Value::Number(number)),
                 Err(_) => "it is not a number".to_owned(),
