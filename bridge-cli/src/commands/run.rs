@@ -193,8 +193,12 @@ pub(super) fn fitting(wanted: NonZeroUsize, plans: &[Plan]) -> usize {
 
 /// What earlier runs left behind is no reason not to work now, so trouble here is only told.
 pub(super) async fn sweep_first(bridge: &Bridge, project: &Project) {
+    const LONGEST_SWEEP: std::time::Duration = std::time::Duration::from_secs(10);
     tokio::select! {
         () = bridge.interrupted() => {}
+        () = tokio::time::sleep(LONGEST_SWEEP) => {
+            warn("leases of earlier runs may still be held; `bridge sweep` takes the time for them");
+        }
         swept = bridge.sweep(std::slice::from_ref(project)) => match swept {
             Ok(swept) => super::leases::tell_swept(&swept),
             Err(error) => warn(format_args!("the sweep failed: {error}")),

@@ -17,7 +17,7 @@ pub struct Marker {
     pub key: String,
     /// The run that took it out.
     pub run: Handle,
-    /// Its lessor's [kind](super::Lessor::kind).
+    /// Its lessor's [kind](crate::lease::Lessor::kind).
     pub kind: String,
     /// Where it was taken out. A sweep never gives it back anywhere else.
     pub place: Place,
@@ -27,6 +27,13 @@ pub struct Marker {
     pub id: Value,
     /// What it takes to give it back.
     pub revocation: Revocation,
+    /// A digest of its lessor's [recipe](crate::lease::Lessor::recipe), if that has one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub recipe: Option<String>,
+    /// Twelve bits of a digest of the project's secrets: enough to notice that they have changed,
+    /// and too few to recover them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub secrets_tag: Option<String>,
     /// When it was asked for.
     pub marked_at: Timestamp,
     /// Whether the lessor has said that it exists. Until then, the request may still land.
@@ -51,6 +58,8 @@ impl Marker {
             who: Identity::default(),
             id: Value::Null,
             revocation: Revocation::ByKey,
+            recipe: None,
+            secrets_tag: None,
             marked_at: at,
             confirmed: false,
             problem: None,
@@ -115,7 +124,7 @@ pub enum Ending {
     GivenBack,
     /// It never came to be.
     NeverIssued,
-    /// The request for it failed without giving an id, so there was nothing to revoke it by.
+    /// Only in records of format 1: its request failed without giving an id. It is now `Held`.
     Unconfirmed,
     /// It cannot be revoked, and will expire.
     LeftToExpire,

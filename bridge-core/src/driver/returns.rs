@@ -13,6 +13,18 @@ impl Services {
         }
     }
 
+    /// Notes an ending that its run may have failed to.
+    pub(crate) async fn note_return_once(
+        &self,
+        run: Handle,
+        ended: &Return,
+    ) -> Result<(), StoreError> {
+        if self.noted_returns(run, &ended.key).await?.contains(ended) {
+            return Ok(());
+        }
+        self.note_return(run, ended).await
+    }
+
     /// Notes once that a lease is held, and returns how it stands. Someone else may have given it
     /// back meanwhile, and then that must stay the last word.
     pub(crate) async fn note_held(&self, run: Handle, held: Return) -> Result<Return, StoreError> {

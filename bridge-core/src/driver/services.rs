@@ -8,7 +8,7 @@ use super::{Accounts, ActiveRuns, Meters};
 use crate::base::{Clock, Handle, Scrubber, Secret, StoreError};
 use crate::data::{Entry, Event, EventKind, Record};
 use crate::define::Project;
-use crate::ports::{Album, Blobs, HeldLeases, RunRecorder, Scope, Site, Store};
+use crate::ports::{Album, Blobs, HeldLeases, RunRecorder, Scope, Site, Store, Unsettled};
 
 /// How far a subscriber may fall behind.
 pub(crate) const EVENTS_KEPT: usize = 4096;
@@ -22,6 +22,7 @@ pub(crate) struct Services {
     pub(crate) clock: Clock,
     pub(crate) active: ActiveRuns,
     pub(crate) accounts: Accounts,
+    pub(crate) unsettled: Unsettled,
     pub(crate) meters: Meters,
     pub(crate) events: broadcast::Sender<Event>,
 }
@@ -67,7 +68,8 @@ impl Services {
         secrets: Arc<std::collections::BTreeMap<String, Secret>>,
         scrubber: Scrubber,
     ) -> Site {
-        let holdings = HeldLeases::new(run, project.place(), self.store.clone(), self.clock);
+        let holdings = HeldLeases::new(run, project.place(), self.store.clone(), self.clock)
+            .in_bridge(Arc::clone(project.integration().target()), self.unsettled.clone());
         Site::within(Scope::new(holdings, scrubber), project.shared_address(), secrets)
     }
 

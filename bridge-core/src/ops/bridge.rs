@@ -11,7 +11,7 @@ use crate::define::Project;
 use crate::driver::{
     Accepted, Accounts, ActiveRuns, CleanupThread, EVENTS_KEPT, Meters, Order, Running, Services,
 };
-use crate::ports::{Blobs, MemoryBlobs, MemoryStore, PREFIX, RunRecorder, Store};
+use crate::ports::{Blobs, MemoryBlobs, MemoryStore, PREFIX, RunRecorder, Store, Unsettled};
 
 /// Runs plans and keeps their records. Cheap to clone; two bridges can share a process.
 ///
@@ -49,6 +49,7 @@ impl Bridge {
             clock: Clock::default(),
             active: ActiveRuns::default(),
             accounts: Accounts::default(),
+            unsettled: Unsettled::default(),
             meters: Meters::default(),
             events: broadcast::Sender::new(EVENTS_KEPT),
         })

@@ -34,7 +34,10 @@ impl Credentials for Gitea {
     }
 
     async fn revoke(&self, site: &Site, lease: &Lease) -> Result<(), Fault> {
-        found(self.tokens(site, lease, Method::DELETE)?.segment(&lease.key)).await.map(drop)
+        if found(self.tokens(site, lease, Method::DELETE)?.segment(&lease.key)).await?.is_none() {
+            site.scope().note_not_found(lease);
+        }
+        Ok(())
     }
 }
 

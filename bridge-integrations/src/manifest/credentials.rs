@@ -7,7 +7,7 @@ use bridge_core::capability::{self, Issued, Site};
 use bridge_core::check::Path;
 use bridge_core::file::{Section, duration};
 use bridge_core::lease::{Lease, Revocation};
-use bridge_core::{Fault, Refusals, async_trait};
+use bridge_core::{Fault, Refusals, Value, async_trait, json};
 use serde::Deserialize;
 
 use crate::client::{Answer, Call, StatusCode};
@@ -22,6 +22,7 @@ pub(super) struct Credentials {
     source: Source,
     revoke: Option<Step>,
     revocation: Revocation,
+    recipe: Option<String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -39,10 +40,11 @@ struct Issue {
 
 impl Credentials {
     pub(super) fn read(
-        table: &Section,
+        manifest: &Section,
         admin: &Arc<Admin>,
         refusals: &mut Refusals,
     ) -> Option<Self> {
+        let table = manifest.at("credentials");
         let Keys { lifetime } =
             table.without(["issue", "revoke"]).read_partial(refusals).unwrap_or_default();
         let known = admin.placeholders().with_actor().with(["lease.key"]);
@@ -54,7 +56,8 @@ impl Credentials {
         let issue = issue?;
         let revocation = revocation(&issue, revoke.as_ref().map(|step| &step.request), lifetime);
         let revocation = refusals.keep(revocation.map_err(|why| table.at("revoke").refuse(why)))?;
-        Some(Self { admin: Arc::clone(admin), issue, source: source?, revoke, revocation })
+        let recipe = revoke.as_ref().map(|step| recipe(manifest, admin, &step.request));
+        Some(Self { admin: Arc::clone(admin), issue, source: source?, revoke, revocation, recipe })
     }
 
     async fn send(&self, site: &Site, request: &Request, lease: &Lease) -> Result<Answer, Fault> {
@@ -65,6 +68,25 @@ impl Credentials {
         // Followed, a redirect would lose a cookie, or pass a login page off as success.
         self.admin.fetch_with(site, request, &values, Call::without_redirects).await
     }
+
+    /// A product that has just issued a credential in JSON is unlikely to deny it in a page of text.
+    fn is_gateway_page(&self, answer: &Answer, lease: &Lease) -> bool {
+        let is_page = answer.media_type().starts_with("text/") && !answer.bytes().is_empty();
+        is_page && lease.secret.is_some() && matches!(self.source, Source::Secret(_))
+    }
+}
+
+/// What the files say about a revoke, whatever their layout.
+fn recipe(manifest: &Section, admin: &Admin, revoke: &Request) -> String {
+    let tables = [
+        manifest.at("credentials").at("revoke"),
+        manifest.at("headers").at("admin"),
+        manifest.at("login"),
+    ];
+    let written = tables.map(|table| table.optional::<Value>().ok().flatten());
+    let mut recipe = json!([written, admin.settings_of(revoke)]);
+    recipe.sort_all_objects();
+    recipe.to_string()
 }
 
 /// The scarcest thing that `revoke` needs decides which crashes it covers.
@@ -97,11 +119,28 @@ impl capability::Credentials for Credentials {
         self.revocation
     }
 
+    fn recipe(&self) -> Option<String> {
+        self.recipe.clone()
+    }
+
     async fn issue(&self, site: &Site, lease: &Lease) -> Result<Issued, Fault> {
         let answer = self.send(site, &self.issue.request, lease).await?;
-        let issued = Issued::new(self.source.take(&answer, site.scope())?);
-        let Some(path) = &self.issue.keys.id else { return Ok(issued) };
-        Ok(issued.with_id(pick(&answer, path)?))
+        // A gateway that repeats a request is told that the first one has taken the name.
+        if answer.status() == StatusCode::CONFLICT && self.revocation == Revocation::ByKey {
+            return Err(Fault::product(answer.fault().to_string()).with_status(409));
+        }
+        let id = self.issue.keys.id.as_ref().map(|path| pick(&answer, path)).transpose();
+        let needs_id = self.revoke.as_ref().is_some_and(|step| step.request.uses("lease.id"));
+        match (self.source.take(&answer, site.scope()), id) {
+            (Ok(_), Err(fault)) if needs_id => Err(fault),
+            (Ok(secret), id) => Ok(Issued::new(secret).with_id(id.ok().flatten())),
+            (Err(fault), Ok(Some(id))) if needs_id && answer.status().is_success() => {
+                // The credential is of no use, but it exists, and its id revokes it.
+                _ = site.scope().confirm(lease, id).await;
+                Err(fault)
+            }
+            (Err(fault), _) => Err(fault),
+        }
     }
 
     async fn revoke(&self, site: &Site, lease: &Lease) -> Result<(), Fault> {
@@ -109,11 +148,15 @@ impl capability::Credentials for Credentials {
         let answer = self.send(site, request, lease).await?;
         let is_logout = request.headers().uses("credential");
         match answer.status() {
-            StatusCode::NOT_FOUND | StatusCode::GONE => Ok(()),
-            StatusCode::UNAUTHORIZED | StatusCode::FOUND | StatusCode::SEE_OTHER if is_logout => {
-                Ok(())
+            StatusCode::FOUND | StatusCode::SEE_OTHER if is_logout => return Ok(()),
+            StatusCode::UNAUTHORIZED if is_logout => {}
+            StatusCode::NOT_FOUND if !is_logout && self.is_gateway_page(&answer, lease) => {
+                return Err(answer.fault());
             }
-            _ => answer.success().map(drop),
+            StatusCode::NOT_FOUND | StatusCode::GONE => {}
+            _ => return answer.success().map(drop),
         }
+        site.scope().note_not_found(lease);
+        Ok(())
     }
 }

@@ -167,8 +167,8 @@ fn with_admin_side(
             integration = integration.with_retire(retire);
         }
     }
-    if let Some(table) = present(manifest, "credentials")
-        && let Some(credentials) = credentials::Credentials::read(&table, admin, refusals)
+    if manifest.at("credentials").exists()
+        && let Some(credentials) = credentials::Credentials::read(manifest, admin, refusals)
     {
         integration = integration.with_credentials(credentials);
     }

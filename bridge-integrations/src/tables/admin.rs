@@ -45,6 +45,17 @@ impl Admin {
         Self { client, secrets, settings, known, headers, login }
     }
 
+    /// The settings that decide where a request goes, and as whom.
+    pub(crate) fn settings_of(&self, request: &Request) -> Args {
+        let is_used = |name: &str| {
+            let in_login = self.login.as_ref().is_some_and(|(step, _)| step.request.uses(name));
+            request.uses(name) || self.headers.uses(name) || in_login
+        };
+        let mut settings = self.settings.clone();
+        settings.retain(|name, _| is_used(&format!("settings.{name}")));
+        settings
+    }
+
     /// What every admin request may use.
     pub(crate) fn placeholders(&self) -> Placeholders {
         self.known.clone()

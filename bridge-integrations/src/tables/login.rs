@@ -48,7 +48,15 @@ impl Source {
             }
         };
         let secret = found.filter(|text| !text.trim().is_empty()).map(Secret::new);
-        secret.inspect(|secret| scope.conceal(secret)).ok_or_else(|| lacks(answer, &wanted))
+        if let Some(secret) = secret {
+            scope.conceal(&secret);
+            return Ok(secret);
+        }
+        // A form that sets no cookie at all has turned the login down.
+        let is_refusal =
+            matches!(self, Self::Cookie(_)) && !answer.headers().contains_key(SET_COOKIE);
+        let fault = lacks(answer, &wanted);
+        Err(if is_refusal { fault.without_effect() } else { fault })
     }
 }
 

@@ -102,6 +102,10 @@ impl Credentials for Faulty<Arc<dyn Credentials>> {
         self.inner.revocation()
     }
 
+    fn recipe(&self) -> Option<String> {
+        self.inner.recipe()
+    }
+
     async fn issue(&self, site: &Site, lease: &Lease) -> Result<Issued, Fault> {
         self.faults.around(Call::Issue, self.inner.issue(site, lease)).await
     }

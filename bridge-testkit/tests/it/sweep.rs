@@ -198,3 +198,70 @@ async fn a_run_that_was_taken_for_dead_changes_nothing_on_its_record_when_it_wak
     }
     Ok(())
 }
+
+#[tokio::test]
+async fn another_project_at_the_same_address_leaves_a_lease_held() -> Result {
+    let world = World::new();
+    world.killed_at(Call::Send.before()).await?;
+    let own = world.product.project();
+    let other = bridge_core::Project::new("annex", own.integration().clone(), own.address());
+    let swept = world.observer.sweep(std::slice::from_ref(&other)).await?;
+    assert_eq!((swept.held.len(), world.product.count(Call::Revoke)), (1, 0));
+    world.observer.sweep(&[other, own]).await?;
+    world.assert_clean("").await
+}
+
+#[tokio::test]
+async fn a_project_that_now_revokes_another_way_leaves_a_lease_held() -> Result {
+    let world = World::new();
+    world.killed_at(Call::Send.before()).await?;
+    world.product.set_revocation(Revocation::Expiry { lifetime: None });
+    assert!(world.sweep().await?.held[0].to_string().contains("no longer revokes as it did"));
+    world.product.set_revocation(Revocation::ByKey);
+    world.sweep().await?;
+    world.assert_clean("").await
+}
+
+#[tokio::test]
+async fn a_lost_answer_that_leaves_nothing_to_revoke_by_is_a_held_lease() -> Result {
+    let world = World::new();
+    world.product.set_revocation(Revocation::ById);
+    let process = world.process()?;
+    process.faults.once(Call::Issue.after(), Effect::Error);
+    assert_eq!(process.run().await?.leases_held.len(), 1);
+    assert_eq!(world.product.live_credentials().len(), 1);
+    assert_eq!(world.sweep().await?.held.len(), 1);
+    Ok(())
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_product_that_hangs_is_asked_for_one_batch_only() -> Result {
+    let world = World::new();
+    for _ in 0..70 {
+        world.killed_at(Call::Send.before()).await?;
+    }
+    world.product.hang(Call::Revoke);
+    let swept = world.sweep().await?;
+    assert_eq!((swept.held.len(), swept.closed.len()), (70, 70));
+    assert_eq!(world.product.count(Call::Revoke), 32);
+    Ok(())
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_living_process_finishes_the_markers_that_its_disk_refused() -> Result {
+    for its_revoke_fails in [false, true] {
+        let world = World::new();
+        let process = world.process()?;
+        process.faults.always(Call::UpdateMarker.before(), Effect::Error);
+        process.faults.always(Call::ClearMarker.before(), Effect::Error);
+        if its_revoke_fails {
+            process.faults.always(Call::Revoke.before(), Effect::Error);
+        }
+        process.run().await?;
+        assert_eq!(process.bridge.leases().await?.len(), usize::from(its_revoke_fails));
+        process.faults.heal();
+        process.bridge.sweep(&[process.project]).await?;
+        world.assert_clean(&format!("when its revoke fails: {its_revoke_fails}")).await?;
+    }
+    Ok(())
+}

@@ -55,6 +55,12 @@ impl Site {
         &self.scope
     }
 
+    /// The value of [`Marker::secrets_tag`](crate::data::Marker::secrets_tag).
+    pub(crate) fn secrets_tag(&self) -> String {
+        let secrets: Vec<_> = self.secrets.values().map(Secret::expose).collect();
+        crate::base::digest(&secrets)[..3].to_owned()
+    }
+
     /// Gives back what its scope holds, where there is no record to note that on.
     pub(crate) async fn give_back(&self) -> Vec<crate::data::Return> {
         let returns = self.end_leases().await;

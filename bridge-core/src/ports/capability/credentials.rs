@@ -16,6 +16,12 @@ pub trait Credentials: Send + Sync + 'static {
         Revocation::ByKey
     }
 
+    /// All but the address and the secrets that decides where `revoke` goes, such as its path and
+    /// a tenant's name. A sweep revokes only while this is what it was at `issue`.
+    fn recipe(&self) -> Option<String> {
+        None
+    }
+
     /// Issues a new credential for [`Lease::who`], named [`Lease::key`] in the product.
     ///
     /// Never hand out one credential twice, and never send the request a second time.
@@ -27,6 +33,7 @@ pub trait Credentials: Send + Sync + 'static {
     /// Revokes that one credential, and leaves the actor's others alive.
     ///
     /// It may be called many times, and for a credential that was never issued: that is success.
+    /// Tell the driver of such an answer with [`Scope::note_not_found`](super::Scope::note_not_found).
     ///
     /// # Errors
     /// Any fault is retried with back-off.

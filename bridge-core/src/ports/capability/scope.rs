@@ -12,8 +12,8 @@ use crate::base::{Clock, Fault, Handle, Scrubber, Secret, catch_panic, lock};
 use crate::data::{Identity, Lease, Place};
 use crate::ports::{Film, HeldLeases, Lessor, MemoryStore};
 
-/// How long farewells may keep leases from going back.
-const FAREWELLS: Duration = Duration::from_secs(1);
+/// How long exit hooks may keep leases from going back.
+const EXIT_HOOK_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// One run's handle, state, secrets and leases. Cheap to clone.
 #[derive(Clone)]
@@ -23,7 +23,7 @@ struct Inner {
     holdings: HeldLeases,
     scrubber: Mutex<Scrubber>,
     state: Mutex<Vec<Arc<dyn Any + Send + Sync>>>,
-    farewells: Mutex<Vec<BoxFuture<'static, ()>>>,
+    exit_hooks: Mutex<Vec<BoxFuture<'static, ()>>>,
     session: Mutex<Option<String>>,
     film: Mutex<Option<Arc<dyn Film>>>,
     traceparent: OnceLock<String>,
@@ -35,7 +35,7 @@ impl Scope {
             holdings,
             scrubber: Mutex::new(scrubber),
             state: Mutex::default(),
-            farewells: Mutex::default(),
+            exit_hooks: Mutex::default(),
             session: Mutex::default(),
             film: Mutex::default(),
             traceparent: OnceLock::new(),
@@ -73,11 +73,11 @@ impl Scope {
         })
     }
 
-    /// Awaits `farewell` when the run ends, while its credential still works, for at most a second.
+    /// Awaits `hook` when the run ends, while its credential still works, for at most a second.
     ///
     /// It is a courtesy, such as closing a session. What *must* go back is a [lease](Self::lease).
-    pub fn at_end(&self, farewell: impl Future<Output = ()> + Send + 'static) {
-        lock(&self.0.farewells).push(Box::pin(farewell));
+    pub fn at_end(&self, hook: impl Future<Output = ()> + Send + 'static) {
+        lock(&self.0.exit_hooks).push(Box::pin(hook));
     }
 
     /// Keeps a secret that turned up during the run, such as a session cookie, out of the record.
@@ -110,6 +110,24 @@ impl Scope {
         self.0.holdings.confirm(&lease.key, id, None).await
     }
 
+    /// Notes that the product has swapped the run's credential for this one. It is concealed, and
+    /// gets a lease of its own if credentials are revoked by their secret. Says whether it has.
+    ///
+    /// # Errors
+    /// If the marker cannot be stored.
+    pub async fn renew(&self, secret: &Secret) -> Result<bool, Fault> {
+        self.conceal(secret);
+        self.0.holdings.renew(secret).await
+    }
+
+    /// Says, while giving a lease back, that the product answered "not found".
+    ///
+    /// A gateway says the same while its product is away. The driver then checks the product's
+    /// health and asks again, before it counts the lease as given back.
+    pub fn note_not_found(&self, lease: &Lease) {
+        self.0.holdings.note_not_found(&lease.key);
+    }
+
     /// The run's film, for a screen that has more pictures than the driver asks for.
     pub fn film(&self) -> Option<Arc<dyn Film>> {
         lock(&self.0.film).clone()
@@ -136,10 +154,10 @@ impl Scope {
     }
 
     pub(crate) async fn run_exit_hooks(&self) {
-        let farewells = std::mem::take(&mut *lock(&self.0.farewells));
-        if !farewells.is_empty() {
-            let all = join_all(farewells.into_iter().map(catch_panic));
-            _ = tokio::time::timeout(FAREWELLS, all).await;
+        let exit_hooks = std::mem::take(&mut *lock(&self.0.exit_hooks));
+        if !exit_hooks.is_empty() {
+            let all = join_all(exit_hooks.into_iter().map(catch_panic));
+            _ = tokio::time::timeout(EXIT_HOOK_TIMEOUT, all).await;
         }
     }
 

@@ -47,6 +47,7 @@ forward!(Actors {
 forward!(Retire { => async fn retire(site: &Site, who: &Identity) -> (); });
 forward!(Credentials {
     fn revocation() -> Revocation;
+    fn recipe() -> Option<String>;
     =>
     async fn issue(site: &Site, lease: &Lease) -> Issued;
     async fn revoke(site: &Site, lease: &Lease) -> ();

@@ -3,26 +3,60 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::{Instant, sleep, timeout_at};
 
 use super::Lessor;
-use crate::base::{Clock, catch_panic, later};
+use crate::base::{Clock, Fault, FaultKind, catch_panic};
 use crate::data::{Ending, Lease, Marker, Return, Revocation};
-use crate::ports::{Ledger, Site};
+use crate::ports::Site;
 
-/// How long after its first revocation an unanswered request might still land.
-const GRACE: Duration = Duration::from_secs(15 * 60);
-/// The longest that one attempt may take.
-const ATTEMPT: Duration = Duration::from_secs(8);
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(4);
+
+/// How long to go on trying to give a lease back.
+#[derive(Clone, Copy)]
+pub(crate) struct Deadline {
+    last_attempt: Instant,
+    end: Instant,
+    request_timeout: Duration,
+}
+
+impl Deadline {
+    /// A run outlasts a short restart and one lost request, and stops within 30 s.
+    pub(crate) fn of_run() -> Self {
+        Self::from_now([20, 28, 12])
+    }
+
+    /// A sweep waits for a slow answer, but not for a product to come back: the next one will try.
+    pub(crate) fn of_sweep() -> Self {
+        Self::from_now([1, 60, 25])
+    }
+
+    fn from_now(seconds: [u64; 3]) -> Self {
+        let ([last_attempt, end, request_timeout], now) =
+            (seconds.map(Duration::from_secs), Instant::now());
+        Self { last_attempt: now + last_attempt, end: now + end, request_timeout }
+    }
+
+    async fn bound<T>(self, call: impl Future<Output = Result<T, Fault>>) -> Result<T, Fault> {
+        let start = Instant::now();
+        match timeout_at(self.end.min(start + self.request_timeout), catch_panic(call)).await {
+            Ok(Ok(answer)) => answer,
+            Ok(Err(panic)) => Err(Fault::ours(format!("its lessor {panic}"))),
+            Err(_) => Err(Fault::product(format!(
+                "there was no answer within {} s",
+                start.elapsed().as_secs()
+            ))),
+        }
+    }
+}
 
 /// A lease, and all that is known about it in this process.
 #[derive(Clone)]
 pub(crate) struct HeldLease {
     pub(super) marker: Marker,
     pub(super) lease: Lease,
-    lessor: Arc<dyn Lessor>,
+    pub(super) lessor: Arc<dyn Lessor>,
     pub(super) request: Request,
 }
 
@@ -31,10 +65,8 @@ pub(crate) struct HeldLease {
 pub(crate) enum Request {
     /// It was not sent, or was turned down.
     WithoutEffect,
-    /// It ended in a fault, and may have acted.
-    Failed,
-    /// It may still be on its way.
-    Unanswered,
+    /// It may have acted, or may still be on its way.
+    InDoubt,
 }
 
 impl HeldLease {
@@ -42,8 +74,8 @@ impl HeldLease {
         Self { lease: marker.lease(), marker, lessor, request }
     }
 
-    /// Gives the lease back, retrying until `deadline`. The caller then has to [`settle`] it.
-    pub(crate) async fn give_back(&self, site: &Site, clock: Clock, deadline: Instant) -> Return {
+    /// Gives the lease back, retrying until `deadline`. The caller then has to settle it.
+    pub(crate) async fn give_back(&self, site: &Site, clock: Clock, deadline: Deadline) -> Return {
         match self.end(site, deadline).await {
             Ok(ending) => Return::new(&self.marker, ending, clock.now()),
             Err(problem) => Return {
@@ -53,7 +85,7 @@ impl HeldLease {
         }
     }
 
-    async fn end(&self, site: &Site, deadline: Instant) -> Result<Ending, String> {
+    async fn end(&self, site: &Site, deadline: Deadline) -> Result<Ending, String> {
         let (Marker { confirmed, revocation, .. }, Lease { key, id, secret, .. }) =
             (&self.marker, &self.lease);
         let lost = match revocation {
@@ -68,50 +100,46 @@ impl HeldLease {
             },
             _ => return self.revoke(site, deadline).await.map(|()| Ending::GivenBack),
         };
-        if !confirmed && self.request == Request::Failed {
-            return Ok(Ending::Unconfirmed);
-        }
+        let doubt = if *confirmed { "" } else { "the request for it may have succeeded, and " };
         Err(format!(
-            "revoking it takes {lost}, which is not known; remove it in the product, \
+            "{doubt}revoking it takes {lost}, which is not known; remove it in the product, \
              then run `bridge leases --forget {key}`"
         ))
     }
 
-    async fn revoke(&self, site: &Site, deadline: Instant) -> Result<(), String> {
+    async fn revoke(&self, site: &Site, deadline: Deadline) -> Result<(), String> {
         let mut pause = FIRST_PAUSE;
         loop {
-            let attempt = catch_panic(async { self.lessor.give_back(site, &self.lease).await });
-            let problem = match timeout(ATTEMPT, attempt).await {
-                Ok(Ok(Ok(()))) => return Ok(()),
-                Ok(Ok(Err(fault))) => fault.to_string(),
-                Ok(Err(panic)) => format!("its lessor {panic}"),
-                Err(_) => format!("there was no answer within {} s", ATTEMPT.as_secs()),
-            };
-            if Instant::now() + pause >= deadline {
-                return Err(problem);
+            let Err(fault) = self.attempt(site, deadline).await else { return Ok(()) };
+            let is_hopeless = fault.kind() == FaultKind::NotFound;
+            if is_hopeless || Instant::now() + pause >= deadline.last_attempt {
+                return Err(fault.to_string());
             }
             sleep(pause).await;
             pause = LONGEST_PAUSE.min(pause * 2);
         }
     }
-}
 
-/// Brings the ledger up to date with how a lease ended.
-///
-/// Put the ending on the record first: once the marker is gone, no sweep can make up for that.
-pub(crate) async fn settle(mut marker: Marker, ended: &Return, ledger: &dyn Ledger) {
-    marker.problem.clone_from(&ended.problem);
-    let stays = match ended.ending {
-        Ending::GivenBack if !marker.confirmed => {
-            ended.at < *marker.grace_until.get_or_insert_with(|| later(ended.at, GRACE))
+    /// A gateway also answers "not found" while its product is away. So that answer counts only
+    /// between two health checks that pass.
+    async fn attempt(&self, site: &Site, deadline: Deadline) -> Result<(), Fault> {
+        let (holdings, key) = (site.scope().holdings(), &self.lease.key);
+        for _ in 0..2 {
+            let answer = deadline.bound(async { self.lessor.give_back(site, &self.lease).await });
+            let (answer, not_found) = (answer.await, holdings.take_not_found(key));
+            if answer.is_err() || !not_found {
+                return answer;
+            }
+            if self.marker.secrets_tag.as_ref().is_some_and(|tag| *tag != site.secrets_tag()) {
+                return Err(Fault::ours(format!(
+                    "it was not found, but it was taken out under other secrets, perhaps another \
+                     tenant's; sweep with those, or if it is gone run `bridge leases --forget {key}`"
+                )));
+            }
+            deadline.bound(holdings.check_health(site)).await.map_err(|fault| {
+                fault.context("it was not found, which may be a gateway's answer")
+            })?;
         }
-        _ => ended.is_held(),
-    };
-    // If this write fails the marker stays as it was, and a sweep revokes once more.
-    let write = async {
-        if stays { ledger.update(&marker).await } else { ledger.clear(&marker.key).await }
-    };
-    if !matches!(timeout(ATTEMPT, catch_panic(write)).await, Ok(Ok(Ok(())))) {
-        tracing::warn!(lease = marker.key, "the ledger could not be updated");
+        Ok(())
     }
 }

@@ -1,23 +1,21 @@
 //! The leases of one run.
 
+use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use futures::FutureExt as _;
 use futures::future::{BoxFuture, Shared, join_all};
 use serde_json::Value;
-use tokio::time::{Instant, timeout};
+use tokio::time::timeout;
 
-use super::give_back::{HeldLease, Request, settle};
-use super::{CredentialLessor, Lessor};
+use super::{CredentialLessor, Deadline, HeldLease, Lessor, Request, Unsettled, recipe_digest};
 use crate::base::{Clock, Fault, Handle, Secret, catch_panic, lock};
-use crate::data::{Identity, Lease, Marker, Place, Return};
-use crate::ports::{Credentials, Ledger, Site};
+use crate::data::{Identity, Lease, Marker, Place, Return, Revocation};
+use crate::ports::{Credentials, Ledger, Site, Target};
 
 /// How long a run that is ending waits for the answer to an issue request.
 const LAST_ANSWER: Duration = Duration::from_secs(8);
-/// When a run makes its last attempt to give a lease back. With that attempt, it is under 30 s.
-const PATIENCE: Duration = Duration::from_secs(20);
 
 type Issuing = Shared<BoxFuture<'static, Result<Lease, Fault>>>;
 
@@ -27,6 +25,9 @@ pub(crate) struct HeldLeases {
     place: Place,
     ledger: Arc<dyn Ledger>,
     clock: Clock,
+    /// Tells the product's "not found" from a gateway's.
+    target: Option<Arc<dyn Target>>,
+    left_to_sweeps: Unsettled,
     state: Mutex<State>,
 }
 
@@ -37,11 +38,17 @@ struct State {
     returned: Vec<Return>,
     unsettled: Vec<(Marker, Return)>,
     issuing: Vec<Issuing>,
+    not_found: BTreeSet<String>,
 }
 
 impl HeldLeases {
     pub(crate) fn new(run: Handle, place: Place, ledger: Arc<dyn Ledger>, clock: Clock) -> Self {
-        Self { run, place, ledger, clock, state: Mutex::default() }
+        let (left_to_sweeps, state) = Default::default();
+        Self { run, place, ledger, clock, target: None, left_to_sweeps, state }
+    }
+
+    pub(crate) fn in_bridge(self, target: Arc<dyn Target>, left_to_sweeps: Unsettled) -> Self {
+        Self { target: Some(target), left_to_sweeps, ..self }
     }
 
     pub(crate) fn run(&self) -> Handle {
@@ -54,18 +61,27 @@ impl HeldLeases {
         lessor: Arc<dyn Lessor>,
         who: Identity,
     ) -> Result<Lease, Fault> {
+        self.mark_with(lessor, |marker| Marker { who, ..marker }).await
+    }
+
+    async fn mark_with(
+        &self,
+        lessor: Arc<dyn Lessor>,
+        complete: impl FnOnce(Marker) -> Marker,
+    ) -> Result<Lease, Fault> {
         let (kind, revocation) = (lessor.kind().to_owned(), lessor.revocation());
+        let recipe = recipe_digest(&*lessor);
         let marker = {
             let mut state = lock(&self.state);
             state.minted += 1;
             let key = format!("bridge-{}-{}", self.run.as_str().to_lowercase(), state.minted);
             let marker = Marker::new(&key, self.run, &kind, self.place.clone(), self.clock.now());
-            let marker = Marker { who, revocation, ..marker };
+            let marker = complete(Marker { revocation, recipe, ..marker });
             state.held.push(HeldLease::new(marker.clone(), lessor, Request::WithoutEffect));
             marker
         };
         self.ledger.mark(&marker).await.map_err(unstored)?;
-        self.change(&marker.key, |holding| holding.request = Request::Unanswered);
+        self.change(&marker.key, |holding| holding.request = Request::InDoubt);
         Ok(marker.lease())
     }
 
@@ -95,8 +111,9 @@ impl HeldLeases {
         credentials: &Arc<dyn Credentials>,
         who: &Identity,
     ) -> Result<Lease, Fault> {
-        let lease =
-            self.mark(CredentialLessor::shared(Arc::clone(credentials)), who.clone()).await?;
+        let (who, secrets_tag) = (who.clone(), Some(site.secrets_tag()));
+        let lessor = CredentialLessor::shared(Arc::clone(credentials));
+        let lease = self.mark_with(lessor, |marker| Marker { who, secrets_tag, ..marker }).await?;
         // The request outlives this future, so that a run which is stopped now still hears the
         // answer, and does not revoke before the credential exists.
         let issuing = request(site.clone(), Arc::clone(credentials), lease).boxed().shared();
@@ -104,11 +121,24 @@ impl HeldLeases {
         issuing.await
     }
 
+    /// Takes out a lease on a credential that replaced the run's, if a log-out revokes it.
+    pub(crate) async fn renew(&self, secret: &Secret) -> Result<bool, Fault> {
+        let ends_by_logout = |held: &&HeldLease| {
+            held.lease.secret.is_some()
+                && matches!(held.marker.revocation, Revocation::BySecret { .. })
+        };
+        let Some(old) = lock(&self.state).held.iter().find(ends_by_logout).cloned() else {
+            return Ok(false);
+        };
+        let lease = self.mark(old.lessor, old.lease.who).await?;
+        self.confirm(&lease.key, old.lease.id, Some(secret.clone())).await.map(|()| true)
+    }
+
     /// Gives everything back, and says how each lease ended. It may be called again.
     ///
     /// The markers stay until [`settle`](Self::settle).
     pub(crate) async fn give_back(&self, site: &Site) -> Vec<Return> {
-        let deadline = Instant::now() + PATIENCE;
+        let deadline = Deadline::of_run();
         let issuing = lock(&self.state).issuing.clone();
         if !issuing.is_empty() {
             _ = timeout(LAST_ANSWER, join_all(issuing)).await;
@@ -131,9 +161,25 @@ impl HeldLeases {
     /// Tells the ledger how the leases ended. It may be called again.
     pub(crate) async fn settle(&self) {
         let unsettled = lock(&self.state).unsettled.clone();
-        let settling = unsettled.iter().map(|(it, ended)| settle(it.clone(), ended, &*self.ledger));
+        let settling = unsettled.iter().map(|(marker, ended)| {
+            self.left_to_sweeps.settle(marker.clone(), ended, &*self.ledger)
+        });
         join_all(settling).await;
         lock(&self.state).unsettled.clear();
+    }
+
+    pub(crate) fn note_not_found(&self, key: &str) {
+        lock(&self.state).not_found.insert(key.to_owned());
+    }
+
+    pub(super) fn take_not_found(&self, key: &str) -> bool {
+        lock(&self.state).not_found.remove(key)
+    }
+
+    pub(super) async fn check_health(&self, site: &Site) -> Result<(), Fault> {
+        let Some(target) = &self.target else { return Ok(()) };
+        let health = target.health(site).await?;
+        if health.up { Ok(()) } else { Err(Fault::product(health.detail)) }
     }
 
     fn change(&self, key: &str, change: impl FnOnce(&mut HeldLease)) -> Option<Marker> {
@@ -152,8 +198,9 @@ async fn request(
     let (scope, holdings) = (site.scope(), site.scope().holdings());
     let asking = async {
         let issued = credentials.issue(&site, &lease).await.inspect_err(|fault| {
-            let end = if fault.may_have_acted() { Request::Failed } else { Request::WithoutEffect };
-            holdings.change(&lease.key, |holding| holding.request = end);
+            if !fault.may_have_acted() {
+                holdings.change(&lease.key, |holding| holding.request = Request::WithoutEffect);
+            }
         })?;
         scope.conceal(&issued.secret);
         let lease = Lease { id: issued.id, secret: Some(issued.secret), ..lease.clone() };

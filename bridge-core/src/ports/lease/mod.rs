@@ -2,6 +2,7 @@
 
 mod give_back;
 mod holdings;
+mod unsettled;
 
 use std::sync::Arc;
 
@@ -9,8 +10,9 @@ use async_trait::async_trait;
 
 pub(crate) use give_back::*;
 pub(crate) use holdings::*;
+pub(crate) use unsettled::*;
 
-use crate::base::Fault;
+use crate::base::{Fault, digest};
 use crate::data::{Lease, Revocation};
 use crate::ports::{Credentials, Site};
 
@@ -25,13 +27,25 @@ pub trait Lessor: Send + Sync + 'static {
         Revocation::ByKey
     }
 
+    /// All but the address and the secrets that decides where `give_back` goes. A sweep gives a
+    /// lease back only while this is what it was when the lease was taken out.
+    fn recipe(&self) -> Option<String> {
+        None
+    }
+
     /// Gives the thing back. One that is already gone, or never came to be, counts as given back.
     ///
     /// After a kill, another process calls this with only what the marker holds.
     ///
     /// # Errors
-    /// Any fault is retried with back-off.
+    /// A fault is retried with back-off. One of the kind [`NotFound`](crate::FaultKind::NotFound)
+    /// says that the lessor cannot tell which thing it is, and leaves the lease held at once.
     async fn give_back(&self, site: &Site, lease: &Lease) -> Result<(), Fault>;
+}
+
+/// A lessor's recipe as a marker has it.
+pub(crate) fn recipe_digest(lessor: &dyn Lessor) -> Option<String> {
+    lessor.recipe().map(|recipe| digest(&[&recipe])[..16].to_owned())
 }
 
 /// [`Credentials`] as a lessor.
@@ -51,6 +65,10 @@ impl Lessor for CredentialLessor {
 
     fn revocation(&self) -> Revocation {
         self.0.revocation()
+    }
+
+    fn recipe(&self) -> Option<String> {
+        self.0.recipe()
     }
 
     async fn give_back(&self, site: &Site, lease: &Lease) -> Result<(), Fault> {
