@@ -5,6 +5,7 @@
 /// An agent returns [`Action`]s as data and never holds a capability, so whatever it asks for goes
 /// through the gate. It is never shown the checks or a secret.
 pub mod agent {
+    pub use crate::data::ScriptStep;
     pub use crate::data::{
         Action, Answer, Briefing, Claim, Disclosure, Move, Observation, Price, Profile, Script,
         Usage,
@@ -207,4 +208,10 @@ pub mod store {
 pub mod voice {
     pub use crate::data::Audio;
     pub use crate::ports::{Call, Ear, Listener, Mouth, Speaker, Turns};
+}
+
+/// Actors that your own code directs: a [`Session`](session::Session) for one, call by call, and a
+/// [`Procedure`](session::Procedure) for several as one job.
+pub mod session {
+    pub use crate::ports::{Procedure, Response, Session, Team, Undo};
 }

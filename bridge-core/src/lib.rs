@@ -64,4 +64,4 @@ pub use facade::*;
 pub use ops::{
     Batch, Bridge, Builder, Declined, Intake, Probe, Queue, Retired, Roster, Shift, Tally,
 };
-pub use ports::Integration;
+pub use ports::{Integration, Session};

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Args, Artifact, Reply, ToolResult, Usage};
+use super::{Args, Artifact, Check, Reply, Subject, ToolResult, Usage, Which, is_command};
 use crate::data::{Audio, View};
 
 /// Something an agent wants done.
@@ -23,6 +23,10 @@ pub enum Action {
         /// The sound.
         audio: Audio,
     },
+    /// Approves or denies what the product has asked approval for. Needs `conversation.say`.
+    Approve(bool),
+    /// Changes the actor's role while its credential lives. It must be one of the actor's roles.
+    SetRole(String),
     /// Calls a tool. Needs that tool.
     Call {
         /// The tool's name.
@@ -83,17 +87,36 @@ impl Action {
     }
 
     pub(crate) fn reaches_product(&self) -> bool {
-        self.needs().is_some()
+        self.needs().is_some() || matches!(self, Self::SetRole(_))
+    }
+
+    pub(crate) fn is_device_command(&self) -> bool {
+        matches!(self, Self::Call { tool, .. } if is_command(tool))
+    }
+
+    /// A check on this action's step. One without a subject reads the step's own answer.
+    pub(crate) fn resolve(&self, check: &Check) -> Check {
+        let mut check = check.clone();
+        check.subject = match (check.subject, self) {
+            (Subject::Step, _) if self.is_device_command() => Subject::Screen,
+            (Subject::Step, Self::Call { tool, .. }) => Subject::Result(tool.clone()),
+            (Subject::Step, _) if self.needs() == Some(crate::base::SAY) => {
+                Subject::Reply(Which::Last)
+            }
+            (subject, _) => subject,
+        };
+        check
     }
 
     /// The name that must be granted for it.
     #[deny(clippy::wildcard_enum_match_arm)]
     pub(crate) fn needs(&self) -> Option<&str> {
         match self {
-            Self::Say { .. } | Self::Speak { .. } => Some(crate::base::SAY),
+            Self::Say { .. } | Self::Speak { .. } | Self::Approve(_) => Some(crate::base::SAY),
             Self::Call { tool, .. } => Some(tool),
             Self::Artifact(_) => Some(crate::base::PUBLISH),
-            Self::Finding(_)
+            Self::SetRole(_)
+            | Self::Finding(_)
             | Self::Report(_)
             | Self::Note(_)
             | Self::Think(_)

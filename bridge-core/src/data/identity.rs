@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::base::digest;
+use crate::base::{Handle, digest};
 
 /// An actor as the product knows it.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -32,6 +32,13 @@ impl Identity {
         let hash = digest(&[project, actor]);
         let login = format!("bridge-{}-{}", crate::base::slug(actor, 24, "actor"), &hash[..6]);
         Self { name: actor.to_owned(), login, role: role.map(str::to_owned), id: Value::Null }
+    }
+
+    /// The identity of a `fresh` actor in one run.
+    pub(crate) fn fresh(project: &str, actor: &str, role: Option<&str>, run: Handle) -> Self {
+        let hash = digest(&[project, actor, run.as_str()]);
+        let login = format!("bridge-{}-{}", crate::base::slug(actor, 20, "actor"), &hash[..10]);
+        Self { login, ..Self::new(project, actor, role) }
     }
 
     /// The same identity with the product's id.

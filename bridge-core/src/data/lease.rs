@@ -8,6 +8,11 @@ use serde_json::Value;
 use super::Identity;
 use crate::base::{Secret, duration};
 
+// The kinds of lease that the driver itself takes out. Markers store these names.
+pub(crate) const CREDENTIAL: &str = "credential";
+pub(crate) const UNDO: &str = "undo";
+pub(crate) const ACCOUNT: &str = "account";
+
 /// One thing on loan.
 #[derive(Debug, Clone)]
 #[non_exhaustive]

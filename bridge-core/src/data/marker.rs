@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Identity, Lease, Revocation};
+use super::{ACCOUNT, Identity, Lease, Revocation, UNDO};
 use crate::base::Handle;
 
 /// All that another process needs to give a lease back. It holds no secret.
@@ -151,6 +151,9 @@ impl fmt::Display for Return {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} {} ", self.kind, self.key)?;
         f.write_str(match (self.ending, self.revocation) {
+            (Ending::GivenBack, _) if self.kind == UNDO => "was made",
+            (Ending::Held, _) if self.kind == UNDO => "is still to be made",
+            (Ending::GivenBack, _) if self.kind == ACCOUNT => "was retired",
             (Ending::GivenBack, Revocation::ById) => "was given back by id",
             (Ending::GivenBack, Revocation::BySecret { .. }) => "was given back by logging out",
             (Ending::GivenBack, _) => "was given back by key",

@@ -9,15 +9,16 @@ use std::sync::Arc;
 use super::{Actor, DevicePlan, Grant, Project};
 use crate::base::{Ceiling, Fault, PUBLISH, SAY, excerpt, suggest};
 use crate::data::{
-    Action, Args, Artifact, Audio, Command, Deed, Signature, ToolResult, is_command,
+    Action, Args, Artifact, Audio, Command, Deed, Identity, Signature, ToolResult, is_command,
 };
-use crate::ports::{Channel, Integration, Screen, Tools, Visit};
+use crate::ports::{Actors, Channel, Integration, Screen, Site, Tools, Visit};
 
 pub(crate) struct Gate {
     grant: Arc<Grant>,
     project: Project,
     devices: DevicePlan,
     keeps_notes: bool,
+    roles: Vec<String>,
 }
 
 /// Something that the gate has let through. It can be read and sent, and never changed.
@@ -26,6 +27,8 @@ pub(crate) struct Admitted<T>(T);
 /// What is to be done about an action that the gate has let through.
 pub(crate) enum Dispatch {
     Message(Admitted<Utterance>),
+    Approval(Admitted<Approval>),
+    Role(Admitted<Role>),
     Call(Admitted<ToolRequest>),
     Command(Admitted<DeviceCall>),
     Publish(Admitted<Artifact>),
@@ -40,6 +43,15 @@ pub(crate) struct Utterance {
     pub(crate) to: Option<String>,
     /// The agent's own sound for it, if the agent has a voice.
     pub(crate) audio: Option<Audio>,
+}
+
+pub(crate) struct Approval {
+    pub(crate) approved: bool,
+}
+
+pub(crate) struct Role {
+    pub(crate) name: String,
+    actors: Arc<dyn Actors>,
 }
 
 pub(crate) struct ToolRequest {
@@ -72,6 +84,7 @@ impl Gate {
             project: project.clone(),
             devices: devices.clone(),
             keeps_notes: actor.keeps_notes,
+            roles: actor.roles.iter().chain(&actor.role).cloned().collect(),
         }
     }
 
@@ -79,7 +92,8 @@ impl Gate {
         &self.grant
     }
 
-    pub(crate) fn admit(&self, action: Action) -> Result<Dispatch, Refused> {
+    /// With `unchecked`, a tool's arguments need not fit its schema.
+    pub(crate) fn admit(&self, action: Action, unchecked: bool) -> Result<Dispatch, Refused> {
         let refuse = |name: &str, reason| Refused { action: excerpt(name), reason };
         let message = |utterance| {
             self.admit_message(utterance).map(Dispatch::Message).map_err(|why| refuse(SAY, why))
@@ -93,13 +107,21 @@ impl Gate {
                 .admit_command(&tool, args)
                 .map(Dispatch::Command)
                 .map_err(|why| refuse(&tool, why)),
-            Action::Call { tool, args } => {
-                self.admit_call(&tool, args).map(Dispatch::Call).map_err(|why| refuse(&tool, why))
-            }
+            Action::Call { tool, args } => self
+                .admit_call(&tool, args, unchecked)
+                .map(Dispatch::Call)
+                .map_err(|why| refuse(&tool, why)),
             Action::Artifact(artifact) => self
                 .admit_artifact(artifact)
                 .map(Dispatch::Publish)
                 .map_err(|why| refuse(PUBLISH, why)),
+            Action::Approve(approved) => self
+                .require(SAY)
+                .map(|()| Dispatch::Approval(Admitted(Approval { approved })))
+                .map_err(|why| refuse(SAY, why)),
+            Action::SetRole(role) => {
+                self.admit_role(role).map(Dispatch::Role).map_err(|why| refuse("role", why))
+            }
             Action::Note(text) if self.keeps_notes => Ok(Dispatch::Note(text)),
             Action::Note(_) => Err(refuse("note", "this actor keeps no notes".to_owned())),
             Action::Malformed { tool, problem } => Err(refuse(&tool, problem)),
@@ -132,10 +154,13 @@ impl Gate {
         &self,
         tool: &str,
         args: Args,
+        unchecked: bool,
     ) -> Result<Admitted<ToolRequest>, String> {
         let signature = self.signature(tool, &args)?;
         let tools = self.project.integration().tools().ok_or("the integration has no tools")?;
-        tools.validate(signature, &args)?;
+        if !unchecked {
+            tools.validate(signature, &args)?;
+        }
         Ok(Admitted(ToolRequest { tool: tool.to_owned(), args, tools: Arc::clone(tools) }))
     }
 
@@ -150,6 +175,19 @@ impl Gate {
             device.scheme.permit_open(&device.wanted, url)?;
         }
         Ok(Admitted(DeviceCall { tool: tool.to_owned(), args, command }))
+    }
+
+    fn admit_role(&self, name: String) -> Result<Admitted<Role>, String> {
+        if !self.roles.contains(&name) {
+            let hint = suggest(&name, &self.roles);
+            return Err(format!(
+                "the role `{}` is not in the actor's `roles`; {hint}",
+                excerpt(&name)
+            ));
+        }
+        let actors =
+            self.project.integration().actors().ok_or("the integration has no accounts")?;
+        Ok(Admitted(Role { name, actors: Arc::clone(actors) }))
     }
 
     fn admit_artifact(&self, artifact: Artifact) -> Result<Admitted<Artifact>, String> {
@@ -199,6 +237,18 @@ impl Admitted<Utterance> {
         over: Option<&Audio>,
     ) -> Result<(), Fault> {
         channel.speak(&self.text, audio, over).await
+    }
+}
+
+impl Admitted<Approval> {
+    pub(crate) async fn send(&self, channel: &mut dyn Channel) -> Result<(), Fault> {
+        channel.approve(self.approved).await
+    }
+}
+
+impl Admitted<Role> {
+    pub(crate) async fn send(&self, site: &Site, who: &Identity) -> Result<(), Fault> {
+        self.actors.align(site, &Identity { role: Some(self.name.clone()), ..who.clone() }).await
     }
 }
 

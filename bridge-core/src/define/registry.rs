@@ -8,10 +8,12 @@ use indexmap::IndexMap;
 
 use crate::base::{Refusals, suggest};
 use crate::define::Section;
-use crate::ports::{Agent, Camera, Evaluator, Integration, Listener, Scheme, Speaker};
+use crate::ports::{Agent, Camera, Evaluator, Integration, Listener, Procedure, Scheme, Speaker};
 
 type Build = dyn Fn(&Setup) -> Result<Integration, Refusals> + Send + Sync;
 type ReadManifest = dyn Fn(&Section, &Setup) -> Result<Integration, Refusals> + Send + Sync;
+type BuildProcedure =
+    dyn Fn(&Section, &Section) -> Result<Arc<dyn Procedure>, Refusals> + Send + Sync;
 type Providers<T> =
     IndexMap<String, Arc<dyn Fn(&Section) -> Result<Arc<T>, Refusals> + Send + Sync>>;
 
@@ -23,6 +25,7 @@ type Providers<T> =
 pub struct Registry {
     integrations: Vec<Entry>,
     manifests: Option<Arc<ReadManifest>>,
+    procedures: IndexMap<String, Arc<BuildProcedure>>,
     agents: Providers<dyn Agent>,
     evaluators: Providers<dyn Evaluator>,
     devices: Providers<dyn Scheme>,
@@ -125,6 +128,20 @@ impl Registry {
         build: impl Fn(&Section) -> Result<A, Refusals> + Send + Sync + 'static,
     ) -> Self {
         self.agents.insert(provider.to_owned(), Arc::new(move |table| Ok(Arc::new(build(table)?))));
+        self
+    }
+
+    /// Adds a key by which a job names a [`Procedure`], such as `explore = { for = "10m" }`. `build`
+    /// gets that key of the job, and the project's table of the same name, which need not exist.
+    pub fn with_procedure<P: Procedure>(
+        mut self,
+        key: &str,
+        build: impl Fn(&Section, &Section) -> Result<P, Refusals> + Send + Sync + 'static,
+    ) -> Self {
+        self.procedures.insert(
+            key.to_owned(),
+            Arc::new(move |job, project| Ok(Arc::new(build(job, project)?))),
+        );
         self
     }
 
@@ -237,6 +254,20 @@ impl Registry {
             Some((name.to_ascii_lowercase(), refusals.keep(built)?))
         };
         self.devices.keys().cloned().chain(own).filter_map(build).collect()
+    }
+
+    pub(crate) fn procedure_keys(&self) -> impl Iterator<Item = &String> {
+        self.procedures.keys()
+    }
+
+    /// The procedure that a job names, if it does.
+    pub(crate) fn procedure(
+        &self,
+        job: &Section,
+        project: &Section,
+    ) -> Result<Option<Arc<dyn Procedure>>, Refusals> {
+        let named = self.procedures.iter().find(|(key, _)| job.at(key).exists());
+        named.map(|(key, build)| build(&job.at(key), &project.at(key))).transpose()
     }
 
     pub(crate) fn camera(&self) -> Option<Arc<dyn Camera>> {

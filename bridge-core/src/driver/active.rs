@@ -26,8 +26,16 @@ pub(crate) struct ActiveRuns {
 }
 
 impl ActiveRuns {
-    pub(crate) fn enter(&self, run: Handle) -> CancellationToken {
-        lock(&self.runs).entry(run).or_insert_with(|| self.all.child_token()).clone()
+    /// A run that is a part of another is cancelled with that.
+    pub(crate) fn enter(
+        &self,
+        run: Handle,
+        parent: Option<&CancellationToken>,
+    ) -> CancellationToken {
+        lock(&self.runs)
+            .entry(run)
+            .or_insert_with(|| parent.unwrap_or(&self.all).child_token())
+            .clone()
     }
 
     pub(crate) fn leave(&self, run: Handle) {

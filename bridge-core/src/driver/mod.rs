@@ -10,6 +10,7 @@ mod order;
 mod returns;
 mod run;
 mod services;
+mod undo;
 
 pub(crate) use accounts::*;
 pub(crate) use active::*;
@@ -18,3 +19,4 @@ pub(crate) use meter::*;
 pub use order::*;
 pub use run::*;
 pub(crate) use services::*;
+pub(crate) use undo::*;

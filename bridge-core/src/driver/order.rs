@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use tokio::sync::Semaphore;
+use tokio_util::sync::CancellationToken;
 
 use super::Meter;
 use crate::base::Handle;
@@ -32,6 +33,17 @@ pub struct Order {
     pub(crate) slots: Vec<Arc<Semaphore>>,
     /// Why it cannot run. It still leaves a record, so that nothing is dropped in silence.
     pub(crate) preset_error: Option<Stop>,
+    pub(crate) parent: Option<Parent>,
+}
+
+/// What a run takes over from the run that it is a part of.
+#[derive(Debug, Clone)]
+pub(crate) struct Parent {
+    pub(crate) run: Handle,
+    /// The run that is a part of no other. Fresh accounts belong to it.
+    pub(crate) root: Handle,
+    pub(crate) cancel: CancellationToken,
+    pub(crate) meters: Vec<Arc<Meter>>,
 }
 
 impl Order {
@@ -54,6 +66,13 @@ impl Order {
         Self { actor, row, after, device_query, seed, labels, preset_error: None, ..plan.into() }
     }
 
+    /// The order for a part of this run.
+    pub(crate) fn part(&self, plan: &Plan, parent: Parent) -> Self {
+        let device_query = self.device_query.clone().filter(|_| plan.job().device_uri.is_some());
+        let (seed, labels) = (self.seed, self.labels.clone());
+        Self { device_query, seed, labels, preset_error: None, parent: Some(parent), ..plan.into() }
+    }
+
     pub(crate) fn opening(&self, handle: Handle, at: Timestamp) -> Opening {
         let (project, job) = (self.plan.project(), self.plan.job());
         let integration = project.integration();
@@ -68,6 +87,7 @@ impl Order {
             row: self.row.clone(),
             after: self.after,
             replay_of: self.replay_of,
+            part_of: self.parent.as_ref().map(|parent| parent.run),
             device_uri: job.device_uri.clone(),
             device_query: self.device_query.clone(),
             ..Opening::new(project.name(), job.name(), self.plan.actor(self.actor).0, at)
@@ -89,6 +109,7 @@ impl From<&Plan> for Order {
             labels: Labels::new(),
             meter: None,
             slots: Vec::new(),
+            parent: None,
             preset_error: (!plan.is_single()).then(several),
         }
     }

@@ -6,11 +6,17 @@ use crate::data::{Entry, Return};
 
 impl Services {
     pub(crate) async fn note_return(&self, run: Handle, ended: &Return) -> Result<(), StoreError> {
-        match self.annotate(run, &[Entry::Lease(ended.clone())]).await {
-            // A probe has no record.
-            Err(StoreError::Unknown(_)) => Ok(()),
-            other => other,
+        let mut next = Some(run);
+        while let Some(run) = next {
+            match self.annotate(run, &[Entry::Lease(ended.clone())]).await {
+                // A probe has no record.
+                Err(StoreError::Unknown(_)) => break,
+                other => other?,
+            }
+            // A scenario's record also shows what its parts hold.
+            next = self.store.summary(run).await?.part_of;
         }
+        Ok(())
     }
 
     /// Notes an ending that its run may have failed to.

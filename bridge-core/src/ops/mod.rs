@@ -7,8 +7,10 @@ mod fleet;
 mod probe;
 mod retire;
 mod review;
+mod session;
 mod sweep;
 mod transfer;
+mod undo;
 mod vet;
 mod work;
 

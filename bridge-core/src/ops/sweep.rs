@@ -1,5 +1,6 @@
 //! Giving back what dead runs held, and closing their records.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::mem::discriminant;
 use std::sync::Arc;
@@ -11,8 +12,9 @@ use serde::Serialize;
 use tokio::time::Instant;
 
 use super::Bridge;
+use super::undo::SweptUndo;
 use crate::base::{Handle, Outcome, StoreError};
-use crate::data::{Closing, Ending, Entry, Marker, Return};
+use crate::data::{ACCOUNT, Closing, Ending, Entry, Marker, Return, UNDO};
 use crate::define::Project;
 use crate::ports::{Deadline, HeldLease, Lessor, Request, recipe_digest};
 
@@ -121,7 +123,7 @@ impl Bridge {
         // Leases on which the product always hangs must not always come first.
         fastrand::shuffle(&mut markers);
         let (mut all, mut is_unresponsive) = (Vec::new(), false);
-        for batch in markers.chunks(AT_ONCE) {
+        for batch in in_batches(markers) {
             let started = Instant::now();
             let sweep = async |marker: &Marker| match is_unresponsive {
                 true => self.leave_held(marker, "its product does not answer".to_owned()).await,
@@ -136,7 +138,7 @@ impl Bridge {
     }
 
     async fn sweep_lease(&self, marker: Marker, projects: &[Project]) -> SweptLease {
-        let (project, lessor) = match lessor_of(&marker, projects) {
+        let (project, lessor) = match lessor_of(self, &marker, projects) {
             Ok(found) => found,
             Err(problem) => return self.leave_held(&marker, problem).await,
         };
@@ -174,7 +176,10 @@ impl Bridge {
         projects: &[Project],
     ) -> Result<bool, StoreError> {
         let mut is_held = false;
-        for marker in self.store().markers().await?.into_iter().filter(|marker| marker.run == run) {
+        let runs: Vec<Handle> = self.record(run).await?.with.into_values().chain([run]).collect();
+        let own =
+            self.store().markers().await?.into_iter().filter(|marker| runs.contains(&marker.run));
+        for marker in in_batches(own.collect()).into_iter().flatten() {
             is_held |=
                 self.sweep_lease(marker, projects).await?.is_some_and(|ended| ended.is_held());
         }
@@ -212,9 +217,22 @@ impl Bridge {
     }
 }
 
+/// Credentials and the like come first. Then each scenario's undo calls follow one another, the
+/// newest first, and last go the accounts that those are made as.
+fn in_batches(markers: Vec<Marker>) -> Vec<Vec<Marker>> {
+    let (mut undos, rest): (Vec<_>, Vec<_>) =
+        markers.into_iter().partition(|marker| marker.kind == UNDO);
+    let (accounts, first): (Vec<_>, Vec<_>) =
+        rest.into_iter().partition(|marker| marker.kind == ACCOUNT);
+    undos.sort_by_key(|marker| Reverse((marker.marked_at, marker.key.len(), marker.key.clone())));
+    let batches = first.chunks(AT_ONCE).chain(undos.chunks(1)).chain(accounts.chunks(AT_ONCE));
+    batches.map(<[Marker]>::to_vec).collect()
+}
+
 /// The project and the lessor that took a lease out. Any other could be told "not found", or send
 /// nothing, while the lease lives on.
 fn lessor_of<'a>(
+    bridge: &Bridge,
     marker: &Marker,
     projects: &'a [Project],
 ) -> Result<(&'a Project, Arc<dyn Lessor>), String> {
@@ -227,6 +245,12 @@ fn lessor_of<'a>(
         let is_its = project.address() == place.address
             && project.integration().name() == place.integration
             && (project.name() == place.project || place.project.is_empty());
+        if is_its && marker.kind == UNDO {
+            return Ok((
+                project,
+                Arc::new(SweptUndo { bridge: bridge.clone(), project: project.clone() }),
+            ));
+        }
         let Some(lessor) = project.lessor(&marker.kind).filter(|_| is_its) else { continue };
         // A marker of release 0.1 has no recipe.
         let same_recipe = marker.recipe.is_none() || marker.recipe == recipe_digest(&*lessor);

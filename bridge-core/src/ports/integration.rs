@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
+use super::AccountLessor;
 use crate::ports::{
     Actors, CombinedOracle, Conversation, CredentialLessor, Credentials, Lessor, Oracle, Publish,
     Retire, Target, Tools,
@@ -262,7 +263,14 @@ impl Integration {
     /// Who takes back a kind of lease.
     pub fn lessor(&self, kind: &str) -> Option<Arc<dyn Lessor>> {
         let credentials = self.credentials.clone().map(CredentialLessor::shared);
-        credentials.into_iter().chain(self.lessors.iter().cloned()).find(|one| one.kind() == kind)
+        let accounts = self.actors.clone().zip(self.retire.clone());
+        let accounts =
+            accounts.map(|(actors, retire)| Arc::new(AccountLessor { actors, retire }) as _);
+        credentials
+            .into_iter()
+            .chain(accounts)
+            .chain(self.lessors.iter().cloned())
+            .find(|one| one.kind() == kind)
     }
 
     /// The specialist that a message without an addressee goes to, if there is no main conversation.

@@ -7,6 +7,8 @@ mod device;
 mod evaluator;
 mod integration;
 mod lease;
+mod procedure;
+mod session;
 mod store;
 mod voice;
 
@@ -17,5 +19,7 @@ pub use device::*;
 pub use evaluator::*;
 pub use integration::*;
 pub use lease::*;
+pub use procedure::*;
+pub use session::*;
 pub use store::*;
 pub use voice::*;

@@ -131,6 +131,8 @@ pub enum Flag {
     EndedBeforeTrying,
     /// The product spoke and wrote nothing, so checks read what we heard.
     ByEar,
+    /// The episode ended while the product was waiting for an approval.
+    ApprovalUnanswered,
 }
 
 impl fmt::Display for Flag {
@@ -141,6 +143,7 @@ impl fmt::Display for Flag {
             }
             Self::RoleSlip => "the tester slipped out of its role and spoke as the assistant",
             Self::EndedBeforeTrying => "the tester ended the episode before trying anything",
+            Self::ApprovalUnanswered => "the product asked for an approval, and nobody answered",
             Self::ByEar => "the product only spoke, so its words are as we heard them",
         })
     }

@@ -82,6 +82,16 @@ pub enum Deed {
         /// Milliseconds since the actor's message.
         after_ms: u64,
     },
+    /// The actor answered the product's request for approval.
+    Approved {
+        /// Whether it said yes.
+        approved: bool,
+    },
+    /// The actor's account was given another role.
+    RoleChanged {
+        /// The new role.
+        role: String,
+    },
     /// The actor called a tool.
     Called {
         /// The tool.
@@ -203,6 +213,7 @@ impl Deed {
             | Self::Published { .. } => Author::Product,
             Self::Refused { .. }
             | Self::Watchdog { .. }
+            | Self::RoleChanged { .. }
             | Self::Placed { .. }
             | Self::Leased { .. }
             | Self::Filmed { .. }
@@ -227,6 +238,7 @@ impl Deed {
                 [first, second].into_iter().for_each(clean);
             }
             Self::Published { reference: text }
+            | Self::RoleChanged { role: text }
             | Self::Placed { worker: text }
             | Self::Leased { device: text }
             | Self::Finding { text }
@@ -237,7 +249,7 @@ impl Deed {
             | Self::Broke { message: text, .. } => clean(text),
             Self::Showed { view, .. } => view.scrub(scrubber),
             Self::Filmed { problem, .. } => problem.iter_mut().for_each(clean),
-            Self::Watchdog { .. } => {}
+            Self::Watchdog { .. } | Self::Approved { .. } => {}
         }
     }
 }

@@ -161,6 +161,7 @@ impl Display for Deed {
                     .stop_ms
                     .iter()
                     .try_for_each(|ms| write!(f, "\ntalked over, it went on for {ms} ms"))?;
+                reply.calls.iter().try_for_each(|call| write!(f, "\n{call}"))?;
                 reply.extras.iter().try_for_each(|extra| write!(f, "\nand showed {extra}"))
             }
             Self::Called { tool, args, meant } => {
@@ -176,6 +177,9 @@ impl Display for Deed {
                     other => other.fmt(f),
                 }
             }
+            Self::Approved { approved: true } => f.write_str("approved it"),
+            Self::Approved { approved: false } => f.write_str("denied it"),
+            Self::RoleChanged { role } => write!(f, "was given the role {role}"),
             Self::Placed { worker } => write!(f, "taken by the worker {worker}"),
             Self::Leased { device } => write!(f, "got the device: {device}"),
             Self::Showed { view, .. } => {

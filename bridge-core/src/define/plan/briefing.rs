@@ -21,9 +21,8 @@ impl Plan {
         let habits = self.job().habits.unwrap_or(self.actor(0).1.habits);
         let manner = HabitState::new(habits, filled.facts, Vec::new(), 0);
         let integration = self.project().integration();
-        let known = || {
-            Grant::resolve(&self.job().grant, &[], (integration, self.device_plan()), None).0.into()
-        };
+        let known =
+            || Grant::resolve(self.job(), &[], (integration, self.device_plan()), None).0.into();
         let grant = self.grant().cloned().unwrap_or_else(known);
         let (errand, facts) = (&filled.errand, manner.volunteered());
         let text = self.compose(&Brief { actor: 0, errand, grant: &grant, facts, notes });

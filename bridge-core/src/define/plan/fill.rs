@@ -1,5 +1,5 @@
-//! Fills `{{row.*}}` and `{{after.*}}` into a job. What is filled in stays data: it is never read
-//! for placeholders again, and is escaped inside a regular expression or a JSONPath.
+//! Fills placeholders such as `{{row.*}}` and `{{saved.*}}` into a job. What is filled in stays data:
+//! it is never read for placeholders again, and is escaped inside a regular expression or a JSONPath.
 
 use std::cell::RefCell;
 
@@ -9,14 +9,25 @@ use super::Grant;
 use crate::base::template::{self, Piece, Placeholder};
 use crate::base::{excerpt, fold, suggest};
 use crate::data::{
-    Action, Args, Artifact, Check, Fact, Matcher, Operand, Question, Script, Subject,
+    Action, Args, Artifact, Check, Fact, Matcher, Operand, Question, Subject, UndoCall,
 };
 use crate::define::Job;
+
+/// The values that placeholders take in one run.
+#[derive(Clone, Default)]
+pub(crate) struct Bindings {
+    pub(crate) row: Option<Map<String, Value>>,
+    pub(crate) after: Option<Map<String, Value>>,
+    pub(crate) run: Map<String, Value>,
+    pub(crate) actors: Map<String, Value>,
+    pub(crate) saved: Map<String, Value>,
+}
 
 /// The values for one run, or the means to find out which a job asks for.
 pub(crate) struct Filler<'a> {
     row: Option<&'a Map<String, Value>>,
     after: Option<&'a Map<String, Value>>,
+    bindings: Option<&'a Bindings>,
     verbatim: bool,
     /// Each placeholder that had no value, as its source, its name and why.
     missing: RefCell<Vec<Missing>>,
@@ -30,11 +41,25 @@ pub(crate) struct Missing {
     pub(crate) problem: String,
 }
 
-/// The parts of a job that take placeholders.
+impl Missing {
+    pub(crate) const SOURCES: [&str; 5] = ["row", "after", "saved", "run", "actors"];
+
+    /// Whether a run gives such placeholders a value. Any other is text.
+    pub(crate) fn is_filled_later(&self) -> bool {
+        Self::SOURCES.contains(&self.source.as_str()) && !self.name.is_empty()
+    }
+}
+
+impl std::fmt::Display for Missing {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let dot = if self.name.is_empty() { "" } else { "." };
+        write!(f, "{{{{{}{dot}{}}}}}", self.source, self.name)
+    }
+}
+
+/// The texts of a job that take placeholders.
 pub(crate) struct Filled {
     pub(crate) errand: String,
-    pub(crate) given: Vec<Check>,
-    pub(crate) expect: Vec<Check>,
     pub(crate) facts: Vec<Fact>,
     pub(crate) false_starts: Vec<String>,
 }
@@ -45,10 +70,23 @@ impl<'a> Filler<'a> {
         row: Option<&'a Map<String, Value>>,
         after: Option<&'a Map<String, Value>>,
     ) -> Self {
-        Self { row, after, verbatim: job.verbatim, missing: RefCell::default() }
+        Self { row, after, bindings: None, verbatim: job.verbatim, missing: RefCell::default() }
     }
 
+    pub(crate) fn bound(job: &Job, bindings: &'a Bindings) -> Self {
+        Self {
+            bindings: Some(bindings),
+            ..Self::new(job, bindings.row.as_ref(), bindings.after.as_ref())
+        }
+    }
+
+    /// The placeholders that had no value.
     pub(crate) fn missing(self) -> Vec<Missing> {
+        self.unresolved().into_iter().filter(Missing::is_filled_later).collect()
+    }
+
+    /// Those, and any text that only looks like a placeholder.
+    pub(crate) fn unresolved(self) -> Vec<Missing> {
         self.missing.into_inner()
     }
 
@@ -56,15 +94,16 @@ impl<'a> Filler<'a> {
         let fact = |fact: &Fact| Fact { text: self.text(&fact.text), asked: fact.asked.clone() };
         Filled {
             errand: self.text(&job.errand),
-            given: job.given.iter().map(|check| self.check(check.clone())).collect(),
-            expect: job.expectations().map(|check| self.check(check)).collect(),
             facts: job.facts.iter().map(fact).collect(),
             false_starts: job.false_starts.iter().map(|text| self.text(text)).collect(),
         }
     }
 
-    pub(crate) fn script(&self, script: &Script, grant: &Grant) -> Script {
-        script.actions().iter().map(|action| self.action(action, grant)).collect()
+    /// An undo as far as it can be filled in, and whether that is all the way.
+    pub(crate) fn undo(self, undo: &UndoCall, grant: &Grant) -> (UndoCall, bool) {
+        let schema = grant.tool(&undo.call).map_or(&Value::Null, |tool| &tool.schema);
+        let args = self.args(&undo.args, schema);
+        (UndoCall { call: undo.call.clone(), args }, self.missing().is_empty())
     }
 
     pub(crate) fn action(&self, action: &Action, grant: &Grant) -> Action {
@@ -81,6 +120,7 @@ impl<'a> Filler<'a> {
             }
             Action::Finding(text) => Action::Finding(self.text(text)),
             Action::Report(text) => Action::Report(self.text(text)),
+            Action::SetRole(role) => Action::SetRole(self.text(role)),
             Action::Note(text) => Action::Note(self.text(text)),
             Action::Finish { claim, reason } => Action::finish(*claim, self.text(reason)),
             other => other.clone(),
@@ -107,7 +147,7 @@ impl<'a> Filler<'a> {
         question.path = question.path.as_deref().map(|path| self.path(path));
     }
 
-    fn path(&self, path: &str) -> String {
+    pub(crate) fn path(&self, path: &str) -> String {
         // These escapes mean the same in either kind of quotes, and break the path outside them.
         let escape = |c: char| match c {
             '"' | '\'' | '\\' | '\0'..' ' => format!("\\u{:04X}", u32::from(c)),
@@ -139,7 +179,7 @@ impl<'a> Filler<'a> {
         }
     }
 
-    fn text(&self, text: &str) -> String {
+    pub(crate) fn text(&self, text: &str) -> String {
         self.replace(text, |text| text)
     }
 
@@ -158,11 +198,16 @@ impl<'a> Filler<'a> {
             (name, Some("number")) => (name, true),
             _ => (placeholder.expression(), false),
         };
-        let (source, name) = expression.split_once('.').filter(|_| !self.verbatim)?;
-        let (name, fields) = match source {
-            "row" => (name.trim(), self.row),
-            "after" => (name.trim(), self.after),
-            _ => return None,
+        let (source, name) = expression.split_once('.').unwrap_or((expression, ""));
+        let name = name.trim();
+        let fields = match source {
+            _ if self.verbatim => return None,
+            "row" => self.row,
+            "after" => self.after,
+            "saved" => self.bindings.map(|all| &all.saved),
+            "run" => self.bindings.map(|all| &all.run),
+            "actors" => self.bindings.map(|all| &all.actors),
+            _ => None,
         };
         let problem = match fields.and_then(|fields| find(fields, name)).cloned() {
             Some(found) if !is_numeric => return Some(found),
@@ -172,7 +217,7 @@ impl<'a> Filler<'a> {
             },
             None => suggest(name, fields.into_iter().flat_map(Map::keys)),
         };
-        let missing = Missing { source: source.to_owned(), name: excerpt(name), problem };
+        let missing = Missing { source: excerpt(source), name: excerpt(name), problem };
         let mut all = self.missing.borrow_mut();
         if !all.contains(&missing) {
             all.push(missing);

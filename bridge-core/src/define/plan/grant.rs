@@ -8,7 +8,7 @@ use wildmatch::WildMatch;
 use super::DevicePlan;
 use crate::base::{PUBLISH, SAY, excerpt, suggest};
 use crate::data::{Args, Signature, is_command, signatures};
-use crate::define::Actor;
+use crate::define::{Actor, Job};
 use crate::ports::Integration;
 
 /// Names that mean something else to an agent, and so cannot be a product's tool.
@@ -22,10 +22,10 @@ pub(crate) struct Grant {
 }
 
 impl Grant {
-    /// Expands `patterns` over what the product offers, and lists what is wrong with each, by its
+    /// Expands a job's patterns over what the product offers, and lists what is wrong with each, by its
     /// index. With `tools` unknown, only what is wrong whatever they are is listed.
     pub(crate) fn resolve(
-        patterns: &[String],
+        job: &Job,
         actors: &[(&str, &Actor)],
         (integration, device_plan): (&Integration, &DevicePlan),
         tools: Option<&[Signature]>,
@@ -45,7 +45,7 @@ impl Grant {
         let offered = own.iter().filter(|(_, present, _)| *present).map(|(name, ..)| *name);
         let offered: Vec<&str> = offered.chain(all_tools.iter().map(|t| t.name.as_str())).collect();
         let (mut names, mut problems) = (BTreeSet::new(), Vec::new());
-        for (index, pattern) in patterns.iter().enumerate() {
+        for (index, pattern) in job.patterns().iter().enumerate() {
             let mut refuse = |problem: String| problems.push((index, problem));
             let (matcher, shown) = (WildMatch::new(pattern), excerpt(pattern));
             let mut found: Vec<&str> =
@@ -59,12 +59,16 @@ impl Grant {
                     None if is_command(pattern) && !device_plan.has_screen() => {
                         refuse(format!("`{shown}` needs a `device_uri` with a screen"));
                     }
+                    None if job.grant_within_permit && pattern == "*" => {}
                     None if tools.is_some() || is_command(pattern) => {
                         refuse(format!("unknown tool `{shown}`; {}", suggest(pattern, &offered)));
                     }
                     None if pattern.contains('*') => {}
                     None => found.push(pattern),
                 }
+            }
+            if job.grant_within_permit && pattern.contains('*') {
+                found.retain(|name| actors.iter().all(|(_, actor)| actor.permits(name)));
             }
             for name in found {
                 let is_reserved = RESERVED.contains(&name) || is_command(name);

@@ -27,9 +27,9 @@ impl Plan {
 
     /// The grant over the tools that the product lists.
     pub(crate) fn live_grant(&self, actor: usize, listed: &[Signature]) -> Result<Grant, String> {
-        let (patterns, integration) = (&self.job().grant, self.project().integration());
+        let (job, integration) = (self.job(), self.project().integration());
         let (grant, problems) = Grant::resolve(
-            patterns,
+            job,
             &[self.actor(actor)],
             (integration, self.device_plan()),
             Some(listed),

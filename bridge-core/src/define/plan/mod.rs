@@ -5,6 +5,7 @@ mod devices;
 mod fill;
 mod grant;
 mod live;
+mod parts;
 mod validate;
 
 use std::collections::BTreeMap;
@@ -32,6 +33,11 @@ struct Parts {
     /// The grant, unless only the product knows its tools.
     grant: Option<Arc<Grant>>,
     leader: Option<Plan>,
+    /// The plans of its further actors.
+    parts: Vec<Plan>,
+    warnings: Refusals,
+    is_scenario: bool,
+    driver_plays_script: bool,
     device_plan: DevicePlan,
     secrets: Arc<BTreeMap<String, Secret>>,
     scrubber: Scrubber,
@@ -193,6 +199,25 @@ impl Plan {
             |plan: &'_ Self| (plan.project().name().to_owned(), plan.job().name().to_owned());
         Arc::ptr_eq(&self.0, &other.0)
             || (self.0.listed && other.0.listed && names(self) == names(other))
+    }
+
+    /// What is odd about its job but no reason to refuse it, such as a misspelt placeholder.
+    pub fn warnings(&self) -> &[Refusal] {
+        &self.0.warnings
+    }
+
+    pub(crate) fn parts(&self) -> &[Self] {
+        &self.0.parts
+    }
+
+    /// Whether its script is more than its actions, so that the steps on record could not repeat it.
+    pub(crate) fn is_scenario(&self) -> bool {
+        self.0.is_scenario
+    }
+
+    /// Whether the driver fills in and plays its script, and the agent is not started.
+    pub(crate) fn driver_plays_script(&self) -> bool {
+        self.0.driver_plays_script
     }
 
     /// Whether its actions are fixed beforehand, so that no model is asked.

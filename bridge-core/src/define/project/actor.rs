@@ -11,6 +11,8 @@ use crate::data::{Habits, Persona};
 #[must_use]
 pub struct Actor {
     pub(crate) role: Option<String>,
+    pub(crate) roles: Vec<String>,
+    pub(crate) is_fresh: bool,
     pub(crate) persona: String,
     pub(crate) permit: Vec<String>,
     pub(crate) credential: Option<SecretRef>,
@@ -35,6 +37,16 @@ impl Actor {
     /// Sets the role that its account has in the product.
     pub fn role(self, role: impl Into<String>) -> Self {
         Self { role: Some(role.into()), ..self }
+    }
+
+    /// Names the roles that a step may change its role to.
+    pub fn roles(self, roles: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self { roles: roles.into_iter().map(Into::into).collect(), ..self }
+    }
+
+    /// Gives it a new account for each run, which is retired with the run.
+    pub fn fresh(self) -> Self {
+        Self { is_fresh: true, ..self }
     }
 
     /// Says who the actor is. It goes into the briefing.

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::Arc;
 
+use indexmap::IndexMap;
 use serde::de::{Error as _, IntoDeserializer as _};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
@@ -11,7 +12,7 @@ use serde_json::Value;
 use super::{Data, Limits, Origin, Schedule, Skill};
 use crate::base::Refusal;
 use crate::data::{Check, Fact, Habits, OutputKind, Question};
-use crate::ports::Agent;
+use crate::ports::{Agent, Procedure};
 
 /// Who does what, with which rights, and how the result is judged.
 ///
@@ -36,6 +37,13 @@ pub struct Job {
     pub(crate) actors: Vec<String>,
     pub(crate) errand: String,
     pub(crate) grant: Vec<String>,
+    /// Whether a pattern grants only what the permit has, where otherwise it would be refused.
+    pub(crate) grant_within_permit: bool,
+    /// The further actors, each with its grant.
+    pub(crate) with: IndexMap<String, Vec<String>>,
+    /// Whether it is a further actor's part of another job.
+    pub(crate) is_part: bool,
+    pub(crate) procedure: Option<Arc<dyn Procedure>>,
     pub(crate) agent: AgentChoice,
     pub(crate) given: Vec<Check>,
     pub(crate) expect: Vec<Check>,
@@ -95,6 +103,10 @@ impl Job {
             actors: vec![actor.into()],
             errand,
             grant: Vec::new(),
+            grant_within_permit: false,
+            with: IndexMap::new(),
+            is_part: false,
+            procedure: None,
             agent: AgentChoice::Nobody,
             given: Vec::new(),
             expect: Vec::new(),
@@ -138,6 +150,22 @@ impl Job {
     pub fn grant(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.grant.extend(names.into_iter().map(Into::into));
         self
+    }
+
+    /// Adds a further actor with a grant, a credential and a record of its own, for the steps that
+    /// [name it](crate::agent::ScriptStep::by).
+    pub fn with(
+        mut self,
+        actor: impl Into<String>,
+        grant: impl IntoIterator<Item = impl Into<String>>,
+    ) -> Self {
+        self.with.insert(actor.into(), grant.into_iter().map(Into::into).collect());
+        self
+    }
+
+    /// Has a procedure direct all its actors in one run, in place of an agent.
+    pub fn procedure(self, procedure: impl Procedure) -> Self {
+        Self { procedure: Some(Arc::new(procedure)), ..self }
     }
 
     /// Has this agent, such as a [`Script`](crate::Script), play the actor.

@@ -5,11 +5,12 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 
+use futures::FutureExt as _;
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument as _;
 
-use super::Run;
+use super::{Participant, Run};
 use crate::base::{Handle, Outcome, StoreError};
 use crate::data::{Closing, Entry, Opening, Summary};
 use crate::driver::{CleanupThread, Order, Services};
@@ -48,7 +49,17 @@ impl Accepted {
         opening: Opening,
     ) -> Result<Self, StoreError> {
         let mut accepted = Self { handle: opening.handle, run: None, cleanup: Arc::clone(cleanup) };
-        accepted.run.insert(Box::new(Run::new(services, order, opening))).cx.trail.open().await?;
+        accepted
+            .run
+            .insert(Box::new(Run::new(
+                Participant::new(services, order, opening),
+                Arc::downgrade(cleanup),
+            )))
+            .lead
+            .cx
+            .trail
+            .open()
+            .await?;
         Ok(accepted)
     }
 
@@ -59,20 +70,23 @@ impl Accepted {
 
     /// The run as it stands: open, with no outcome.
     pub fn summary(&self) -> &Summary {
-        self.unfinished().cx.trail.writer().summary()
+        self.unfinished().lead.cx.trail.writer().summary()
     }
 
     /// Runs it inline, in the caller's task.
     pub async fn run(mut self) -> Summary {
         let span = tracing::info_span!("run", handle = %self.handle);
-        let run = self.run.as_mut().unwrap_or_else(|| unreachable!("`run` consumes it"));
-        let (services, plan) = (Arc::clone(&run.cx.services), run.cx.order.plan.clone());
-        let scope = run.cx.site.scope().clone();
+        let run = self.unfinished_mut();
+        let (services, plan) = (Arc::clone(&run.lead.cx.services), run.lead.cx.order.plan.clone());
+        let scope = run.lead.cx.site.scope().clone();
         let summary = async {
             run.work().await;
             Box::pin(run.finish()).await
         };
         let mut summary = summary.instrument(span).await;
+        if let Summary { outcome: Some(outcome), handle, turns, leases_held, .. } = &summary {
+            tracing::info!(run = %handle, %outcome, turns, leases_held = leases_held.len(), "ended");
+        }
         let player = self.run.take().and_then(|run| crate::base::lock(&run.player).take());
         if let Some(mut player) = player {
             Box::pin(services.collect_evaluations(&mut *player, &scope, &mut summary)).await;
@@ -83,8 +97,21 @@ impl Accepted {
     /// Runs it in the background, on the caller's runtime. It goes on if the handle is dropped,
     /// and is cleaned up if the runtime shuts down.
     pub fn spawn(self) -> Running {
-        let (summary, cancel) = (self.summary().clone(), self.unfinished().cx.deadline.token());
-        Running { summary: Box::new(summary), cancel, task: tokio::spawn(self.run()) }
+        self.spawn_then(|_| {})
+    }
+
+    pub(super) fn spawn_then(self, at_end: impl FnOnce(&Summary) + Send + 'static) -> Running {
+        let (summary, cancel) =
+            (self.summary().clone(), self.unfinished().lead.cx.deadline.token());
+        Running {
+            summary: Box::new(summary),
+            cancel,
+            task: tokio::spawn(self.run().inspect(at_end)),
+        }
+    }
+
+    pub(super) fn unfinished_mut(&mut self) -> &mut Run {
+        self.run.as_mut().unwrap_or_else(|| unreachable!("only `run` finishes it, and consumes it"))
     }
 
     fn unfinished(&self) -> &Run {
@@ -94,7 +121,9 @@ impl Accepted {
 
 impl Drop for Accepted {
     fn drop(&mut self) {
-        if let Some(mut run) = self.run.take().filter(|run| !run.cx.trail.writer().was_refused()) {
+        if let Some(mut run) =
+            self.run.take().filter(|run| !run.lead.cx.trail.writer().was_refused())
+        {
             self.cleanup.spawn(async move { drop(run.finish().await) });
         }
     }

@@ -6,30 +6,36 @@ use serde_json::Value;
 use tokio::time::Instant;
 
 use super::context::Context;
+use super::prepare::filled_in;
 use super::stop::Stop;
 use crate::base::Fault;
-use crate::data::{
-    Check, Flag, Identity, Judged, Operand, Path, Question, Sealed, Subject, narrow,
-};
+use crate::data::{Check, Flag, Judged, Operand, Path, Question, Sealed, Subject, narrow};
+use crate::define::{Bindings, Filler};
 
 /// One of the job's `expect` checks.
 pub(super) struct Expectation {
-    /// As the job has it. That is the same in every run, so it names a finding.
-    pub(super) written: Check,
-    pub(super) sealed: Sealed,
+    written: Check,
+    /// `None` for one that takes a saved value, and so is sealed as a template.
+    sealed: Option<Sealed>,
+}
+
+/// A check that has been judged.
+pub(super) struct Checked {
+    /// The check as the job has it. That is the same in every run, so it names a finding.
+    pub(super) written: Value,
+    pub(super) judged: Judged,
 }
 
 /// Fixes every check with its value, and decides whether the test is fair.
-pub(super) async fn seal(
-    cx: &mut Context,
-    who: &Identity,
-    given: Vec<Check>,
-    expect: Vec<Check>,
-) -> Result<Vec<Expectation>, Stop> {
-    for check in given {
-        let value = value_of(cx, who, &check).await?;
-        let sealed = sealed(cx, check, value)?;
-        let judged = judge(cx, who, &sealed).await?;
+pub(super) async fn seal(cx: &mut Context, bindings: &Bindings) -> Result<Vec<Expectation>, Stop> {
+    let plan = cx.order.plan.clone();
+    let (job, mut expectations, mut held_already) = (plan.job(), Vec::new(), Vec::new());
+    let fill = |check: &Check| {
+        filled_in(Filler::bound(job, bindings), |filler| filler.check(check.clone()))
+    };
+    for check in &job.given {
+        let sealed = seal_one(cx, fill(check)?).await?;
+        let judged = judge(cx, &sealed).await?;
         cx.prepared.given.push(judged.clone());
         if !judged.held {
             return Err(
@@ -37,11 +43,17 @@ pub(super) async fn seal(
             );
         }
     }
-    let (plan, mut expectations, mut held_already) =
-        (cx.order.plan.clone(), Vec::new(), Vec::new());
-    let has_company = expect.len() > 1 || plan.job().actors.len() > 1;
-    for (check, written) in expect.into_iter().zip(plan.job().expectations()) {
-        let value = value_of(cx, who, &check).await?;
+    let has_company = job.expectations().count() > 1 || job.actors.len() > 1;
+    for written in job.expectations() {
+        let filler = Filler::bound(job, bindings);
+        let template = filler.check(written.clone());
+        if filler.missing().iter().any(|missing| missing.source == "saved") {
+            cx.prepared.expect.push(Sealed { check: template, value: Value::Null });
+            expectations.push(Expectation { written, sealed: None });
+            continue;
+        }
+        let check = fill(&written)?;
+        let value = value_of(cx, &check).await?;
         // From one actor among several, such as an editor, nothing may be hidden.
         if check.subject == Subject::Shown && has_company && check.matcher.is_vacuous(&value) {
             continue;
@@ -49,33 +61,72 @@ pub(super) async fn seal(
         let sealed = sealed(cx, check, value)?;
         if let Subject::Oracle(question) = &sealed.check.subject {
             // What the episode is to make may not be there to ask about yet.
-            let before = ask_oracle(cx, who, question).await;
+            let before = ask_oracle(cx, question).await;
             held_already.push(before.is_ok_and(|found| sealed.judge_value(&found).held));
         }
         cx.prepared.expect.push(sealed.clone());
-        expectations.push(Expectation { written, sealed });
+        expectations.push(Expectation { written, sealed: Some(sealed) });
     }
     cx.deadline.check().map_err(|why| cx.deadline.stop(why))?;
     cx.prepared.fair = Some(true);
     cx.trail.observe_for(&cx.prepared.expect);
-    if !held_already.is_empty() && held_already.into_iter().all(|held| held) {
+    if !plan.is_scenario() && !held_already.is_empty() && held_already.into_iter().all(|held| held)
+    {
         cx.trail.doubt(Flag::DoingNothingWouldPass);
     }
     Ok(expectations)
 }
 
+pub(super) async fn seal_one(cx: &mut Context, check: Check) -> Result<Sealed, Stop> {
+    let value = value_of(cx, &check).await?;
+    sealed(cx, check, value)
+}
+
+impl Expectation {
+    pub(super) async fn judge(
+        self,
+        cx: &mut Context,
+        bindings: &Bindings,
+    ) -> Result<Checked, Stop> {
+        let written = serde_json::json!(self.written);
+        let sealed = match self.sealed {
+            Some(sealed) => sealed,
+            None => {
+                let check = filled_in(Filler::bound(cx.job(), bindings), |filler| {
+                    filler.check(self.written)
+                })?;
+                seal_one(cx, check).await?
+            }
+        };
+        Ok(Checked { written, judged: judge(cx, &sealed).await? })
+    }
+}
+
+/// Nothing that the product did counts against it, or for it, if it never let the actor in.
+pub(super) fn require_accepted_credential(cx: &mut Context) -> Result<(), Stop> {
+    match cx
+        .trail
+        .observed()
+        .evidence()
+        .locked_out_of()
+        .filter(|_| cx.prepared.who.credential.is_some())
+    {
+        Some(tool) => Err(Stop::errored(format!(
+            "`{tool}` answered 401, and the product accepted the actor's credential nowhere; \
+             check how it is sent"
+        ))),
+        None => Ok(()),
+    }
+}
+
 /// Judges a check on what the product showed, or asks the oracle until it holds or its time is up.
-pub(super) async fn judge(
-    cx: &mut Context,
-    who: &Identity,
-    sealed: &Sealed,
-) -> Result<Judged, Stop> {
+pub(super) async fn judge(cx: &mut Context, sealed: &Sealed) -> Result<Judged, Stop> {
     let Subject::Oracle(question) = &sealed.check.subject else {
         return Ok(cx.trail.observed().judge(sealed));
     };
     let (start, mut pause) = (Instant::now(), Duration::from_millis(50));
     loop {
-        let judged = ask_oracle(cx, who, question).await.map(|mut found| {
+        let judged = ask_oracle(cx, question).await.map(|mut found| {
             let held = sealed.judge_value(&found).held;
             cx.site.scope().scrubber().value(&mut found);
             Judged { held, ..sealed.judge_value(&found) }
@@ -89,11 +140,11 @@ pub(super) async fn judge(
     }
 }
 
-async fn value_of(cx: &mut Context, who: &Identity, check: &Check) -> Result<Value, Stop> {
+async fn value_of(cx: &mut Context, check: &Check) -> Result<Value, Stop> {
     match &check.operand {
         Operand::Value(value) => Ok(value.clone()),
         Operand::Oracle(question) => {
-            narrow(&ask_oracle(cx, who, question).await?, question.path.as_deref()).map_err(|why| {
+            narrow(&ask_oracle(cx, question).await?, question.path.as_deref()).map_err(|why| {
                 cx.unfair(Stop::unfair(format!("there is nothing to compare with: {why}")))
             })
         }
@@ -116,10 +167,16 @@ fn sealed(cx: &mut Context, check: Check, value: Value) -> Result<Sealed, Stop> 
 }
 
 /// The oracle gets the actor and the question, and nothing of the episode.
-async fn ask_oracle(cx: &mut Context, who: &Identity, question: &Question) -> Result<Value, Stop> {
+async fn ask_oracle(cx: &mut Context, question: &Question) -> Result<Value, Stop> {
     let asking = async {
         let oracle = cx.order.plan.project().integration().oracle();
         let oracle = oracle.ok_or_else(|| Fault::ours("the integration has none"))?;
+        let who = cx
+            .prepared
+            .who
+            .identity
+            .as_ref()
+            .ok_or_else(|| Fault::ours("the actor is not known"))?;
         let answer = oracle.ask(&cx.site, who, &question.oracle, &question.args).await;
         answer.map_err(|fault| fault.context(format_args!("`{}`", question.oracle)))
     };

@@ -4,15 +4,16 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
+use indexmap::IndexMap;
 use tokio::time::{Instant, timeout};
 
 use super::deadline::{Deadline, Interruption};
 use super::stop::{Break, End, Stop};
 use super::trail::Trail;
-use crate::base::{Fault, FaultKind, millis};
-use crate::data::{Blob, Deed, Entry, Opening, Preparation};
+use crate::base::{Fault, FaultKind, Handle, millis};
+use crate::data::{Blob, Deed, Entry, Opening, Preparation, Return};
 use crate::define::{Actor, Job};
-use crate::driver::{Order, Services};
+use crate::driver::{Order, Parent, Services};
 use crate::ports::{Site, Visit};
 
 pub(super) const UPLOAD_TIMEOUT: Duration = Duration::from_secs(60);
@@ -28,6 +29,10 @@ pub(super) struct Context {
     pub(super) agent_session: Option<String>,
     /// The time spent waiting for the agent, to tell which side used up the time limit.
     pub(super) agent_time: Duration,
+    /// The keys of its undo calls, oldest first, each with its turn and its tool.
+    pub(super) undos: IndexMap<String, (u32, String)>,
+    /// Whether the ending of a lease is among the entries that are still to be written.
+    pub(super) has_returns: bool,
     product_time: Duration,
     preparation_recorded: bool,
     blobs_stored: u32,
@@ -48,6 +53,8 @@ impl Context {
             prepared,
             agent_session: None,
             agent_time: Duration::ZERO,
+            undos: IndexMap::new(),
+            has_returns: false,
             product_time: Duration::ZERO,
             preparation_recorded: false,
             blobs_stored: 0,
@@ -60,6 +67,24 @@ impl Context {
 
     pub(super) fn actor(&self) -> (&str, &Actor) {
         self.order.plan.actor(self.order.actor)
+    }
+
+    /// The run that is a part of no other.
+    pub(super) fn root(&self) -> Handle {
+        self.order.parent.as_ref().map_or(self.site.scope().handle(), |parent| parent.root)
+    }
+
+    pub(super) fn as_parent(&self) -> Parent {
+        let (cancel, meters) =
+            (self.deadline.token().child_token(), self.deadline.meters().to_vec());
+        Parent { run: self.site.scope().handle(), root: self.root(), cancel, meters }
+    }
+
+    pub(super) fn push_returns(&mut self, returns: Vec<Return>) {
+        for ended in returns {
+            self.has_returns = true;
+            self.trail.push(Entry::Lease(ended));
+        }
     }
 
     pub(super) fn record_preparation(&mut self) {

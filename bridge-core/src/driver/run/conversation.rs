@@ -10,8 +10,8 @@ use super::deadline::Interruption;
 use super::speech::{self, Speech};
 use super::stop::{End, Stop};
 use crate::base::{Fault, FaultKind, SAY, millis};
-use crate::data::{Deed, Reply};
-use crate::define::{Admitted, Plan, Utterance};
+use crate::data::{Deed, Flag, Reply};
+use crate::define::{Admitted, Approval, Plan, Utterance};
 use crate::ports::{Channel, Conversation, Device, Visit};
 
 /// A turn of more messages than this is one that never ends.
@@ -89,6 +89,27 @@ impl Conversations {
             cx.answer_to(SAY, &self.visit, message.send(&mut *open.channel)).await?;
         }
         self.receive_answer(cx, open).await
+    }
+
+    pub(super) fn awaits_approval(&self) -> bool {
+        self.open.iter().any(|open| open.channel.awaits_approval())
+    }
+
+    /// Answers a request for approval, and gives the product's turn. `None` if there is no request.
+    pub(super) async fn approve(
+        &mut self,
+        cx: &mut Context,
+        answer: &Admitted<Approval>,
+    ) -> Result<Option<Vec<Reply>>, End> {
+        let asking = self.open.iter().position(|open| open.channel.awaits_approval());
+        let Some(mut open) = asking.map(|index| self.open.swap_remove(index)) else {
+            return Ok(None);
+        };
+        cx.commit(Deed::Approved { approved: answer.approved }).await?;
+        self.visit.take_request();
+        (open.turn, open.sent) = (cx.trail.turn(), Instant::now());
+        cx.answer_to(SAY, &self.visit, answer.send(&mut *open.channel)).await?;
+        self.receive_answer(cx, open).await.map(Some)
     }
 
     async fn receive_answer(
@@ -209,6 +230,9 @@ impl Conversations {
     pub(super) async fn close(&mut self, cx: &mut Context) {
         // The episode has its ending already.
         _ = self.receive_late(cx).await;
+        if self.awaits_approval() {
+            cx.trail.doubt(Flag::ApprovalUnanswered);
+        }
         for mut open in self.open.drain(..) {
             _ = tokio::time::timeout(CLOSE_TIMEOUT, open.channel.close()).await;
         }

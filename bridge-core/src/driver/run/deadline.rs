@@ -50,8 +50,11 @@ impl Deadline {
         let own = Meter::new("run", limits.own_budget()).map(Arc::new);
         let meters = [own, order.meter.clone(), services.meters.of(order.plan.project())];
         Self {
-            cancel: services.active.enter(run),
-            meters: meters.into_iter().flatten().collect(),
+            cancel: services.active.enter(run, order.parent.as_ref().map(|parent| &parent.cancel)),
+            meters: order.parent.as_ref().map_or_else(
+                || meters.into_iter().flatten().collect(),
+                |parent| parent.meters.clone(),
+            ),
             at: Instant::now(),
             silence: limits.silence,
             activity: "starting",
@@ -72,6 +75,22 @@ impl Deadline {
 
     pub(super) fn token(&self) -> CancellationToken {
         self.cancel.clone()
+    }
+
+    pub(super) fn time_left(&self) -> Duration {
+        self.at.saturating_duration_since(Instant::now())
+    }
+
+    pub(super) fn meters(&self) -> &[Arc<Meter>] {
+        &self.meters
+    }
+
+    /// Waits until the run is cancelled or out of time.
+    pub(super) async fn expired(&mut self, activity: &'static str) -> Stop {
+        let Err(stop) = self
+            .run::<std::convert::Infallible>(activity, Duration::MAX, std::future::pending())
+            .await;
+        stop
     }
 
     /// What was last begun, for the message of a panic.

@@ -2,15 +2,14 @@
 
 use std::time::Duration;
 
-use super::checks::{self, Expectation};
+use super::checks::{self, Checked, Expectation};
 use super::context::Context;
 use super::finding::{self, Cause};
 use super::report::ActorReport;
 use super::stop::{End, Stop};
 use crate::base::{Blame, Fault, Outcome, counted, excerpt};
-use crate::data::{Basis, Claim, Closing, Entry, Judged, Matcher, OutputKind, Subject};
-use crate::define::Decider;
-use crate::ports::Visit;
+use crate::data::{Basis, Claim, Closing, Entry, Flag, Judged, Matcher, OutputKind, Subject};
+use crate::define::{Bindings, Decider};
 
 /// The least time that the oracle and a judge get after an episode.
 const ORACLE_TIME: Duration = Duration::from_secs(30);
@@ -32,30 +31,42 @@ impl Decision {
     }
 }
 
-pub(super) async fn decide(
-    cx: &mut Context,
-    visit: &Visit,
-    end: End,
-    expectations: Vec<Expectation>,
-) -> Closing {
-    let mut checks = Vec::new();
-    let decision = weigh(cx, visit, &end, &expectations, &mut checks).await;
+/// An episode that has ended.
+pub(super) struct Played {
+    pub(super) end: End,
+    /// The checks that were judged on its steps.
+    pub(super) checked: Vec<Checked>,
+    pub(super) expectations: Vec<Expectation>,
+    pub(super) bindings: Bindings,
+}
+
+impl Played {
+    pub(super) fn unchecked(end: End) -> Self {
+        Self { end, checked: Vec::new(), expectations: Vec::new(), bindings: Bindings::default() }
+    }
+}
+
+pub(super) async fn decide(cx: &mut Context, mut played: Played) -> Closing {
+    let decision = weigh(cx, &mut played).await;
     let Decision { outcome, reason, basis, cause } =
         decision.unwrap_or_else(|stop| Decision::new(stop.outcome, stop.reason));
+    let checks: Vec<Judged> = played.checked.into_iter().map(|one| one.judged).collect();
     let report = cx.trail.report().clone();
     let finding = cause.map(|cause| finding::occurrence(cx, cause, &report, &checks));
     let closing = Closing::new(outcome, reason, cx.services.clock.now());
-    Closing { basis, ending: Some(end.describe()), checks, finding, flags: report.flags, ..closing }
+    Closing {
+        basis,
+        ending: Some(played.end.describe()),
+        checks,
+        finding,
+        flags: report.flags,
+        ..closing
+    }
 }
 
-async fn weigh(
-    cx: &mut Context,
-    visit: &Visit,
-    end: &End,
-    expectations: &[Expectation],
-    checks: &mut Vec<Judged>,
-) -> Result<Decision, Stop> {
-    match end {
+async fn weigh(cx: &mut Context, played: &mut Played) -> Result<Decision, Stop> {
+    let Played { end, checked, expectations, bindings } = played;
+    match &*end {
         End::Stopped(stop) => return Err(stop.clone()),
         End::Broke(broke) if broke.fault.blame() == Blame::Ours => {
             return Err(Stop::errored(end.describe()));
@@ -63,33 +74,39 @@ async fn weigh(
         End::Broke(broke) => {
             return Ok(Decision::failed(end.describe(), None, Cause::Broke(broke.clone())));
         }
+        End::StepFailed(_) => expectations.clear(),
         _ => {}
     }
-    for Expectation { sealed, .. } in expectations {
+    for expectation in expectations.drain(..) {
         cx.deadline.allow(ORACLE_TIME);
-        checks.push(checks::judge(cx, visit.who(), sealed).await?);
+        checked.push(expectation.judge(cx, bindings).await?);
     }
+    let checks: &[Judged] = &checked.iter().map(|one| one.judged.clone()).collect::<Vec<_>>();
     let failed = checks.iter().position(|judged| !judged.held);
-    if let Some(tool) = cx.trail.observed().evidence().locked_out_of()
-        && visit.credential().is_some()
-        && (failed.is_some() || !checks.iter().any(expects_a_result))
-    {
-        return Err(Stop::errored(format!(
-            "`{tool}` answered 401, and the product accepted the actor's credential nowhere; \
-             check how it is sent"
-        )));
+    if failed.is_some() || !checks.iter().any(expects_a_result) {
+        checks::require_accepted_credential(cx)?;
     }
-    if let End::Budget(spent) = end
+    if let End::Budget(spent) = &*end
         && (failed.is_some() || checks.is_empty())
     {
         return Err(Stop::errored(spent));
     }
     if let Some(index) = failed {
-        let (judged, written) = (&checks[index], expectations[index].written.clone().into());
+        let (Checked { written, judged }, unanswered) = (&checked[index], Flag::ApprovalUnanswered);
+        let reason = match end {
+            End::StepFailed(number) => format!("step {number}: {}", judged.detail),
+            _ if cx.trail.report().flags.contains(&unanswered) => {
+                return Err(Stop::errored(format!(
+                    "{unanswered}, so it is not known whether {}",
+                    judged.check
+                )));
+            }
+            _ => judged.detail.clone(),
+        };
         return Ok(Decision::failed(
-            &judged.detail,
+            reason,
             Some(basis(&[judged])),
-            Cause::Check { index, written },
+            Cause::Check { index, written: written.clone() },
         ));
     }
     let report = cx.trail.report().clone();
@@ -197,5 +214,8 @@ fn basis(checks: &[&Judged]) -> Basis {
 /// Whether a check names what a tool is to answer, as a test of a refusal does.
 fn expects_a_result(Judged { check, .. }: &Judged) -> bool {
     matches!(check.subject, Subject::Result(_))
-        && matches!(check.matcher, Matcher::Contains | Matcher::Matches | Matcher::Equals)
+        && matches!(
+            check.matcher,
+            Matcher::Contains | Matcher::Matches | Matcher::Equals | Matcher::Status
+        )
 }

@@ -82,6 +82,10 @@ impl Devices {
         self.is_stale |= may_change;
     }
 
+    pub(super) fn view(&self) -> Option<&View> {
+        self.view.as_ref()
+    }
+
     pub(super) fn take_view(&mut self) -> Option<View> {
         self.view.take()
     }

@@ -4,14 +4,14 @@ use super::context::Context;
 use super::report::{ActorReport, Slip};
 use super::stop::Break;
 use crate::base::{FaultKind, excerpt, fold};
-use crate::data::{Check, Diagnosis, Flag, Judged, Occurrence};
+use crate::data::{Diagnosis, Flag, Judged, Occurrence};
 
 /// What a finding is about.
 pub(super) enum Cause {
     /// The sealed check of this index failed.
     Check {
         index: usize,
-        written: Box<Check>,
+        written: serde_json::Value,
     },
     Broke(Box<Break>),
     Complaint(String),
@@ -34,7 +34,7 @@ pub(super) fn occurrence(
                 && matches!(checks[index].check.subject, crate::data::Subject::Reply(_));
             let diagnosis =
                 if untried || misheard { Diagnosis::Unverified } else { Diagnosis::Defect };
-            (diagnosis, serde_json::json!(written).to_string(), checks[index].detail.clone())
+            (diagnosis, written.to_string(), checks[index].detail.clone())
         }
         Cause::Broke(broke) => {
             let kind = match broke.fault.kind() {

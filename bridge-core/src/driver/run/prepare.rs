@@ -3,17 +3,20 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
+use super::Participant;
 use super::checks::{self, Expectation};
 use super::context::Context;
 use super::deadline::Interruption;
 use super::devices::Devices;
 use super::stop::Stop;
-use crate::base::{Blame, SAY, Secret, Verdict};
-use crate::data::{Action, Briefing, HabitState, Health, Identity, Script, Signature};
-use crate::define::{Brief, Filler, Gate, Grant};
-use crate::ports::{Agent as _, Player, Visit};
+use crate::base::{Blame, Handle, SAY, Secret, Verdict};
+use crate::data::{
+    ACCOUNT, Action, Briefing, HabitState, Habits, Health, Identity, Script, Signature,
+};
+use crate::define::{Actor, Bindings, Brief, Filler, Gate, Grant, Project};
+use crate::ports::{Player, Visit};
 
 /// A product that takes longer to say whether it is up is down.
 const HEALTH_TIMEOUT: Duration = Duration::from_secs(30);
@@ -25,55 +28,102 @@ pub(super) struct Setup {
     pub(super) habits: HabitState,
 }
 
-pub(super) async fn prepare(
-    cx: &mut Context,
-) -> Result<(Setup, Box<dyn Player>, Vec<Expectation>), Stop> {
-    let plan = cx.order.plan.clone();
-    let (job, (_, actor)) = (plan.job(), plan.actor(cx.order.actor));
-    let habits = job.habits.unwrap_or(actor.habits);
-    let habits = if job.voice { habits.aloud() } else { habits };
-    let written = &mut cx.prepared.who;
-    written.agent = plan.agent().profile().description;
-    written.habits = serde_json::to_value(habits).unwrap_or_default();
-    written.skills =
-        actor.skills.iter().chain(&job.skills).map(|one| one.stamp().clone()).collect();
-    written.grant = plan.grant().into_iter().flat_map(|grant| grant.names()).cloned().collect();
-    cx.trail.flush().await?;
-    if let Some(stop) = cx.order.preset_error.clone() {
-        return Err(stop);
-    }
+/// What a run's episodes start with.
+pub(super) struct Prepared {
+    /// The job's own actor first.
+    pub(super) setups: Vec<Setup>,
+    pub(super) bindings: Bindings,
+    pub(super) expectations: Vec<Expectation>,
+    /// `None` if the driver plays the script itself.
+    pub(super) player: Option<Box<dyn Player>>,
+}
 
-    let (row, after) = (cx.order.row.clone(), output_of_leader(cx).await?);
-    let filler = || Filler::new(job, row.as_ref(), after.as_ref());
-    let filled = filled_in(filler(), |filler| filler.job(job))?;
-    cx.prepared.errand.clone_from(&filled.errand);
+pub(super) async fn prepare(cx: &mut Context, parts: &mut [Participant]) -> Result<Prepared, Stop> {
+    let (plan, mut bindings) = (cx.order.plan.clone(), Bindings::default());
+    let job = plan.job();
+    cx.prepared.who.agent = plan.agent().profile().description;
+    describe(cx).await?;
+    (bindings.row, bindings.after) = (cx.order.row.clone(), output_of_leader(cx).await?);
+    bindings.run.insert("handle".to_owned(), cx.site.scope().handle().as_str().into());
+    cx.prepared.errand = Filler::bound(job, &bindings).job(job).errand;
     if !plan.is_scripted()
         && let Some(spent) = cx.deadline.exhausted().await?
     {
         return Err(Stop::errored(spent));
     }
-
     Devices::reserve(cx).await?;
     check_health(cx).await?;
-    let who = identify(cx).await?;
-    let grant = resolve_grant(cx, &who).await?;
-    let script = plan.agent().script().filter(|_| row.is_some() || after.is_some());
-    let script =
-        script.map(|script| filled_in(filler(), |f| f.script(script, &grant))).transpose()?;
-    conceal_passwords(cx, script.as_ref().or(plan.agent().script()), &grant);
-    let expectations = checks::seal(cx, &who, filled.given, filled.expect).await?;
+    create_fresh_accounts(cx).await?;
 
-    let habits = HabitState::new(habits, filled.facts, filled.false_starts, cx.order.seed);
-    let visit = issue_credential(cx, who).await?;
-    let grant = narrow_grant(cx, grant, &visit).await?;
-    let briefing = brief(cx, &grant, &habits).await?;
+    let mut actors = vec![identify(cx, &mut bindings).await?];
+    for Participant { cx: part, .. } in &mut *parts {
+        part.prepared.who.agent.clone_from(&cx.prepared.who.agent);
+        part.prepared.health.clone_from(&cx.prepared.health);
+        describe(part).await?;
+        Devices::reserve(part).await?;
+        actors.push(identify(part, &mut bindings).await?);
+    }
+    let filled = filled_in(Filler::bound(job, &bindings), |filler| filler.job(job))?;
+    cx.prepared.errand.clone_from(&filled.errand);
+    cx.prepared.script = plan.agent().script().filter(|_| plan.is_scenario()).cloned();
+    for (_, grant) in &actors {
+        conceal_passwords(cx, &bindings, grant);
+    }
+    let expectations = checks::seal(cx, &bindings).await?;
+
+    let mut setups = Vec::with_capacity(actors.len());
+    let mut told = Some((filled.facts, filled.false_starts));
+    for (cx, (who, grant)) in
+        std::iter::once(&mut *cx).chain(parts.iter_mut().map(|part| &mut part.cx)).zip(actors)
+    {
+        let (facts, false_starts) = told.take().unwrap_or_default();
+        let habits = HabitState::new(habits(cx), facts, false_starts, cx.order.seed);
+        let visit = issue_credential(cx, who).await?;
+        let (grant, plan) = (narrow_grant(cx, grant, &visit).await?, &cx.order.plan);
+        setups.push(Setup {
+            gate: Gate::new(grant, plan.project(), cx.actor().1, plan.device_plan()),
+            visit,
+            habits,
+        });
+    }
+    for Participant { cx: part, .. } in parts {
+        (part.prepared.errand, part.prepared.fair) = (cx.prepared.errand.clone(), Some(true));
+        part.record_preparation();
+    }
+    let briefing = brief(cx, setups[0].gate.grant(), &setups[0].habits).await?;
     cx.record_preparation();
-    let agent =
-        script.as_ref().map_or_else(|| plan.agent().start(&briefing), |s| s.start(&briefing));
-    let player = cx.deadline.run("starting the agent", Duration::MAX, agent).await?;
-    cx.agent_session = player.session();
-    let gate = Gate::new(grant, plan.project(), actor, plan.device_plan());
-    Ok((Setup { gate, visit, habits }, player, expectations))
+    let mut player = None;
+    if !plan.driver_plays_script() {
+        let started = cx
+            .deadline
+            .run("starting the agent", Duration::MAX, plan.agent().start(&briefing))
+            .await?;
+        cx.agent_session = player.insert(started).session();
+    }
+    Ok(Prepared { setups, bindings, expectations, player })
+}
+
+/// The start of a procedure's run, whose actors are prepared in runs of their own.
+pub(super) async fn check_start(cx: &mut Context) -> Result<(), Stop> {
+    describe(cx).await?;
+    check_health(cx).await?;
+    create_fresh_accounts(cx).await
+}
+
+fn habits(cx: &Context) -> Habits {
+    let habits = cx.job().habits.unwrap_or(cx.actor().1.habits);
+    if cx.job().voice { habits.aloud() } else { habits }
+}
+
+/// Notes what is known without asking anyone.
+async fn describe(cx: &mut Context) -> Result<(), Stop> {
+    let (habits, plan, who) = (habits(cx), &cx.order.plan, &mut cx.prepared.who);
+    let skills = plan.actor(cx.order.actor).1.skills.iter().chain(&plan.job().skills);
+    who.habits = serde_json::to_value(habits).unwrap_or_default();
+    who.skills = skills.map(|skill| skill.stamp().clone()).collect();
+    who.grant = plan.grant().into_iter().flat_map(|grant| grant.names()).cloned().collect();
+    cx.trail.flush().await?;
+    cx.order.preset_error.clone().map_or(Ok(()), Err)
 }
 
 async fn output_of_leader(cx: &mut Context) -> Result<Option<Map<String, Value>>, Stop> {
@@ -109,14 +159,56 @@ pub(super) async fn ask_health(cx: &mut Context) -> Result<Health, Stop> {
     )
 }
 
-async fn identify(cx: &mut Context) -> Result<Identity, Stop> {
-    let (project, (name, actor)) = (cx.order.plan.project(), cx.actor());
-    let mut who = Identity::new(project.name(), name, actor.role.as_deref());
+fn identity(root: Handle, project: &Project, (name, actor): (&str, &Actor)) -> Identity {
+    let (project, role) = (project.name(), actor.role.as_deref());
+    if actor.is_fresh {
+        Identity::fresh(project, name, role, root)
+    } else {
+        Identity::new(project, name, role)
+    }
+}
+
+/// They are leases of the run that is a part of no other, since all its parts share them.
+async fn create_fresh_accounts(cx: &mut Context) -> Result<(), Stop> {
+    let (plan, mut made) = (cx.order.plan.clone(), Vec::new());
+    let (project, root) = (plan.project(), cx.root());
+    let actors = std::iter::once(plan.actor(cx.order.actor))
+        .chain(plan.parts().iter().map(|part| part.actor(0)));
+    let fresh: Vec<_> =
+        actors.filter(|(_, actor)| actor.is_fresh && cx.order.parent.is_none()).collect();
+    for (name, actor) in fresh {
+        let (Some(accounts), Some(lessor), false) = (
+            project.integration().actors(),
+            project.integration().lessor(ACCOUNT),
+            made.contains(&name),
+        ) else {
+            continue;
+        };
+        let (who, leases) = (identity(root, project, (name, actor)), cx.site.scope().holdings());
+        let creating = async {
+            let lease = leases.mark(lessor, who.clone()).await?;
+            leases.confirm(&lease.key, accounts.create(&cx.site, &who).await?, None).await
+        };
+        cx.deadline.request("making a fresh account", creating).await?;
+        made.push(name);
+    }
+    Ok(())
+}
+
+/// The actor as the product knows it, and its grant.
+async fn identify(
+    cx: &mut Context,
+    bindings: &mut Bindings,
+) -> Result<(Identity, Arc<Grant>), Stop> {
+    let project = cx.order.plan.project();
+    let mut who = identity(cx.root(), project, cx.actor());
     if project.integration().actors().is_some() {
         let finding = cx.services.identify(project, &cx.site, who);
         who = cx.deadline.request("getting the actor's account", finding).await?;
     }
-    Ok(cx.prepared.who.identity.insert(who).clone())
+    cx.prepared.who.identity = Some(who.clone());
+    bindings.actors.insert(who.name.clone(), json!({ "login": who.login, "id": who.id }));
+    resolve_grant(cx, &who).await.map(|grant| (who, grant))
 }
 
 async fn resolve_grant(cx: &mut Context, who: &Identity) -> Result<Arc<Grant>, Stop> {
@@ -151,11 +243,15 @@ async fn narrow_grant(
 }
 
 /// The errand may quote a password that the script types later.
-fn conceal_passwords(cx: &Context, script: Option<&Script>, grant: &Grant) {
-    for action in script.into_iter().flat_map(Script::actions) {
+fn conceal_passwords(cx: &Context, bindings: &Bindings, grant: &Grant) {
+    for action in cx.order.plan.agent().script().into_iter().flat_map(Script::actions) {
         let Action::Call { tool, args } = action else { continue };
-        for password in grant.passwords(tool, args) {
-            cx.site.scope().conceal(&Secret::new(password));
+        for written in grant.passwords(tool, args) {
+            if let Ok(password) =
+                filled_in(Filler::bound(cx.job(), bindings), |filler| filler.text(written))
+            {
+                cx.site.scope().conceal(&Secret::new(password));
+            }
         }
     }
 }
@@ -213,13 +309,13 @@ async fn brief(cx: &mut Context, grant: &Grant, habits: &HabitState) -> Result<B
     })
 }
 
-fn filled_in<T>(filler: Filler<'_>, fill: impl FnOnce(&Filler<'_>) -> T) -> Result<T, Stop> {
+pub(super) fn filled_in<T>(
+    filler: Filler<'_>,
+    fill: impl FnOnce(&Filler<'_>) -> T,
+) -> Result<T, Stop> {
     let filled = fill(&filler);
     match filler.missing().first() {
-        Some(one) => Err(Stop::errored(format!(
-            "`{{{{{}.{}}}}}` has no value; {}",
-            one.source, one.name, one.problem
-        ))),
+        Some(one) => Err(Stop::errored(format!("`{one}` has no value; {}", one.problem))),
         None => Ok(filled),
     }
 }

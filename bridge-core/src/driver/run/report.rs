@@ -31,8 +31,13 @@ pub(super) struct Slip {
 impl ActorReport {
     pub(super) fn observe(&mut self, step: &Step) {
         let (turn, deed) = (step.turn, &step.deed);
-        self.tried |=
-            matches!(deed, Deed::Said { .. } | Deed::Called { .. } | Deed::Submitted { .. });
+        self.tried |= matches!(
+            deed,
+            Deed::Said { .. }
+                | Deed::Approved { .. }
+                | Deed::Called { .. }
+                | Deed::Submitted { .. }
+        );
         match deed {
             // A further part of the message before it.
             Deed::Said { text, meant: Some(meant), .. } if meant.is_empty() => {

@@ -42,6 +42,7 @@ impl Stop {
 }
 
 /// What ended an episode.
+#[derive(Clone)]
 pub(super) enum End {
     /// The agent did.
     Done,
@@ -49,6 +50,8 @@ pub(super) enum End {
     Patience(u32),
     Farewells,
     Budget(String),
+    /// A check on the step of this number failed.
+    StepFailed(usize),
     /// A step met a fault, on either side.
     Broke(Box<Break>),
     Stopped(Stop),
@@ -73,6 +76,7 @@ impl End {
                 format!("the actor gave up quietly after {}", counted(*moves, "move"))
             }
             Self::Farewells => "both sides kept thanking each other and saying goodbye".to_owned(),
+            Self::StepFailed(number) => format!("a check on step {number} failed"),
             Self::Budget(message) => message.clone(),
             Self::Broke(broke) => broke.fault.to_string(),
             Self::Stopped(stop) => stop.reason.clone(),

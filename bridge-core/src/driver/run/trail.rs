@@ -20,6 +20,8 @@ pub(super) struct Trail {
     /// Entries wait here until something reads them, because a secret may be split over replies.
     unscrubbed: Vec<Entry>,
     observed: Observed,
+    /// What the current step of a script has shown, if it has checks.
+    of_step: Option<Observed>,
     report: ActorReport,
     turn: u32,
     latencies_ms: Vec<u64>,
@@ -53,7 +55,18 @@ impl Trail {
         opening.scrub(&scope.scrubber());
         let (unscrubbed, observed, report, latencies_ms, usage) = Default::default();
         let (clock, writer) = (services.clock, Writer::new(services, scope.clone(), opening));
-        Self { scope, clock, writer, unscrubbed, observed, report, turn: 0, latencies_ms, usage }
+        Self {
+            scope,
+            clock,
+            writer,
+            unscrubbed,
+            observed,
+            of_step: None,
+            report,
+            turn: 0,
+            latencies_ms,
+            usage,
+        }
     }
 
     /// Adds a step of this turn.
@@ -65,7 +78,9 @@ impl Trail {
     pub(super) fn emit_answer(&mut self, turn: u32, deed: Deed, request: Option<HttpRequest>) {
         let step =
             Step { request: request.map(Box::new), ..Step::new(turn, self.clock.now(), deed) };
-        self.observed.received.observe(&step);
+        for observed in std::iter::once(&mut self.observed).chain(&mut self.of_step) {
+            observed.received.observe(&step);
+        }
         self.push(Entry::Step(step));
     }
 
@@ -86,7 +101,9 @@ impl Trail {
         for mut entry in self.unscrubbed.drain(..) {
             entry.scrub(&scrubber);
             if let Entry::Step(step) = &entry {
-                self.observed.scrubbed.observe(step);
+                for observed in std::iter::once(&mut self.observed).chain(&mut self.of_step) {
+                    observed.scrubbed.observe(step);
+                }
                 self.report.observe(step);
             }
             self.writer.push(entry);
@@ -121,6 +138,29 @@ impl Trail {
         self.observed = Observed::for_checks(checks);
     }
 
+    /// From now on, also keeps what these checks on one step will read.
+    pub(super) fn observe_step(&mut self, checks: &[Sealed]) {
+        self.book();
+        self.of_step = (!checks.is_empty()).then(|| Observed::for_checks(checks));
+    }
+
+    pub(super) fn observed_in_step(&mut self) -> &Observed {
+        self.book();
+        self.of_step.get_or_insert_default()
+    }
+
+    /// What these deeds alone show, for one of several calls that an actor made at once.
+    pub(super) fn observed_in(&self, check: &Sealed, deeds: [Deed; 2]) -> Observed {
+        let mut observed = Observed::for_checks(std::slice::from_ref(check));
+        for deed in deeds {
+            let mut step = Step::new(self.turn, self.clock.now(), deed);
+            observed.received.observe(&step);
+            step.scrub(&self.scope.scrubber());
+            observed.scrubbed.observe(&step);
+        }
+        observed
+    }
+
     pub(super) fn observed(&mut self) -> &Observed {
         self.book();
         &self.observed
@@ -128,7 +168,9 @@ impl Trail {
 
     /// Whether a check depends on the product's words.
     pub(super) fn reads_replies(&self) -> bool {
-        self.observed.received.reads_replies()
+        std::iter::once(&self.observed)
+            .chain(&self.of_step)
+            .any(|observed| observed.received.reads_replies())
     }
 
     pub(super) fn report(&mut self) -> &ActorReport {
@@ -157,7 +199,9 @@ impl Trail {
     /// Notes the time to the first part of a reply, which no step holds.
     pub(super) fn timed_reply(&mut self, ms: u64) {
         self.latencies_ms.push(ms);
-        self.observed.received.answered(ms);
-        self.observed.scrubbed.answered(ms);
+        for observed in std::iter::once(&mut self.observed).chain(&mut self.of_step) {
+            observed.received.answered(ms);
+            observed.scrubbed.answered(ms);
+        }
     }
 }

@@ -51,7 +51,7 @@ async fn turns(episode: &mut Episode<'_>, player: &mut dyn Player) -> Result<Inf
 
         answers = Vec::with_capacity(actions.len());
         for action in actions {
-            answers.push(episode.perform(action).await?);
+            answers.push(episode.perform(action, false).await?);
         }
         episode.look(!ends).await?;
         idle = if acts { 0 } else { idle + 1 };

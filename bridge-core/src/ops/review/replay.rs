@@ -199,6 +199,8 @@ fn read(step: &Step, acts: &mut Vec<Act>) {
             let call = |args: Args| Action::Call { tool: tool.clone(), args };
             (call(args), meant.map(call))
         }
+        Deed::Approved { approved } => (Action::Approve(approved), None),
+        Deed::RoleChanged { role } => (Action::SetRole(role), None),
         Deed::Submitted { artifact } => (Action::Artifact(artifact), None),
         _ => return,
     };

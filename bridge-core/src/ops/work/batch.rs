@@ -130,6 +130,7 @@ impl Batch {
             labels: self.labels.clone(),
             meter: self.meter.clone(),
             slots: self.slots.clone(),
+            parent: None,
             preset_error: stage.rows.as_ref().err().cloned(),
         }
     }

@@ -71,10 +71,18 @@ impl Site {
     /// Gives back what its scope holds and drops the scope's state, but leaves the markers in the
     /// ledger. It may be called again.
     pub(crate) async fn end_leases(&self) -> Vec<crate::data::Return> {
-        self.scope.run_exit_hooks().await;
-        let returns = self.scope.holdings().give_back(self).await;
+        let returns = self.end_leases_where(|_| true).await;
         self.scope.clear();
         returns
+    }
+
+    /// Gives back only the leases of the chosen kinds.
+    pub(crate) async fn end_leases_where(
+        &self,
+        is_chosen: impl Fn(&str) -> bool,
+    ) -> Vec<crate::data::Return> {
+        self.scope.run_exit_hooks().await;
+        self.scope.holdings().give_back(self, is_chosen).await
     }
 
     /// The same product as an actor reaches it, without the project's secrets.
@@ -130,6 +138,10 @@ impl Visit {
     /// The same visit with notes of its own, for a step that may run beside others.
     pub(crate) fn for_step(&self) -> Self {
         Self { exchange: Arc::default(), ..self.clone() }
+    }
+
+    pub(crate) fn exchange(&self) -> HttpExchange {
+        lock(&self.exchange).clone()
     }
 
     pub(crate) fn take_request(&self) -> Option<HttpRequest> {

@@ -32,6 +32,11 @@ impl Deadline {
         Self::from_now([1, 60, 25])
     }
 
+    /// The credential waits for an undo, so that is given little time. A sweep will try again.
+    pub(crate) fn of_undo() -> Self {
+        Self::from_now([1, 12, 12])
+    }
+
     fn from_now(seconds: [u64; 3]) -> Self {
         let ([last_attempt, end, request_timeout], now) =
             (seconds.map(Duration::from_secs), Instant::now());

@@ -11,7 +11,7 @@ use tokio::time::timeout;
 
 use super::{CredentialLessor, Deadline, HeldLease, Lessor, Request, Unsettled, recipe_digest};
 use crate::base::{Clock, Fault, Handle, Secret, catch_panic, lock};
-use crate::data::{Identity, Lease, Marker, Place, Return, Revocation};
+use crate::data::{Ending, Identity, Lease, Marker, Place, Return, Revocation, UNDO};
 use crate::ports::{Credentials, Ledger, Site, Target};
 
 /// How long a run that is ending waits for the answer to an issue request.
@@ -134,10 +134,54 @@ impl HeldLeases {
         self.confirm(&lease.key, old.lease.id, Some(secret.clone())).await.map(|()| true)
     }
 
-    /// Gives everything back, and says how each lease ended. It may be called again.
+    /// Makes an undo's marker durable. The marker holds `stored_id`, which has no secret.
+    ///
+    /// It counts as confirmed, since a sweep must not make the call again during a grace period.
+    pub(crate) async fn mark_undo(
+        &self,
+        lessor: Arc<dyn Lessor>,
+        who: Identity,
+        id: Value,
+        stored_id: Value,
+    ) -> Result<String, Fault> {
+        let lease = self
+            .mark_with(lessor, |marker| Marker { who, id: stored_id, confirmed: true, ..marker })
+            .await?;
+        self.change(&lease.key, |holding| holding.lease.id = id);
+        Ok(lease.key)
+    }
+
+    pub(crate) async fn update_undo(
+        &self,
+        key: &str,
+        id: Value,
+        stored_id: Value,
+    ) -> Result<(), Fault> {
+        let mut has_changed = false;
+        let marker = self.change(key, |holding| {
+            has_changed = holding.marker.id != stored_id;
+            (holding.lease.id, holding.marker.id) = (id, stored_id);
+        });
+        match marker.filter(|_| has_changed) {
+            Some(marker) => self.ledger.update(&marker).await.map_err(unstored),
+            None => Ok(()),
+        }
+    }
+
+    /// Drops a lease on something that certainly does not exist.
+    pub(crate) async fn discard(&self, key: &str) -> Result<(), Fault> {
+        lock(&self.state).held.retain(|holding| holding.marker.key != key);
+        self.ledger.clear(key).await.map_err(unstored)
+    }
+
+    /// Gives back the leases of the chosen kinds, and says how each ended. It may be called again.
     ///
     /// The markers stay until [`settle`](Self::settle).
-    pub(crate) async fn give_back(&self, site: &Site) -> Vec<Return> {
+    pub(crate) async fn give_back(
+        &self,
+        site: &Site,
+        is_chosen: impl Fn(&str) -> bool,
+    ) -> Vec<Return> {
         let deadline = Deadline::of_run();
         let issuing = lock(&self.state).issuing.clone();
         if !issuing.is_empty() {
@@ -145,17 +189,42 @@ impl HeldLeases {
         }
         let (_unanswered, held) = {
             let mut state = lock(&self.state);
-            (std::mem::take(&mut state.issuing), state.held.clone())
+            // An undo that is still here has a marker that was never stored, so its step was not sent.
+            state.held.retain(|holding| holding.marker.kind != UNDO);
+            let chosen =
+                state.held.iter().filter(|holding| is_chosen(&holding.marker.kind)).cloned();
+            let chosen: Vec<HeldLease> = chosen.collect();
+            (std::mem::take(&mut state.issuing), chosen)
         };
         join_all(held.into_iter().map(|holding| async move {
             let ended = holding.give_back(site, self.clock, deadline).await;
-            let mut state = lock(&self.state);
-            state.held.retain(|holding| holding.marker.key != ended.key);
-            state.unsettled.push((holding.marker, ended.clone()));
-            state.returned.push(ended);
+            self.note_ending(holding, ended);
         }))
         .await;
         std::mem::take(&mut lock(&self.state).returned)
+    }
+
+    /// Makes one undo call or, unless `is_tried`, leaves it to a sweep.
+    pub(crate) async fn undo(&self, site: &Site, key: &str, is_tried: bool) -> Vec<Return> {
+        let holding =
+            lock(&self.state).held.iter().find(|holding| holding.marker.key == key).cloned();
+        if let Some(holding) = holding {
+            let ended = if is_tried {
+                holding.give_back(site, self.clock, Deadline::of_undo()).await
+            } else {
+                let problem = Some("the product did not answer an earlier undo".to_owned());
+                Return { problem, ..Return::new(&holding.marker, Ending::Held, self.clock.now()) }
+            };
+            self.note_ending(holding, ended);
+        }
+        std::mem::take(&mut lock(&self.state).returned)
+    }
+
+    fn note_ending(&self, holding: HeldLease, ended: Return) {
+        let mut state = lock(&self.state);
+        state.held.retain(|holding| holding.marker.key != ended.key);
+        state.unsettled.push((holding.marker, ended.clone()));
+        state.returned.push(ended);
     }
 
     /// Tells the ledger how the leases ended. It may be called again.

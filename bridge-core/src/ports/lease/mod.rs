@@ -1,5 +1,6 @@
 //! Things that must be given back: a credential, a child process, a device.
 
+mod account;
 mod give_back;
 mod holdings;
 mod unsettled;
@@ -8,12 +9,13 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 
+pub(crate) use account::*;
 pub(crate) use give_back::*;
 pub(crate) use holdings::*;
 pub(crate) use unsettled::*;
 
 use crate::base::{Fault, digest};
-use crate::data::{Lease, Revocation};
+use crate::data::{CREDENTIAL, Lease, Revocation};
 use crate::ports::{Credentials, Site};
 
 /// Whoever takes a kind of lease back.
@@ -60,7 +62,7 @@ impl CredentialLessor {
 #[async_trait]
 impl Lessor for CredentialLessor {
     fn kind(&self) -> &str {
-        "credential"
+        CREDENTIAL
     }
 
     fn revocation(&self) -> Revocation {

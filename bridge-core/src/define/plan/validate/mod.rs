@@ -2,13 +2,14 @@
 
 mod checks;
 mod placeholders;
+mod script;
 
 use std::fmt::Display;
 use std::sync::Arc;
 
 use super::{Parts, Plan, is_scripted};
 use crate::base::{Ceiling, PUBLISH, Refusals, SAY, Secret, excerpt, suggest};
-use crate::data::{Action, OutputKind};
+use crate::data::{ACCOUNT, Action, OutputKind, ScriptStep};
 use crate::define::{Actor, AgentChoice, DevicePlan, Grant, Job, Project};
 use crate::ports::{Agent, Catalog};
 
@@ -21,9 +22,27 @@ pub(super) fn define(
 ) -> Result<Plan, Refusals> {
     let mut refusals = project_problems(project);
     refusals.keep(Ceiling::check());
+    if job.procedure.is_some()
+        && (!matches!(job.agent, AgentChoice::Nobody)
+            || job.data.is_some()
+            || job.expectations().chain(job.given.clone()).next().is_some())
+    {
+        refusals.push(job.refuse(
+            &[],
+            "its procedure does the work, so it has no agent, script, data or checks",
+        ));
+    }
+    let job = if job.procedure.is_some() { job.into_team() } else { job };
     let device_plan = DevicePlan::settle(project, &job, &mut refusals);
-    let mut validator =
-        Validator { project, job: &job, device_plan: &device_plan, refusals, open: false };
+    let mut validator = Validator {
+        project,
+        job: &job,
+        device_plan: &device_plan,
+        refusals,
+        warnings: Refusals::default(),
+        open: false,
+        binds_values: false,
+    };
     validator.refusals.extend(missing_secrets(project));
     let actors = validator.actors();
     let grant = validator.grant(&actors);
@@ -32,10 +51,17 @@ pub(super) fn define(
     validator.evaluators();
     validator.skills(&actors);
     let script = agent.as_ref().and_then(|agent| agent.script());
-    validator.placeholders(script.map_or(&[], |script| script.actions()), &grant);
+    let steps = script.map_or(&[][..], |script| script.steps());
+    validator.script(steps, &grant);
+    validator.placeholders(steps, &grant);
+    let parts = validator.parts(script.is_some());
     validator.checks(&grant);
     let leader = validator.leader(following);
-    let Validator { mut refusals, open, .. } = validator;
+    let Validator { mut refusals, warnings, open, binds_values, .. } = validator;
+    let is_scenario = script.is_some()
+        && (binds_values || !parts.is_empty() || steps.iter().any(ScriptStep::has_options));
+    let driver_plays_script =
+        is_scenario || (script.is_some() && (job.data.is_some() || job.after.is_some()));
     let (Some(agent), true) = (agent, actors.len() == job.actors.len() && refusals.is_empty())
     else {
         // What it names was refused when the file was read, and is reported there.
@@ -65,6 +91,10 @@ pub(super) fn define(
         job,
         agent,
         leader,
+        parts,
+        warnings,
+        is_scenario,
+        driver_plays_script,
         device_plan,
         scrubber,
         listed,
@@ -117,6 +147,14 @@ pub(super) fn actor_problems(project: &Project, name: &str, actor: &Actor) -> Re
         };
         refusals.push(actor.origin.refuse(&owner, &["role"], problem));
     }
+    for role in actor.roles.iter().filter(|role| !roles.is_empty() && !roles.contains(role)) {
+        let problem = format!("unknown role `{}`; {}", excerpt(role), suggest(role, &roles));
+        refusals.push(actor.origin.refuse(&owner, &["roles"], problem));
+    }
+    if actor.is_fresh && project.integration().lessor(ACCOUNT).is_none() {
+        let problem = "a fresh account is retired with its run, so the integration must make and retire accounts";
+        refusals.push(actor.origin.refuse(&owner, &["fresh"], problem));
+    }
     refusals
 }
 
@@ -127,6 +165,9 @@ struct Validator<'a> {
     refusals: Refusals,
     /// Whether only the product knows its tools.
     open: bool,
+    warnings: Refusals,
+    /// Whether it has placeholders whose values differ in a replay.
+    binds_values: bool,
 }
 
 impl<'a> Validator<'a> {
@@ -151,7 +192,11 @@ impl<'a> Validator<'a> {
 
     fn actors(&mut self) -> Vec<(&'a str, &'a Actor)> {
         let (project, mut actors) = (self.project, Vec::new());
-        let key = if self.job.actors.len() > 1 { "actors" } else { "actor" };
+        let key = match self.job.actors.len() {
+            _ if self.job.is_part && !self.job.grant_within_permit => "with",
+            1 if !self.job.is_part => "actor",
+            _ => "actors",
+        };
         if self.job.actors.is_empty() {
             self.refuse(&[], "it needs an `actor`");
         }
@@ -190,14 +235,16 @@ impl<'a> Validator<'a> {
         let integration = self.project.integration();
         let catalog = integration.tools().map_or(Catalog::from([]), |tools| tools.catalog());
         self.open = catalog.fixed().is_none();
-        let (grant, problems) = Grant::resolve(
-            &self.job.grant,
-            actors,
-            (integration, self.device_plan),
-            catalog.fixed(),
-        );
+        let (grant, problems) =
+            Grant::resolve(self.job, actors, (integration, self.device_plan), catalog.fixed());
         for (index, problem) in problems {
-            self.refuse(&["grant", &index.to_string()], problem);
+            let index = index.to_string();
+            match &self.job.actors[..] {
+                [actor] if self.job.is_part && !self.job.grant_within_permit => {
+                    self.refuse(&["with", actor, &index], problem)
+                }
+                _ => self.refuse(&["grant", &index], problem),
+            }
         }
         if self.job.output_kind == OutputKind::Artifact && !self.asks_for(&grant, PUBLISH) {
             self.refuse(&["output_kind"], "an artifact is published, so the grant needs `publish`");
@@ -208,7 +255,7 @@ impl<'a> Validator<'a> {
     /// Whether the name is granted, or the mistake has been reported with the grant.
     fn asks_for(&self, grant: &Grant, name: &str) -> bool {
         let matches = |pattern: &String| wildmatch::WildMatch::new(pattern).matches(name);
-        let patterns = &self.job.grant;
+        let patterns = self.job.patterns();
         grant.has(name)
             || patterns.iter().any(|pattern| pattern == name)
             || (self.open && ![SAY, PUBLISH].contains(&name) && patterns.iter().any(matches))
@@ -278,6 +325,26 @@ impl<'a> Validator<'a> {
                 }
             }
         }
+    }
+
+    /// The plans of the further actors.
+    fn parts(&mut self, is_script: bool) -> Vec<Plan> {
+        let (job, mut parts) = (self.job, Vec::new());
+        for (actor, grant) in &job.with {
+            if !is_script {
+                self.refuse(&["with"], "further actors take the steps of a `script`");
+            } else if job.procedure.is_none() && job.actors.contains(actor) {
+                self.refuse(&["with", actor], format!("`{actor}` is the job's own actor"));
+            } else {
+                parts.extend(self.refusals.keep(define(
+                    self.project,
+                    job.part(actor, grant),
+                    false,
+                    &mut Vec::new(),
+                )));
+            }
+        }
+        parts
     }
 
     fn leader(&mut self, following: &mut Vec<String>) -> Option<Plan> {

@@ -1,15 +1,14 @@
 //! What can be wrong with what a job has filled in.
 
-use std::sync::Arc;
-
 use super::Validator;
-use crate::base::{PUBLISH, SAY, suggest};
-use crate::data::{Action, Record};
-use crate::define::{Actor, Filler, Gate, Grant, Missing, Row, Source};
+use super::script::locate;
+use crate::base::suggest;
+use crate::data::{Record, ScriptStep};
+use crate::define::{Filler, Gate, Grant, Missing, Row, Source};
 
 impl Validator<'_> {
-    /// Checks the script, and that every placeholder will have a value, for each row.
-    pub(super) fn placeholders(&mut self, script: &[Action], grant: &Grant) {
+    /// Checks for each row that the script passes the gate, and that every placeholder will have a value.
+    pub(super) fn placeholders(&mut self, script: &[ScriptStep], grant: &Grant) {
         let job = self.job;
         let rows: Vec<Option<&Row>> = match job.data.as_ref().map(|data| &data.source) {
             Some(Source::Rows(rows)) => rows.iter().map(Some).collect(),
@@ -22,38 +21,9 @@ impl Validator<'_> {
         if rows.is_empty() || job.data.as_ref().is_some_and(|data| data.sample == Some(0)) {
             self.refuse(&["data"], "it has no rows");
         }
-        let (gate, before) = (
-            Gate::new(
-                Arc::new(grant.clone()),
-                self.project,
-                &Actor::new().keeping_notes(),
-                self.device_plan,
-            ),
-            self.refusals.len(),
-        );
+        let (gate, before) = (self.gate(grant), self.refusals.len());
         for (number, row) in (1..).zip(rows) {
-            let which = row.map(|_| format!(" (row {number})")).unwrap_or_default();
-            let filler = Filler::new(job, row, None);
-            filler.job(job);
-            let mut missing = filler.missing();
-            for (index, action) in script.iter().enumerate() {
-                let filler = Filler::new(job, row, None);
-                let (action, lacks) = (filler.action(action, grant), filler.missing());
-                let name = action.needs().unwrap_or_default().to_owned();
-                let reported = !grant.has(&name) && self.asks_for(grant, &name);
-                let unknowable = (self.open
-                    && ![SAY, PUBLISH].contains(&name.as_str())
-                    && !crate::data::is_command(&name))
-                    || !lacks.is_empty();
-                if let Err(why) = gate.admit(action)
-                    && !reported
-                    && !(unknowable && self.asks_for(grant, &name))
-                {
-                    self.refuse(&["script", &index.to_string()], format!("{}{which}", why.reason));
-                }
-                missing.extend(lacks);
-            }
-            missing.iter().for_each(|one| self.missing(one, row.map(|_| number)));
+            self.fill_row(script, &gate, row.map(|row| (number, row)));
             // One faulty row tells the story; a thousand more would bury it.
             if self.refusals.len() > before {
                 break;
@@ -61,27 +31,96 @@ impl Validator<'_> {
         }
     }
 
-    fn missing(&mut self, missing: &Missing, row: Option<usize>) {
-        let Missing { source, name, problem } = missing;
-        let first = name.split('.').next().unwrap_or_default();
-        match (source.as_str(), row) {
-            ("row", Some(row)) => {
-                self.refuse(
-                    &["data"],
-                    format!("row {row} has no usable column `{name}`; {problem}"),
+    fn fill_row(&mut self, script: &[ScriptStep], gate: &Gate, row: Option<(usize, &Row)>) {
+        let (job, number) = (self.job, row.map(|(number, _)| number));
+        let lacking = |fill: &dyn Fn(&Filler<'_>)| {
+            let filler = Filler::new(job, row.map(|(_, row)| row), None);
+            fill(&filler);
+            filler.unresolved()
+        };
+        let checks = |checks: &mut dyn Iterator<Item = _>| {
+            let checks: Vec<_> = checks.collect();
+            lacking(&|filler| checks.iter().cloned().for_each(|check| drop(filler.check(check))))
+        };
+        let mut saved: Vec<&str> = Vec::new();
+        self.missing(&["errand"], lacking(&|filler| drop(filler.job(job))), number, &saved);
+        self.missing(&["given"], checks(&mut job.given.iter().cloned()), number, &saved);
+        for parts in locate(script) {
+            let before = saved.clone();
+            for located in &parts {
+                let (step, [action, undo]) = (located.step, self.admit(located, gate, row));
+                let paths =
+                    lacking(&|filler| step.save.values().for_each(|path| drop(filler.path(path))));
+                self.missing(&located.key(&[]), action, number, &before);
+                self.missing(&located.key(&["save"]), paths, number, &before);
+                self.missing(
+                    &located.key(&["expect"]),
+                    checks(&mut step.expect.iter().cloned()),
+                    number,
+                    &before,
                 );
+                let own = step.save.keys().map(String::as_str);
+                let known: Vec<&str> = before.iter().copied().chain(own.clone()).collect();
+                self.missing(&located.key(&["undo"]), undo, number, &known);
+                saved.extend(own);
             }
-            ("row", None) if self.job.data.is_none() => {
-                self.refuse(&[], format!("`{{{{row.{name}}}}}` needs the job to have `data`"));
-            }
-            ("after", _) if self.job.after.is_none() => {
-                self.refuse(&[], format!("`{{{{after.{name}}}}}` needs the job to have `after`"));
-            }
-            ("after", _) if !Record::OUTPUTS.contains(&first) => {
-                let hint = suggest(first, Record::OUTPUTS);
-                self.refuse(&["after"], format!("a job has no output `{first}`; {hint}"));
-            }
-            _ => {}
+        }
+        self.missing(&["expect"], checks(&mut job.expectations()), number, &saved);
+    }
+
+    /// `saved` are the names that have been saved by then.
+    fn missing(&mut self, at: &[&str], all: Vec<Missing>, row: Option<usize>, saved: &[&str]) {
+        let job = self.job;
+        // The job's own plan has checked the whole script.
+        for missing in all.iter().filter(|_| !job.is_part) {
+            let Missing { source, name, problem } = missing;
+            let (first, field) = name.split_once('.').unwrap_or((name, ""));
+            let actors = || job.actors.iter().chain(job.with.keys());
+            let (at, problem) = match (source.as_str(), row) {
+                ("row", Some(row)) => {
+                    (&["data"][..], format!("row {row} has no usable column `{name}`; {problem}"))
+                }
+                ("row", None) if job.data.is_none() => {
+                    (&[][..], format!("`{missing}` needs the job to have `data`"))
+                }
+                ("after", _) if job.after.is_none() => {
+                    (&[][..], format!("`{missing}` needs the job to have `after`"))
+                }
+                ("after", _) if !Record::OUTPUTS.contains(&first) => (
+                    &["after"][..],
+                    format!("a job has no output `{first}`; {}", suggest(first, Record::OUTPUTS)),
+                ),
+                ("saved", _) if !saved.iter().any(|one| [name.as_str(), first].contains(one)) => {
+                    (at, format!("no earlier step saves `{first}`; {}", suggest(first, saved)))
+                }
+                ("run", _) if name != "handle" => {
+                    (at, format!("a run has no `{name}`; it has `handle`"))
+                }
+                ("actors", _) if !actors().any(|actor| actor == first) => (
+                    at,
+                    format!(
+                        "the actor `{first}` is not in the job's `with`; {}",
+                        suggest(first, actors())
+                    ),
+                ),
+                ("actors", _) if !["login", "id"].contains(&field) => (
+                    at,
+                    format!("write `{{{{actors.{first}.login}}}}` or `{{{{actors.{first}.id}}}}`"),
+                ),
+                _ if missing.is_filled_later() => {
+                    self.binds_values |= !["row", "after"].contains(&source.as_str());
+                    continue;
+                }
+                _ => {
+                    let hint = suggest(source, Missing::SOURCES);
+                    self.warnings.push(job.refuse(
+                        at,
+                        format!("`{missing}` is no placeholder, and is sent as it stands; {hint}"),
+                    ));
+                    continue;
+                }
+            };
+            self.refuse(at, problem);
         }
     }
 }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use indexmap::IndexMap;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
@@ -12,7 +13,7 @@ use super::skills;
 use crate::base::{Refusals, duration};
 use crate::data::{Args, Check, Fact, Habits, OutputKind, Question, Script};
 use crate::define::{
-    AgentChoice, Data, Decider, Hours, Job, Limits, Origin, Row, Schedule, Section,
+    AgentChoice, Data, Decider, Hours, Job, Limits, Origin, Registry, Row, Schedule, Section,
 };
 
 #[derive(Default, Deserialize)]
@@ -22,6 +23,7 @@ struct JobKeys {
     actors: Vec<String>,
     errand: String,
     grant: Vec<String>,
+    with: IndexMap<String, Vec<String>>,
     agent: Option<String>,
     script: Option<Script>,
     given: Vec<Check>,
@@ -66,9 +68,11 @@ struct DataKeys {
 pub(super) fn read(
     table: &Section,
     zone: Option<(&str, Section)>,
+    (registry, file): (&Registry, &Section),
     refusals: &mut Refusals,
 ) -> Option<Job> {
-    let keys: JobKeys = table.read_partial(refusals)?;
+    let keys: JobKeys = table.without(registry.procedure_keys()).read_partial(refusals)?;
+    let procedure = refusals.keep(registry.procedure(table, file))?;
     let zone = keys.time_zone.as_deref().map(|name| (name, table.at("time_zone"))).or(zone);
     let schedule = refusals.keep(schedule(table, &keys, zone)).flatten();
     let data = keys.data.and_then(|_| refusals.keep(data(&table.at("data"))));
@@ -81,6 +85,10 @@ pub(super) fn read(
         actors: keys.actor.into_iter().chain(keys.actors).collect(),
         errand: keys.errand,
         grant: keys.grant,
+        grant_within_permit: false,
+        with: keys.with,
+        is_part: false,
+        procedure,
         agent: own.or(keys.agent.map(AgentChoice::Named)).unwrap_or(AgentChoice::Nobody),
         given: keys.given,
         expect: keys.expect,

@@ -49,6 +49,8 @@ struct SpeechKeys {
 struct ActorKeys {
     like: Option<Persona>,
     role: Option<String>,
+    roles: Vec<String>,
+    fresh: bool,
     persona: Option<String>,
     permit: Vec<String>,
     credential: Option<SecretSource>,
@@ -75,9 +77,10 @@ impl Project {
     /// # Errors
     /// Whatever is wrong with the integration, the address and the secrets.
     pub fn load_access(file: impl AsRef<Path>, registry: &Registry) -> Result<Self, Refusals> {
-        let file =
-            Section::load(file)?.without(["actors", "agents", "evaluators", "jobs", "speech"]);
-        let project = Self::read(&file, registry)?;
+        let file = Section::load(file)?.without(["agents", "evaluators", "jobs", "speech"]);
+        // An undo is made as its actor, but no other lease waits for a mistake there to be mended.
+        let project = Self::read(&file, registry)
+            .or_else(|_| Self::read(&file.without(["actors"]), registry))?;
         project.check_access().map(|()| project)
     }
 
@@ -103,7 +106,7 @@ impl Project {
         let setup = Setup::new(file.clone());
         let integration = refusals.keep(registry.integration(&file.at("integration"), &setup));
         let manifest = setup.manifest();
-        let mut rest = setup.unclaimed();
+        let mut rest = setup.unclaimed().without(registry.procedure_keys());
         if integration.is_none() {
             // Which tables it would have taken is not known.
             let tables = file.keys().into_iter().filter(|key| !file.at(key).keys().is_empty());
@@ -140,8 +143,9 @@ impl Project {
             Some(WeightedEvaluator { evaluator, weight })
         });
         let zone = keys.time_zone.as_deref().map(|name| (name, file.at("time_zone")));
-        let mut jobs =
-            reader.each("jobs", |table, refusals| job::read(table, zone.clone(), refusals));
+        let mut jobs = reader.each("jobs", |table, refusals| {
+            job::read(table, zone.clone(), (registry, file), refusals)
+        });
         jobs.iter_mut().for_each(|(name, job)| job.name.clone_from(name));
         let Reader { mut refusals, mut unreadable, .. } = reader;
         let literals = file.at("secrets").keys().into_iter();
@@ -200,6 +204,8 @@ fn actor(table: &Section, refusals: &mut Refusals) -> Actor {
     let ready = keys.like.map(Actor::like).unwrap_or_default();
     Actor {
         role: keys.role,
+        roles: keys.roles,
+        is_fresh: keys.fresh,
         persona: keys.persona.unwrap_or(ready.persona),
         permit: keys.permit,
         credential: keys.credential.map(|source| table.secret(&source)),
