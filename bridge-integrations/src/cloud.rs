@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 use std::sync::Arc;
+use std::time::Duration;
 
 use async_trait::async_trait;
 use bridge_core::blob::Blobs;
@@ -17,7 +18,7 @@ use object_store::prefix::PrefixStore;
 use object_store::{ClientOptions, ObjectMeta, ObjectStore, ObjectStoreExt as _};
 use tokio::io::AsyncWriteExt as _;
 
-use crate::client::{Transport, Url};
+use crate::client::{self, Client, Url};
 
 /// [`Blobs`] in an object store. An object cannot be added to, so what is added is kept as parts
 /// beside it until the whole replaces them.
@@ -128,22 +129,20 @@ impl Blobs for CloudBlobs {
     }
 }
 
-/// Our TLS, and no connection that could outlive the runtime that made it.
+/// The shared configuration, and no connection that could outlive the runtime that made it.
 #[derive(Debug)]
 struct Unpooled;
 
 impl HttpConnector for Unpooled {
     fn connect(&self, _options: &ClientOptions) -> object_store::Result<HttpClient> {
-        let build = || -> Result<_, Box<dyn std::error::Error + Send + Sync>> {
-            let builder = reqwest::Client::builder()
-                .tls_backend_preconfigured(Arc::unwrap_or_clone(Transport::default().tls()?));
-            Ok(builder
-                .pool_max_idle_per_host(0)
-                .timeout(std::time::Duration::from_secs(60))
-                .build()?)
-        };
-        build()
-            .map(HttpClient::new)
-            .map_err(|source| object_store::Error::Generic { store: "HTTP", source })
+        let made = Client::new().builder().and_then(|builder| {
+            // An object is read as it was stored, whatever encoding it declares.
+            let builder = builder.no_brotli().no_deflate().no_gzip().no_zstd();
+            let builder = builder.redirect(reqwest::redirect::Policy::default());
+            client::build(builder.pool_max_idle_per_host(0).timeout(Duration::from_secs(60)))
+        });
+        let failed =
+            |fault| object_store::Error::Generic { store: "HTTP", source: Box::new(fault) };
+        made.map(HttpClient::new).map_err(failed)
     }
 }

@@ -1,7 +1,5 @@
 //! Addresses, and text that lands in them.
 
-use bridge_core::Fault;
-use http::Uri;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, PercentEncode, utf8_percent_encode};
 use url::{Host, Position, Url};
 
@@ -39,11 +37,10 @@ pub(super) fn parse(address: &str) -> Result<Url, String> {
     }
 }
 
-/// A URL as it is sent, which is without an account and a fragment.
-pub(super) fn uri(url: &Url) -> Result<Uri, Fault> {
-    let text = [&url[..Position::BeforeUsername], &url[Position::BeforeHost..Position::AfterQuery]];
-    let unusable = |error| Fault::ours(format!("the address cannot be used: {error}"));
-    Uri::try_from(text.concat()).map_err(unusable)
+pub(super) fn without_account(url: &Url) -> Url {
+    let mut url = url.clone();
+    _ = url.set_username("").and(url.set_password(None));
+    url
 }
 
 /// The scheme, the host and the port.

@@ -1,51 +1,56 @@
-//! One request, from its making to the head of its answer.
+//! Making a request.
 
 use std::fmt;
-use std::io;
-use std::pin::pin;
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
-use bridge_core::capability::Scope;
+use bridge_core::capability::{Scope, Visit};
 use bridge_core::{Fault, Secret, excerpt};
 use bytes::Bytes;
-use http::header::{
-    ACCEPT, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, LOCATION, PROXY_AUTHORIZATION,
-    USER_AGENT,
-};
-use http::{Method, Request, StatusCode};
+use http::Method;
+use http::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use serde::Serialize;
-use tokio::runtime::Handle;
-use tokio::time::Instant;
 use url::{Url, form_urlencoded};
 
-use super::response::before;
-use super::wire::Message;
-use super::{Answer, Client, Connection, Response, address, connect, failure};
-
-const MOST_REDIRECTS: usize = 5;
+use super::{Client, address, failure};
 
 /// A request that has not been sent. A mistake in making it is reported by [`send`](Self::send).
 #[derive(Clone)]
 #[must_use]
 pub struct Call {
-    client: Client,
-    method: Method,
+    pub(super) client: Client,
+    pub(super) method: Method,
     /// Or the first mistake.
-    url: Result<Url, Fault>,
-    headers: HeaderMap,
-    body: Option<Bytes>,
-    timeout: Option<Duration>,
-    limit: usize,
-    follow: bool,
+    pub(super) url: Result<Url, Fault>,
+    pub(super) headers: HeaderMap,
+    pub(super) body: Option<Bytes>,
+    pub(super) timeout: Option<Duration>,
+    pub(super) limit: usize,
+    pub(super) follow: bool,
+    pub(super) visit: Option<Visit>,
+    /// A cookie that is no secret, and may stand on the record.
+    pub(super) public_cookie: Option<&'static str>,
+    /// Whether an earlier request, which led to this one, has changed something.
+    pub(super) follows_write: bool,
 }
 
 impl Call {
     pub(super) fn new(client: Client, method: Method, url: &str) -> Self {
         let url =
             address::parse(url).map_err(|why| unsent(format!("the address cannot be used: {why}")));
-        let (headers, limit) = (HeaderMap::new(), client.transport().body_limit());
-        Self { client, method, url, headers, body: None, timeout: None, limit, follow: true }
+        Self {
+            limit: client.transport().body_limit(),
+            client,
+            method,
+            url,
+            headers: HeaderMap::new(),
+            body: None,
+            timeout: None,
+            follow: true,
+            visit: None,
+            public_cookie: None,
+            follows_write: false,
+        }
     }
 
     /// Adds to the path, as written. For a value from outside, use [`segment`](Self::segment).
@@ -61,7 +66,7 @@ impl Call {
     pub fn segment(self, value: impl fmt::Display) -> Self {
         match value.to_string() {
             text if address::is_segment(&text) => self.path(&address::encode(&text).to_string()),
-            text => self.spoil(format!("`{text}` cannot be a path segment")),
+            text => self.fail(format!("`{text}` cannot be a path segment")),
         }
     }
 
@@ -82,7 +87,7 @@ impl Call {
         let (Ok(name), Ok(mut value)) =
             (HeaderName::try_from(name), HeaderValue::from_bytes(value))
         else {
-            return self.spoil(format!("the header `{}` has a forbidden character", excerpt(name)));
+            return self.fail(format!("the header `{}` has a forbidden character", excerpt(name)));
         };
         value.set_sensitive(true);
         self.headers.insert(name, value);
@@ -101,6 +106,18 @@ impl Call {
             .header("x-bridge-run", scope.handle().to_string())
     }
 
+    /// Makes it an actor's request. It gets the run's [`scope`](Self::scope) and the actor's
+    /// cookies, and goes on the record of the step that sends it.
+    pub fn visit(self, visit: &Visit) -> Self {
+        Self { visit: Some(visit.clone()), ..self }.scope(visit.scope())
+    }
+
+    /// Names a cookie that is not to be concealed.
+    #[cfg(feature = "promethist")]
+    pub(crate) fn public_cookie(self, name: &'static str) -> Self {
+        Self { public_cookie: Some(name), ..self }
+    }
+
     /// Authorizes with a bearer token.
     pub fn bearer(self, token: &Secret) -> Self {
         self.header("authorization", format!("Bearer {}", token.expose()))
@@ -115,7 +132,7 @@ impl Call {
     pub fn json(self, body: &impl Serialize) -> Self {
         match serde_json::to_vec(body) {
             Ok(bytes) => self.body("application/json", bytes),
-            Err(error) => self.spoil(format!("the body cannot be written as JSON: {error}")),
+            Err(error) => self.fail(format!("the body cannot be written as JSON: {error}")),
         }
     }
 
@@ -159,7 +176,7 @@ impl Call {
                     "the link after {} leads to another origin, and nothing was sent there",
                     self.name()
                 );
-                Self { url: Err(Fault::product(problem).without_effect()), ..self }
+                Self { url: Err(failure::invalid(problem).without_effect()), ..self }
             }
         }
     }
@@ -172,95 +189,7 @@ impl Call {
         }
     }
 
-    /// Sends it once, and reads the whole answer.
-    ///
-    /// # Errors
-    /// As [`send`](Self::send) and [`Response::read`].
-    pub async fn fetch(self) -> Result<Answer, Fault> {
-        self.send().await?.read().await
-    }
-
-    /// Sends it once, and waits for the head of the answer. Any status is an answer.
-    ///
-    /// # Errors
-    /// If there is no answer, or it is a redirect to another origin.
-    pub async fn send(mut self) -> Result<Response, Fault> {
-        let name = self.name();
-        self.follow(&name).await.map_err(|fault| fault.context(name))
-    }
-
-    async fn follow(&mut self, name: &str) -> Result<Response, Fault> {
-        let mut url = self.url.clone()?;
-        let deadline = self.timeout.and_then(|timeout| Instant::now().checked_add(timeout));
-        for hop in 0..=MOST_REDIRECTS {
-            let response = self.exchange(name, &url, deadline).await.map_err(|fault| {
-                // The first request did arrive, whatever became of this one.
-                if hop == 0 { fault } else { Fault::product(format!("after a redirect, {fault}")) }
-            })?;
-            let handled = matches!(response.status(), StatusCode::FOUND | StatusCode::SEE_OTHER);
-            let Some(next) = redirect(&url, &response).filter(|_| self.follow || !handled) else {
-                return Ok(response);
-            };
-            if next.origin() != url.origin() {
-                return Err(elsewhere(&next));
-            }
-            if handled && !self.method.is_safe() {
-                (self.method, self.body) = (Method::GET, None);
-                self.headers.remove(CONTENT_TYPE);
-            }
-            url = next;
-        }
-        Err(Fault::product(format!("it was redirected more than {MOST_REDIRECTS} times")))
-    }
-
-    async fn exchange(
-        &self,
-        name: &str,
-        url: &Url,
-        deadline: Option<Instant>,
-    ) -> Result<Response, Fault> {
-        let (message, connection) =
-            Box::pin(self.ready(url, deadline)).await.map_err(Fault::without_effect)?;
-        let answered = before(deadline, pin!(message.exchange(connection))).await;
-        let (head, body) = answered.map_err(|error| failure::unanswered(&error, url))?;
-        let home = (self.client.pool.clone(), address::origin(url).to_owned());
-        Ok(Response::new(name.to_owned(), head, body, home, self.limit, deadline))
-    }
-
-    /// The request as it goes out, and a connection for it.
-    async fn ready(
-        &self,
-        url: &Url,
-        deadline: Option<Instant>,
-    ) -> Result<(Message, Connection), Fault> {
-        let Client { connector, pool } = &self.client;
-        let runtime = Handle::try_current().map_err(|error| Fault::ours(error.to_string()))?;
-        let (uri, proxy) = (address::uri(url)?, connector.proxy(url)?);
-        let forwarder = proxy.as_ref().filter(|_| !connect::is_secure(&uri));
-
-        let mut request = Request::new(());
-        (*request.method_mut(), *request.uri_mut()) = (self.method.clone(), uri.clone());
-        let headers = request.headers_mut();
-        headers.clone_from(&self.headers);
-        headers.entry(ACCEPT).or_insert(HeaderValue::from_static("*/*"));
-        headers.entry(USER_AGENT).or_insert(connect::BRIDGE);
-        headers.extend(
-            forwarder.and_then(|proxy| Some((PROXY_AUTHORIZATION, proxy.authorization.clone()?))),
-        );
-        let message = Message::new(request, self.body.clone(), forwarder.is_some())
-            .map_err(|error| Fault::ours(format!("it cannot be sent: {error}")))?;
-
-        if let Some(connection) = pool.take(&runtime, address::origin(url)) {
-            return Ok((message, connection));
-        }
-        let patience = Instant::now() + connect::PATIENCE;
-        let connecting = Box::pin(connector.connect(&uri, proxy.as_ref()));
-        let connected = before(deadline.into_iter().chain([patience]).min(), connecting).await;
-        let unconnected = |error: io::Error| failure::unconnected(&error, url, proxy.is_some());
-        Ok((message, connected.map_err(unconnected)?))
-    }
-
-    fn spoil(self, mistake: String) -> Self {
+    pub(super) fn fail(self, mistake: String) -> Self {
         Self { url: self.url.and(Err(unsent(mistake))), ..self }
     }
 }
@@ -274,20 +203,6 @@ pub(crate) fn basic(pair: &str, scope: &Scope) -> String {
 
 fn unsent(mistake: String) -> Fault {
     Fault::ours(mistake).without_effect()
-}
-
-fn redirect(url: &Url, response: &Response) -> Option<Url> {
-    let moved = matches!(response.status().as_u16(), 301..=303 | 307 | 308);
-    let location = response.headers().get(LOCATION).filter(|_| moved)?;
-    url.join(&String::from_utf8_lossy(location.as_bytes())).ok()
-}
-
-fn elsewhere(next: &Url) -> Fault {
-    Fault::product(format!(
-        "it was redirected to another origin, {}, and nothing was sent there; if the product has \
-         moved, change the address",
-        excerpt(&next.origin().ascii_serialization())
-    ))
 }
 
 impl fmt::Debug for Call {

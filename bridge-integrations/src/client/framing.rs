@@ -24,7 +24,7 @@ impl LineSplitter {
     }
 
     /// The next whole line, or `None` if that needs another chunk.
-    pub(super) fn next(&mut self, limit: usize) -> Result<Option<String>, TooLong> {
+    pub(super) fn next(&mut self, limit: usize) -> Result<Option<Vec<u8>>, TooLong> {
         if !self.unread.is_empty() && std::mem::take(&mut self.after_cr) && self.unread[0] == b'\n'
         {
             self.unread.advance(1);
@@ -36,18 +36,13 @@ impl LineSplitter {
         }
         Ok(end.map(|_| {
             self.after_cr = self.unread.get_u8() == b'\r';
-            self.take()
+            std::mem::take(&mut self.line)
         }))
     }
 
     /// The line that the body's end completes.
-    pub(super) fn finish(&mut self) -> Option<String> {
-        (!self.line.is_empty()).then(|| self.take())
-    }
-
-    fn take(&mut self) -> String {
-        let line = std::mem::take(&mut self.line);
-        String::from_utf8_lossy(&line).trim_start_matches('\u{feff}').to_owned()
+    pub(super) fn finish(&mut self) -> Option<Vec<u8>> {
+        (!self.line.is_empty()).then(|| std::mem::take(&mut self.line))
     }
 }
 

@@ -2,8 +2,10 @@
 //!
 //! It keeps the rules that an integration would otherwise have to remember:
 //!
-//! - Nothing is sent twice, and a redirect is followed only within its origin.
-//! - Every body, line and event is bounded.
+//! - No write is sent twice. A read is, once, if the connection that it took had gone stale.
+//! - A redirect stays within its origin, or goes without credentials to one that is listed.
+//! - Every body, line and event is bounded after decompression, and read in its declared charset.
+//! - An [actor's request](Call::visit) carries that actor's cookies, and goes on the record.
 //! - A [`Fault`](bridge_core::Fault) names the request and the cause, and blames the right side.
 //! - Connections are pooled per tokio runtime, so clean-up works after the run's runtime has gone.
 //!
@@ -21,21 +23,22 @@
 mod address;
 mod answer;
 mod call;
-mod connect;
 mod connection;
-#[cfg(feature = "mcp")]
-mod detached;
+mod cookies;
 mod failure;
 mod framing;
+mod head;
+mod multipart;
+mod origin;
 mod pool;
 mod response;
+mod send;
 mod stream;
 mod tls;
 mod transport;
-mod wire;
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub use http::{Method, StatusCode, header};
 pub use url::Url;
@@ -45,9 +48,11 @@ pub(crate) use address::{encode, is_segment};
 pub use answer::Answer;
 pub use call::Call;
 pub(crate) use call::basic;
-use connect::Connector;
 pub use connection::Connection;
+pub use multipart::Part;
 use pool::Pool;
+#[cfg(any(feature = "cloud", feature = "mcp"))]
+pub(crate) use pool::build;
 pub use response::Response;
 pub use stream::{Event, Events, Lines};
 pub use transport::Transport;
@@ -56,8 +61,8 @@ pub use transport::Transport;
 /// share their connections.
 #[derive(Clone)]
 pub struct Client {
-    connector: Arc<Connector>,
-    pool: Pool,
+    transport: Arc<Transport>,
+    pool: Arc<Pool>,
 }
 
 impl Client {
@@ -68,13 +73,13 @@ impl Client {
 
     /// A client with its own certificates, proxy or limits.
     pub fn with_transport(transport: Transport) -> Self {
-        let pool = if transport.is_plain() { Pool::common() } else { Pool::default() };
-        Self { connector: Arc::new(Connector::new(transport)), pool }
+        let pool = if transport.is_plain() { Pool::common() } else { Arc::default() };
+        Self { transport: Arc::new(transport), pool }
     }
 
     /// Its settings.
     pub fn transport(&self) -> &Transport {
-        &self.connector.transport
+        &self.transport
     }
 
     /// Starts a request. A URL that is not valid is reported when the request is sent.
@@ -103,4 +108,8 @@ impl fmt::Debug for Client {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Client").finish_non_exhaustive()
     }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

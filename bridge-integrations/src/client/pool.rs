@@ -1,109 +1,127 @@
-//! Connections between requests. They are kept by tokio runtime, since each dies with its own.
+//! reqwest clients, all with one configuration. A connection dies with the tokio runtime that
+//! made it, so each runtime has clients of its own.
 
-use std::collections::{HashMap, VecDeque};
-use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError, Weak};
-use std::time::{Duration, Instant};
+use std::collections::HashMap;
+use std::sync::{Arc, LazyLock, Mutex, OnceLock};
+use std::time::Duration;
 
-use bytes::Bytes;
-use tokio::runtime::{Handle, Id};
+use bridge_core::Fault;
+use hyper_util::client::proxy::matcher::Matcher;
+use reqwest::{ClientBuilder, Proxy, redirect, retry};
+use tokio::runtime::{self, Handle};
+use tokio::sync::oneshot;
+use url::Url;
 
-use super::Connection;
+use super::origin::Origin;
+use super::{Client, address, lock};
 use crate::MOST_IDLE_CONNECTIONS;
 
-/// Shorter than any common server's keep-alive. A request that crosses the server's hang-up cannot
-/// be sent again, and would look like the product's fault.
-pub(super) const IDLE: Duration = Duration::from_secs(1);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
+/// Node, uvicorn and Apache close an idle connection after five seconds. A write that crosses the
+/// server's close cannot be sent again, so we close first.
+const IDLE_TIMEOUT: Duration = Duration::from_secs(4);
+const MOST_HEADERS: usize = 128;
+const MOST_HEADER_BYTES: u32 = 256 << 10;
+const MOST_ORIGINS: usize = 256;
 
-/// Some servers hang up after every answer without saying so. One that has not after this long keeps
-/// its connections, which may from then on be used again at once.
-const SETTLED: Duration = Duration::from_millis(20);
-
-/// Cheap to clone.
-#[derive(Clone, Default)]
-pub(super) struct Pool(Arc<Mutex<Shelves>>);
-
-type Shelves = Vec<(Id, Weak<Shelf>)>;
-
-/// One runtime's connections by origin. A task owns it for as long as it has any.
-type Shelf = Mutex<HashMap<String, Idle>>;
-
+/// What the clients that connect alike share.
 #[derive(Default)]
-struct Idle {
-    /// Oldest first, each with the end of its last answer.
-    connections: VecDeque<(Instant, Connection)>,
-    are_kept: bool,
+pub(super) struct Pool {
+    runtimes: Mutex<Vec<Runtime>>,
+    tls: OnceLock<Arc<rustls::ClientConfig>>,
+    environment: OnceLock<Matcher>,
 }
 
-impl Idle {
-    fn take(&mut self) -> Option<Connection> {
-        loop {
-            let (since, mut connection) = match self.are_kept {
-                true => self.connections.pop_back()?,
-                false => self.connections.pop_front_if(|(since, _)| since.elapsed() >= SETTLED)?,
-            };
-            if since.elapsed() < IDLE {
-                self.are_kept = connection.is_quiet();
-                if self.are_kept {
-                    return Some(connection);
-                }
-            }
-        }
-    }
+struct Runtime {
+    id: runtime::Id,
+    /// A task holds the other end, so this closes when the runtime shuts down.
+    alive: oneshot::Sender<()>,
+    origins: HashMap<String, Arc<Origin>>,
 }
 
 impl Pool {
     /// The pool of every client without certificates or a proxy of its own.
-    pub(super) fn common() -> Self {
-        static COMMON: LazyLock<Pool> = LazyLock::new(Pool::default);
-        COMMON.clone()
+    pub(super) fn common() -> Arc<Self> {
+        static COMMON: LazyLock<Arc<Pool>> = LazyLock::new(Arc::default);
+        Arc::clone(&COMMON)
     }
 
-    pub(super) fn take(&self, runtime: &Handle, origin: &str) -> Option<Connection> {
-        let shelf = find(&mut lock(&self.0), runtime)?;
-        lock(&shelf).get_mut(origin)?.take()
-    }
-
-    pub(super) fn put(&self, origin: String, mut connection: Connection) {
-        let Ok(runtime) = Handle::try_current() else { return };
-        if runtime.id() != connection.runtime || !connection.unread.is_empty() {
-            return;
-        }
-        connection.unread = Bytes::new();
-        let mut shelves = lock(&self.0);
-        let shelf = find(&mut shelves, &runtime).unwrap_or_else(|| {
-            let shelf = Arc::default();
-            shelves.push((runtime.id(), Arc::downgrade(&shelf)));
-            runtime.spawn(close_the_idle(Arc::clone(&shelf)));
-            shelf
+    /// The current runtime's connections to a URL's origin.
+    pub(super) fn origin(&self, url: &Url) -> Result<Arc<Origin>, Fault> {
+        let current = Handle::try_current().map_err(|error| Fault::ours(error.to_string()))?;
+        let mut runtimes = lock(&self.runtimes);
+        // Tokio may reuse the id of a runtime that has gone.
+        runtimes.retain(|runtime| !runtime.alive.is_closed());
+        let known = runtimes.iter().position(|runtime| runtime.id == current.id());
+        let index = known.unwrap_or_else(|| {
+            let (alive, watched) = oneshot::channel();
+            current.spawn(watched);
+            runtimes.push(Runtime { id: current.id(), alive, origins: HashMap::new() });
+            runtimes.len() - 1
         });
-        let mut shelf = lock(&shelf);
-        let idle = &mut shelf.entry(origin).or_default().connections;
-        if idle.len() < MOST_IDLE_CONNECTIONS {
-            idle.push_back((Instant::now(), connection));
+        let (origins, name) = (&mut runtimes[index].origins, address::origin(url));
+        if let Some(origin) = origins.get(name) {
+            return Ok(Arc::clone(origin));
         }
+        if origins.len() >= MOST_ORIGINS {
+            origins.retain(|_, origin| Arc::strong_count(origin) > 1);
+        }
+        Ok(Arc::clone(origins.entry(name.to_owned()).or_default()))
     }
 }
 
-fn find(shelves: &mut Shelves, runtime: &Handle) -> Option<Arc<Shelf>> {
-    // Tokio may reuse the id of a runtime that has gone.
-    shelves.retain(|(_, shelf)| shelf.strong_count() > 0);
-    shelves.iter().find(|(id, _)| *id == runtime.id())?.1.upgrade()
-}
+impl Client {
+    /// The configuration for requests to one origin.
+    pub(crate) fn builder_for(&self, url: &Url) -> Result<ClientBuilder, Fault> {
+        Ok(self.proxy(url)?.into_iter().fold(self.builder()?.no_proxy(), ClientBuilder::proxy))
+    }
 
-async fn close_the_idle(shelf: Arc<Shelf>) {
-    loop {
-        tokio::time::sleep(IDLE).await;
-        let mut shelf = lock(&shelf);
-        shelf.retain(|_, Idle { connections, .. }| {
-            connections.retain(|(since, _)| since.elapsed() < IDLE);
-            !connections.is_empty()
-        });
-        if shelf.is_empty() {
-            return;
+    /// The configuration, with the environment's proxy, no redirects and no retries.
+    pub(crate) fn builder(&self) -> Result<ClientBuilder, Fault> {
+        Ok(reqwest::Client::builder()
+            .tls_backend_preconfigured(self.tls()?)
+            .user_agent(concat!("bridge/", env!("CARGO_PKG_VERSION")))
+            .redirect(redirect::Policy::none())
+            .referer(false)
+            .retry(retry::never())
+            .http1_max_headers(MOST_HEADERS)
+            .http2_max_header_list_size(MOST_HEADER_BYTES)
+            .connect_timeout(CONNECT_TIMEOUT)
+            .pool_idle_timeout(IDLE_TIMEOUT)
+            .pool_max_idle_per_host(MOST_IDLE_CONNECTIONS))
+    }
+
+    /// The transport's TLS, offering HTTP/2.
+    pub(super) fn tls(&self) -> Result<rustls::ClientConfig, Fault> {
+        let shared = match self.pool.tls.get() {
+            Some(shared) => shared,
+            None => {
+                let made = self.transport.tls()?;
+                self.pool.tls.get_or_init(|| made)
+            }
+        };
+        let mut tls = rustls::ClientConfig::clone(shared);
+        tls.alpn_protocols = vec![b"h2".into(), b"http/1.1".into()];
+        Ok(tls)
+    }
+
+    /// The proxy that requests to `url` go through.
+    pub(super) fn proxy(&self, url: &Url) -> Result<Option<Proxy>, Fault> {
+        let own = self.transport.proxy()?;
+        if own.is_some() || address::is_loopback(url) {
+            return Ok(own);
         }
+        let environment = self.pool.environment.get_or_init(Matcher::from_env);
+        let uri = address::origin(url).parse().ok();
+        let Some(found) = uri.and_then(|uri| environment.intercept(&uri)) else { return Ok(None) };
+        let proxy = address::parse(&found.uri().to_string()).ok();
+        let proxy = proxy.and_then(|url| Proxy::all(url).ok()).ok_or_else(|| {
+            Fault::ours("the proxy that the environment names is not an HTTP one")
+        })?;
+        Ok(Some(found.basic_auth().cloned().into_iter().fold(proxy, Proxy::custom_http_auth)))
     }
 }
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+pub(crate) fn build(builder: ClientBuilder) -> Result<reqwest::Client, Fault> {
+    builder.build().map_err(|error| Fault::ours("no HTTP client can be made").with_source(error))
 }

@@ -1,68 +1,71 @@
 //! An answer whose body is still on its way.
 
-use std::pin::pin;
-use std::{fmt, io};
+use std::fmt;
+use std::sync::Mutex;
 
-use bridge_core::Fault;
+use bridge_core::{Fault, FaultKind, excerpt};
 use bytes::Bytes;
-use http::{HeaderMap, StatusCode};
-use tokio::time::{Instant, timeout_at};
+use http::{HeaderMap, Method, StatusCode};
 
-use super::wire::Body;
-use super::{Answer, Connection, Events, Lines, Pool, answer, failure};
+use super::head::Head;
+use super::origin::Probe;
+use super::{Answer, Call, Connection, Events, Lines, failure};
 
 /// The head of an answer. Take the body whole, or as lines or events.
 pub struct Response {
-    name: String,
-    status: StatusCode,
-    headers: HeaderMap,
-    /// `None` once its connection has gone back to the pool, which is `home` with the origin.
-    body: Option<Body>,
-    home: (Pool, String),
+    pub(super) head: Head,
+    body: Body,
     pub(super) limit: usize,
-    deadline: Option<Instant>,
+    _probe: Option<Probe>,
+}
+
+enum Body {
+    Coming(Box<reqwest::Response>),
+    Upgraded(Connection),
+    Empty,
 }
 
 impl Response {
-    pub(super) fn new(
-        name: String,
-        head: http::Response<()>,
-        body: Body,
-        home: (Pool, String),
-        limit: usize,
-        deadline: Option<Instant>,
-    ) -> Self {
-        let (status, headers) = (head.status(), head.into_parts().0.headers);
-        let mut response = Self { name, status, headers, body: Some(body), home, limit, deadline };
-        response.free_connection();
-        response
-    }
-
-    fn free_connection(&mut self) {
-        if let Some(body) = self.body.take_if(|body| body.leaves_it_free()) {
-            let (pool, origin) = &mut self.home;
-            pool.put(std::mem::take(origin), body.into_connection());
-        }
+    pub(super) async fn new(
+        call: &Call,
+        name: &str,
+        mut response: reqwest::Response,
+        probe: Option<Probe>,
+    ) -> Result<Self, Fault> {
+        let (status, headers) = (response.status(), std::mem::take(response.headers_mut()));
+        let body = match status {
+            StatusCode::SWITCHING_PROTOCOLS => {
+                let upgraded = response.upgrade().await.map_err(failure::interrupted)?;
+                Body::Upgraded(Connection(Mutex::new(upgraded)))
+            }
+            // These may name the encoding of a body that they do not have.
+            StatusCode::NO_CONTENT | StatusCode::NOT_MODIFIED => Body::Empty,
+            _ if call.method == Method::HEAD => Body::Empty,
+            _ => Body::Coming(Box::new(response)),
+        };
+        let head =
+            Head { name: name.to_owned(), status, headers, follows_write: call.follows_write };
+        Ok(Self { head, body, limit: call.limit, _probe: probe })
     }
 
     /// The request's method and path, for messages.
     pub fn name(&self) -> &str {
-        &self.name
+        &self.head.name
     }
 
     /// The status.
     pub fn status(&self) -> StatusCode {
-        self.status
+        self.head.status
     }
 
     /// The headers.
     pub fn headers(&self) -> &HeaderMap {
-        &self.headers
+        &self.head.headers
     }
 
     /// The content type in lower case and without parameters, or nothing.
     pub fn media_type(&self) -> String {
-        answer::media_type(self.headers())
+        self.head.media_type()
     }
 
     /// Itself, if the status is 2xx.
@@ -73,7 +76,7 @@ impl Response {
         if self.status().is_success() { Ok(self) } else { Err(self.read().await?.fault()) }
     }
 
-    /// Reads the whole body.
+    /// Reads the whole body. The limit applies to it after decompression.
     ///
     /// # Errors
     /// If it is cut short or outgrows the limit.
@@ -85,7 +88,7 @@ impl Response {
             }
             body.extend_from_slice(&chunk);
         }
-        Ok(Answer::new(self.name, self.status, self.headers, body))
+        Ok(Answer::new(self.head, body))
     }
 
     /// The body line by line.
@@ -98,15 +101,25 @@ impl Response {
         Events::new(self.lines())
     }
 
-    /// The next bytes as they came, or `None` at the end. The caller bounds what it keeps.
+    /// The next bytes, decompressed, or `None` at the end. The caller bounds what it keeps.
     ///
     /// # Errors
-    /// If the body is cut short.
+    /// If the body is cut short, or cannot be decompressed.
     pub async fn chunk(&mut self) -> Result<Option<Bytes>, Fault> {
-        let Some(body) = &mut self.body else { return Ok(None) };
-        let chunk = before(self.deadline, pin!(body.chunk())).await;
-        self.free_connection();
-        chunk.map_err(|error| failure::cut_short(&error).context(&self.name))
+        let Body::Coming(body) = &mut self.body else { return Ok(None) };
+        let chunk = body.chunk().await;
+        let chunk = chunk.map_err(|error| failure::interrupted(error).context(self.name()))?;
+        let Some(encoding) = self.head.unknown_encoding().filter(|_| chunk.is_some()) else {
+            return Ok(chunk);
+        };
+        let (name, status, encoding) = (self.name(), self.status(), excerpt(&encoding));
+        let blamed = if status.is_server_error() { Fault::product } else { Fault::ours };
+        Err(blamed(format!(
+            "{name} answered {status} with a body that cannot be read (it is compressed with \
+             {encoding}, which was not asked for)"
+        ))
+        .with_kind(FaultKind::InvalidResponse)
+        .with_status(status.into()))
     }
 
     /// The connection, after `101 Switching Protocols`.
@@ -114,29 +127,16 @@ impl Response {
     /// # Errors
     /// If the server did not hand it over.
     pub fn upgrade(self) -> Result<Connection, Fault> {
-        let switched = self.body.filter(|_| self.status == StatusCode::SWITCHING_PROTOCOLS);
-        let refused = || {
-            Fault::product(format!(
-                "{} answered {}, and did not switch protocols",
-                self.name, self.status
-            ))
+        let Body::Upgraded(connection) = self.body else {
+            let Head { name, status, .. } = self.head;
+            let refusal = format!("{name} answered {status}, and did not switch protocols");
+            return Err(failure::invalid(refusal).with_status(status.into()));
         };
-        switched.map(Body::into_connection).ok_or_else(refused)
+        Ok(connection)
     }
 
     pub(super) fn too_long(&self, what: &str) -> Fault {
-        failure::too_long(what, self.limit).context(&self.name)
-    }
-}
-
-/// Fails as timed out at the deadline, if there is one.
-pub(super) async fn before<T>(
-    deadline: Option<Instant>,
-    work: impl Future<Output = io::Result<T>> + Unpin,
-) -> io::Result<T> {
-    match deadline {
-        Some(end) => timeout_at(end, work).await.unwrap_or(Err(io::ErrorKind::TimedOut.into())),
-        None => work.await,
+        failure::too_long(what, self.limit).context(self.name())
     }
 }
 

@@ -3,28 +3,41 @@
 use std::fmt;
 
 use bridge_core::Fault;
+use encoding_rs::Encoding;
 
-use super::Response;
 use super::framing::{EventDraft, LineSplitter, TooLong};
+use super::head::decode;
+use super::{Response, failure};
 
 /// The lines of a body, which end in LF, CRLF or CR.
 pub struct Lines {
     response: Response,
     splitter: LineSplitter,
+    charset: &'static Encoding,
     ended: bool,
 }
 
 impl Lines {
     pub(super) fn new(response: Response) -> Self {
-        Self { response, splitter: LineSplitter::default(), ended: false }
+        let charset = response.head.charset();
+        Self { response, splitter: LineSplitter::default(), charset, ended: false }
     }
 
     /// The next line without its ending, or `None` after the last. Nothing is lost if the future
     /// is dropped.
     ///
     /// # Errors
-    /// If the body is cut short, or a line outgrows the limit.
+    /// If the body is cut short, or a line outgrows the limit or is not text.
     pub async fn next(&mut self) -> Result<Option<String>, Fault> {
+        let Some(line) = self.next_bytes().await? else { return Ok(None) };
+        let (text, true) = decode(&line, self.charset) else {
+            let problem = format!("a line of the answer is not {} text", self.charset.name());
+            return Err(failure::invalid(problem).context(self.response.name()));
+        };
+        Ok(Some(text.into_owned()))
+    }
+
+    async fn next_bytes(&mut self) -> Result<Option<Vec<u8>>, Fault> {
         while !self.ended {
             match self.splitter.next(self.response.limit) {
                 Ok(None) => match self.response.chunk().await? {

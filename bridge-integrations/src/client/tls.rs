@@ -1,15 +1,18 @@
-//! Trust in servers, loaded only when a handshake needs it.
+//! Our certificate, and trust in servers, which is loaded only when a handshake needs it.
 
 use std::sync::{Arc, OnceLock};
 
 use bridge_core::Fault;
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::crypto::{CryptoProvider, verify_tls12_signature, verify_tls13_signature};
-use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
+use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
 use rustls::{ClientConfig, DigitallySignedStruct, Error, SignatureScheme};
 use rustls_platform_verifier::Verifier;
 
-pub(super) fn config(roots: Vec<CertificateDer<'static>>) -> Result<ClientConfig, Fault> {
+pub(super) fn config(
+    roots: Vec<CertificateDer<'static>>,
+    identity: Option<(Vec<CertificateDer<'static>>, PrivateKeyDer<'static>)>,
+) -> Result<ClientConfig, Fault> {
     #[allow(
         deprecated,
         reason = "ring has no post-quantum key exchange, but needs only a C compiler"
@@ -19,10 +22,18 @@ pub(super) fn config(roots: Vec<CertificateDer<'static>>) -> Result<ClientConfig
     let builder = ClientConfig::builder_with_provider(provider)
         .with_safe_default_protocol_versions()
         .map_err(|error| Fault::ours(format!("TLS cannot be set up: {error}")))?;
-    Ok(builder
-        .dangerous()
-        .with_custom_certificate_verifier(Arc::new(verifier))
-        .with_no_client_auth())
+    let builder = builder.dangerous().with_custom_certificate_verifier(Arc::new(verifier));
+    let Some((chain, key)) = identity else { return Ok(builder.with_no_client_auth()) };
+    builder.with_client_auth_cert(chain, key).map_err(|error| {
+        Fault::ours(format!("`client_key` is not the key of `client_certificate`: {error}"))
+    })
+}
+
+/// Makes a configuration present no certificate, and resume no session in which it did.
+pub(super) fn forget_identity(tls: &mut ClientConfig) -> Result<(), Fault> {
+    tls.client_auth_cert_resolver = config(Vec::new(), None)?.client_auth_cert_resolver;
+    tls.resumption = rustls::client::Resumption::disabled();
+    Ok(())
 }
 
 /// The platform's verifier, made at first use. Reading the system's certificates is slow, and

@@ -4,16 +4,14 @@ use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use base64::prelude::{BASE64_STANDARD, Engine as _};
 use bridge_core::file::{Section, read_text};
 use bridge_core::{Ceiling, Fault, Refusals, Secret, SecretRef, SecretSource};
-use http::HeaderValue;
-use rustls::pki_types::CertificateDer;
+use reqwest::Proxy;
 use rustls::pki_types::pem::PemObject as _;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use serde::Deserialize;
-use url::Url;
+use url::{Origin, Url};
 
-use super::connect::Proxy;
 use super::{address, tls};
 
 /// The settings of a [`Client`](super::Client): a `[transport]` table.
@@ -21,6 +19,9 @@ use super::{address, tls};
 #[must_use]
 pub struct Transport {
     roots: Vec<CertificateDer<'static>>,
+    /// A client certificate's chain, and its key.
+    identity: Option<(Vec<CertificateDer<'static>>, SecretRef)>,
+    origins: Vec<Origin>,
     proxy: Option<Url>,
     proxy_password: Option<SecretRef>,
     body_limit: usize,
@@ -30,6 +31,9 @@ pub struct Transport {
 #[serde(deny_unknown_fields)]
 struct Written {
     ca: Option<PathBuf>,
+    client_certificate: Option<PathBuf>,
+    client_key: Option<SecretSource>,
+    origins: Option<Vec<String>>,
     proxy: Option<String>,
     proxy_password: Option<SecretSource>,
     max_body_bytes: Option<std::num::NonZeroUsize>,
@@ -39,6 +43,8 @@ impl Default for Transport {
     fn default() -> Self {
         Self {
             roots: Vec::new(),
+            identity: None,
+            origins: Vec::new(),
             proxy: None,
             proxy_password: None,
             body_limit: Ceiling::REPLY.get(),
@@ -47,7 +53,8 @@ impl Default for Transport {
 }
 
 impl Transport {
-    /// Reads a table of `ca`, `proxy`, `proxy_password` and `max_body_bytes`. It need not exist.
+    /// Reads a table of `ca`, `client_certificate`, `client_key`, `origins`, `proxy`,
+    /// `proxy_password` and `max_body_bytes`. It need not exist.
     ///
     /// # Errors
     /// Every unknown key and bad value.
@@ -61,11 +68,26 @@ impl Transport {
         let Some(written) = table.read_partial::<Written>(&mut refusals) else {
             return Err(refusals);
         };
-        if let Some(path) = written.ca.map(|path| table.resolve(path)) {
+        let read_pem = |key, path| {
+            let path = table.resolve(path);
             let pem = read_text(&path).map_err(|error| format!("it cannot be read: {error}"));
-            let roots = pem.and_then(|pem| certificates(pem.as_bytes()));
-            let refuse = |why| table.at("ca").refuse(format!("{}: {why}", path.display()));
-            self.roots.extend(refusals.keep(roots.map_err(refuse)).into_iter().flatten());
+            pem.and_then(|pem| certificates(pem.as_bytes()))
+                .map_err(|why| table.at(key).refuse(format!("{}: {why}", path.display())))
+        };
+        if let Some(path) = written.ca {
+            self.roots.extend(refusals.keep(read_pem("ca", path)).into_iter().flatten());
+        }
+        match (written.client_certificate, written.client_key) {
+            (Some(path), Some(key)) => {
+                let chain = refusals.keep(read_pem("client_certificate", path));
+                self.identity = chain.map(|chain| (chain, table.secret(&key)));
+            }
+            (None, None) => {}
+            _ => refusals.push(table.refuse("give both `client_certificate` and `client_key`")),
+        }
+        for (index, text) in written.origins.iter().flatten().enumerate() {
+            let refuse = |why| table.at("origins").item(index).refuse(why);
+            self.origins.extend(refusals.keep(origin(text).map_err(refuse)));
         }
         if let Some(proxy) = written.proxy {
             let proxy = proxy_url(&proxy).map_err(|why| table.at("proxy").refuse(why));
@@ -84,6 +106,24 @@ impl Transport {
     /// If it holds none, or a broken one.
     pub fn with_ca(mut self, pem: &[u8]) -> Result<Self, String> {
         self.roots.extend(certificates(pem)?);
+        Ok(self)
+    }
+
+    /// Presents a certificate to servers that ask for one. The chain and the key are in PEM form.
+    ///
+    /// # Errors
+    /// If the chain holds no certificate, or a broken one. The key is read at the first request.
+    pub fn with_client_certificate(self, chain: &[u8], key: SecretRef) -> Result<Self, String> {
+        Ok(Self { identity: Some((certificates(chain)?, key)), ..self })
+    }
+
+    /// Lets redirects lead to another origin, such as `https://files.example`. It gets no
+    /// credential, cookie or client certificate.
+    ///
+    /// # Errors
+    /// If it is more or less than a scheme, a host and a port.
+    pub fn with_origin(mut self, url: &str) -> Result<Self, String> {
+        self.origins.push(origin(url)?);
         Ok(self)
     }
 
@@ -111,26 +151,49 @@ impl Transport {
     /// are loaded at the first handshake.
     ///
     /// # Errors
-    /// If the crypto provider supports no safe version of TLS.
+    /// If the client certificate's key is missing or does not fit it.
     pub fn tls(&self) -> Result<Arc<rustls::ClientConfig>, Fault> {
-        tls::config(self.roots.clone()).map(Arc::new)
+        let mut identity = None;
+        if let Some((chain, key)) = &self.identity {
+            let key =
+                PrivateKeyDer::from_pem_slice(key.get()?.expose().as_bytes()).map_err(|_| {
+                    Fault::ours("`client_key` holds no unencrypted private key in PEM form")
+                })?;
+            identity = Some((chain.clone(), key));
+        }
+        tls::config(self.roots.clone(), identity).map(Arc::new)
     }
 
     /// Whether it connects as the default does.
     pub(super) fn is_plain(&self) -> bool {
-        self.roots.is_empty() && self.proxy.is_none()
+        self.roots.is_empty() && self.identity.is_none() && self.proxy.is_none()
+    }
+
+    /// Whether a redirect may lead to this URL's origin.
+    pub(super) fn lists(&self, url: &Url) -> bool {
+        self.origins.contains(&url.origin())
     }
 
     pub(super) fn proxy(&self) -> Result<Option<Proxy>, Fault> {
         let Some(url) = &self.proxy else { return Ok(None) };
         let user = percent_encoding::percent_decode_str(url.username()).decode_utf8_lossy();
         let password = self.proxy_password.as_ref().map(SecretRef::get).transpose()?;
-        let authorization = (password.is_some() || !user.is_empty()).then(|| {
-            let pair = format!("{user}:{}", password.map_or("", Secret::expose));
-            HeaderValue::try_from(format!("Basic {}", BASE64_STANDARD.encode(pair))).ok()
-        });
-        Ok(Some(Proxy { uri: address::uri(url)?, authorization: authorization.flatten() }))
+        let proxy = Proxy::all(address::without_account(url))
+            .map_err(|error| Fault::ours("the proxy cannot be used").with_source(error))?;
+        Ok(Some(match password.map(Secret::expose) {
+            None if user.is_empty() => proxy,
+            password => proxy.basic_auth(&user, password.unwrap_or_default()),
+        }))
     }
+}
+
+fn origin(text: &str) -> Result<Origin, String> {
+    let url = address::parse(text)?;
+    let origin = url.origin();
+    if url.as_str() != format!("{}/", origin.ascii_serialization()) || text.contains('*') {
+        return Err("write only a scheme, a host and any port, as in https://files.example".into());
+    }
+    Ok(origin)
 }
 
 fn certificates(pem: &[u8]) -> Result<Vec<CertificateDer<'static>>, String> {

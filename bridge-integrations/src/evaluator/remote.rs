@@ -11,7 +11,7 @@ use serde::Deserialize;
 
 use super::verdict;
 use crate::client::{Answer, Client, Method, Response, StatusCode};
-use crate::service::{Service, Setback, retry_after};
+use crate::service::{Service, Setback};
 
 const USUAL_PAUSE: Duration = Duration::from_secs(1);
 const SHORTEST_PAUSE: Duration = Duration::from_millis(50);
@@ -90,7 +90,7 @@ impl Evaluator for Remote {
                 (None, Some(same)) => same,
                 (None, None) => return Err(unfinished("without a `Location` to ask")),
             };
-            let pause = retry_after(&answer).unwrap_or(USUAL_PAUSE).max(SHORTEST_PAUSE);
+            let pause = answer.retry_after().unwrap_or(USUAL_PAUSE).max(SHORTEST_PAUSE);
             waited = waited.saturating_add(pause);
             if waited > self.service.max_wait {
                 return Err(unfinished("and would have no verdict within `max_wait`"));

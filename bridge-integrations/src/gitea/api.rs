@@ -26,7 +26,7 @@ impl Gitea {
     pub(super) fn actor_in_repo(&self, visit: &Visit, method: Method) -> Result<Call, Fault> {
         let token = visit.credential().ok_or_else(|| Fault::ours("the actor has no token"))?;
         let call = self.client.request(method, visit.address()).path("api/v1");
-        Ok(self.enter_repo(call).scope(visit.scope()).bearer(token))
+        Ok(self.enter_repo(call).visit(visit).bearer(token))
     }
 
     fn enter_repo(&self, call: Call) -> Call {

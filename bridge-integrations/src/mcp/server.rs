@@ -148,7 +148,7 @@ impl Server {
                 Session::over_stdio(quiet, scope, launch.command(), greeting).await?
             }
             Door::Http(url, headers) => {
-                let client = self.endpoint.client().detached(url)?;
+                let client = super::session::http_client(self.endpoint.client(), url)?;
                 Session::over_http(quiet, scope, client, url, headers, greeting).await?
             }
         };

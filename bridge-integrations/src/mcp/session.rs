@@ -8,6 +8,7 @@ use std::time::Duration;
 use bridge_core::Fault;
 use bridge_core::capability::{Args, Scope, Signature, ToolResult};
 use reqwest::header::HeaderMap;
+use reqwest::redirect::Policy;
 use rmcp::model::{
     CallToolRequestParams, ClientCapabilities, ClientConfig, Implementation, ProtocolVersion,
 };
@@ -25,6 +26,7 @@ use super::content;
 use super::process::Process;
 use super::quiet::Quiet;
 use super::trouble::Trouble;
+use crate::client;
 
 /// A list of tools that is longer than this is taken never to end.
 const MOST_PAGES: usize = 100;
@@ -164,4 +166,15 @@ async fn explain(trouble: Trouble, process: Option<&Process>) -> Trouble {
         (Trouble::Closed(_), Some(process)) => Trouble::Closed(process.last_words().await),
         _ => trouble,
     }
+}
+
+/// A client for one session. It follows only redirects that keep the origin and the body.
+pub(super) fn http_client(client: &client::Client, url: &str) -> Result<reqwest::Client, Fault> {
+    let follow = Policy::custom(|next| {
+        let keeps_body = matches!(next.status().as_u16(), 307 | 308);
+        let stays = next.previous().iter().all(|url| url.origin() == next.url().origin());
+        if keeps_body && stays && next.previous().len() <= 5 { next.follow() } else { next.stop() }
+    });
+    let url = url.parse().map_err(|error| Fault::ours(format!("it is not a URL: {error}")))?;
+    client::build(client.builder_for(&url)?.redirect(follow))
 }

@@ -31,7 +31,7 @@ impl Trouble {
     /// As a fault. `client` is the one whose settings the request was sent with.
     pub(super) fn fault(self, client: &Client) -> Fault {
         match self {
-            Self::Unanswered(error) => client.blame(&error),
+            Self::Unanswered(error) => client.fault(error),
             Self::Status(status @ (401 | 403), _) => {
                 Fault::ours(format!("it answered {status}; check the credential and its header"))
             }

@@ -5,18 +5,14 @@ use std::sync::Arc;
 use bridge_core::capability::{Channel, Conversation, Reply, Visit};
 use bridge_core::check::Path;
 use bridge_core::file::Section;
-use bridge_core::{Fault, Refusals, Secret, Value, async_trait, json};
+use bridge_core::{Fault, Refusals, Value, async_trait, json};
 use serde::Deserialize;
 
-use super::cookies::Cookies;
 use super::frame::Frame;
 use super::reading::{Listener, Reading};
 use super::turn::{Dialect, Turn, Turns};
 use crate::client::{Answer, Events, Lines, Response};
 use crate::request::{Endpoint, Placeholders, Request};
-
-/// A shorter cookie is a preference, and concealing it would blot ordinary words out of the record.
-const SHORTEST_SECRET_COOKIE: usize = 16;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -99,7 +95,6 @@ impl Conversation for Http {
             http: self.clone(),
             visit: visit.clone(),
             listener: Listener::new(&self.reading, visit.scope()),
-            cookies: Cookies::given(&self.endpoint.headers().fill(&self.endpoint.values(visit))),
             history: self.request.uses("history").then(Vec::new),
             name: String::new(),
             body: Body::Spent,
@@ -149,7 +144,6 @@ struct Exchange {
     http: Http,
     visit: Visit,
     listener: Listener,
-    cookies: Cookies,
     /// Kept only if the request holds it.
     history: Option<Vec<Value>>,
     name: String,
@@ -163,23 +157,18 @@ impl Exchange {
         let call =
             self.http.endpoint.call(request, &values.with("history", self.history.clone()))?;
         self.name = call.name();
-        let response = self.cookies.add_to(call).send().await?;
-        self.cookies.keep(response.headers());
-        for (_, value) in self.cookies.iter().filter(|one| one.1.len() >= SHORTEST_SECRET_COOKIE) {
-            self.visit.scope().conceal(&Secret::new(value));
-        }
-        response.success().await
+        call.send().await?.success().await
     }
 
     fn hear_whole(&mut self, answer: &Answer, turn: &mut Turn) -> Result<(), Fault> {
-        let (text, reading) = (answer.text(), &self.http.reading);
+        let (text, reading) = (answer.checked_text()?, &self.http.reading);
         let paths = [&reading.reply, &reading.chunk];
         let wants_json = paths.into_iter().flatten().any(|path| path.to_string() != "$");
         if wants_json || answer.media_type().ends_with("/json") {
             answer.json::<serde::de::IgnoredAny>()?;
         } else if answer.media_type() == "text/html" && text.trim_start().starts_with('<') {
             // The type alone says little: it is many frameworks' default for any string.
-            return Err(answer.nonsense("an HTML page"));
+            return Err(answer.invalid("an HTML page"));
         }
         self.listener.hear(&Frame::text(None, text.into_owned()), false, turn)?;
         turn.exhaust();

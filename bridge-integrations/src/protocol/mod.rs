@@ -14,8 +14,6 @@
 mod a2a;
 #[cfg(feature = "chainlit")]
 mod chainlit;
-#[cfg(feature = "http")]
-mod cookies;
 #[cfg(any(feature = "http", feature = "websocket"))]
 mod frame;
 #[cfg(feature = "http")]

@@ -69,7 +69,7 @@ impl Conversation for OpenAi {
     async fn open(&self, visit: &Visit) -> Result<Box<dyn Channel>, Fault> {
         let Self { endpoint, path, extra, keys } = self;
         let values = endpoint.values(visit);
-        let mut call = endpoint.client().post(path.url(&values)?).scope(visit.scope());
+        let mut call = endpoint.client().post(path.url(&values)?).visit(visit);
         if let Some(version) = &keys.api_version {
             call = call.query("api-version", version);
         }

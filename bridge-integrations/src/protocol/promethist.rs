@@ -6,15 +6,17 @@ use std::time::Duration;
 use bridge_core::capability::{Channel, Conversation, Scope, Visit};
 use bridge_core::file::{Section, duration};
 use bridge_core::{Fault, Refusals, async_trait, json};
+use cookie_store::RawCookie;
 use serde::Deserialize;
 
-use super::cookies::Cookies;
 use super::turn::{Dialect, Turn, Turns};
+use crate::client::header::SET_COOKIE;
 use crate::client::{Call, Lines, is_segment};
 use crate::request::Endpoint;
 
 /// How long `#exit` or another response may follow `#response-end`.
 const QUIET: Duration = Duration::from_millis(500);
+const SESSION_COOKIE: &str = "sessionId";
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -66,7 +68,6 @@ impl Conversation for Promethist {
 
     async fn open(&self, visit: &Visit) -> Result<Box<dyn Channel>, Fault> {
         let headers = self.endpoint.headers().fill(&self.endpoint.values(visit));
-        let cookies = Cookies::given(&headers);
         let call = (self.endpoint.client().get(self.address.as_deref().unwrap_or(visit.address())))
             .path(&format!("/api/pipeline/{}", self.keys.key))
             .query("inputFormat", "TEXT")
@@ -74,12 +75,12 @@ impl Conversation for Promethist {
             .query("textOnly", true)
             .query("locale", self.keys.locale.as_deref().unwrap_or("en-US"))
             .header("accept", "text/plain")
-            .scope(visit.scope())
+            .visit(visit)
+            .public_cookie(SESSION_COOKIE)
             .headers(headers);
         let mut pipeline = Pipeline {
             name: call.name(),
             call,
-            cookies,
             scope: visit.scope().clone(),
             quiet: self.keys.quiet.unwrap_or(QUIET),
             lines: None,
@@ -95,7 +96,6 @@ impl Conversation for Promethist {
 
 struct Pipeline {
     call: Call,
-    cookies: Cookies,
     scope: Scope,
     quiet: Duration,
     lines: Option<Lines>,
@@ -108,14 +108,18 @@ impl Pipeline {
     async fn send(&mut self, text: &str) -> Result<(), Fault> {
         // The engine holds the last stream open until we let go of it.
         (self.lines, self.in_text) = (None, false);
-        let call = self.cookies.add_to(self.call.clone().query("text", text));
+        let call = self.call.clone().query("text", text);
         let response = call.send().await?.success().await?;
         if response.media_type() == "text/html" {
-            return Err(response.read().await?.nonsense("an HTML page"));
+            return Err(response.read().await?.invalid("an HTML page"));
         }
-        self.cookies.keep(response.headers());
-        if let Some((_, id)) = self.cookies.iter().find(|(name, _)| *name == "sessionId") {
-            self.scope.set_session(id);
+        for line in response.headers().get_all(SET_COOKIE) {
+            if let Ok(cookie) = RawCookie::parse(line.to_str().unwrap_or_default())
+                && cookie.name() == SESSION_COOKIE
+                && !cookie.value().is_empty()
+            {
+                self.scope.set_session(cookie.value());
+            }
         }
         self.lines = Some(response.lines());
         Ok(())

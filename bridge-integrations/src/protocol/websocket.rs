@@ -46,7 +46,7 @@ impl Place {
         let values = self.endpoint.values(visit);
         let call =
             self.endpoint.client().request(method, super::over_http(&self.path.url(&values)?));
-        Ok(call.scope(visit.scope()).headers(self.endpoint.headers().fill(&values)))
+        Ok(call.visit(visit).headers(self.endpoint.headers().fill(&values)))
     }
 }
 

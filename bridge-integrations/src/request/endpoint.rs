@@ -51,7 +51,7 @@ impl Endpoint {
 
     /// The values for one visit.
     pub fn values(&self, visit: &Visit) -> Values {
-        Values::new(visit.address(), visit.scope())
+        Values::for_visit(visit)
             .with_actor(visit.who())
             .with_secret("credential", visit.credential())
             .with("settings", Value::Object(Args::clone(&self.settings)))

@@ -122,10 +122,11 @@ impl Request {
             }
             None => call,
         };
-        Ok(call
-            .scope(&values.scope)
-            .headers(shared.fill(values))
-            .headers(self.headers.fill(values)))
+        call = match &values.visit {
+            Some(visit) => call.visit(visit),
+            None => call.scope(&values.scope),
+        };
+        Ok(call.headers(shared.fill(values)).headers(self.headers.fill(values)))
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use bridge_core::capability::{Identity, Scope};
+use bridge_core::capability::{Identity, Scope, Visit};
 use bridge_core::{Secret, Value};
 
 /// Where a request goes, for which run, and the values of its placeholders.
@@ -12,14 +12,26 @@ use bridge_core::{Secret, Value};
 pub struct Values {
     pub(super) address: String,
     pub(super) scope: Scope,
+    /// Whose request it is, if an actor's.
+    pub(super) visit: Option<Visit>,
     named: BTreeMap<String, Value>,
 }
 
 impl Values {
     /// Only `run.handle`.
     pub fn new(address: &str, scope: &Scope) -> Self {
-        Self { address: address.to_owned(), scope: scope.clone(), named: BTreeMap::new() }
-            .with("run.handle", scope.handle().to_string())
+        Self {
+            address: address.to_owned(),
+            scope: scope.clone(),
+            visit: None,
+            named: BTreeMap::new(),
+        }
+        .with("run.handle", scope.handle().to_string())
+    }
+
+    /// As [`new`](Self::new), for a request that [is an actor's](crate::client::Call::visit).
+    pub(super) fn for_visit(visit: &Visit) -> Self {
+        Self { visit: Some(visit.clone()), ..Self::new(visit.address(), visit.scope()) }
     }
 
     /// Sets a value. The fields of an object are reached with dots, as in `args.title`. Null

@@ -18,8 +18,6 @@ use bridge_core::{Fault, SecretRef};
 use bytes::Bytes;
 
 pub(crate) use retry::Setback;
-#[cfg(feature = "remote-evaluator")]
-pub(crate) use retry::retry_after;
 
 use crate::client::{Call, Client, Method, Response};
 

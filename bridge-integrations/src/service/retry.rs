@@ -1,10 +1,10 @@
 //! Whether to try a request again, and when.
 
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use bridge_core::{Blame, Fault, Value, excerpt};
 
-use crate::client::{Answer, Response};
+use crate::client::Response;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(500);
 const LONGEST_PAUSE: Duration = Duration::from_secs(16);
@@ -45,7 +45,7 @@ impl Setback {
         let said = if said.is_empty() { "(no body)" } else { &said };
         let (name, reason) = (answer.name(), status.canonical_reason().unwrap_or("Error"));
         let message = format!("{name} answered {} {reason}: {said}{advice}", status.as_u16());
-        Self { message, transient, asked: retry_after(&answer) }
+        Self { message, transient, asked: answer.retry_after() }
     }
 
     /// How long to wait after so many retries, or `None` if another is pointless.
@@ -65,18 +65,4 @@ impl From<Fault> for Setback {
     fn from(fault: Fault) -> Self {
         Self::new(fault.to_string(), fault.blame() == Blame::Product)
     }
-}
-
-/// The pause that `retry-after-ms` or `Retry-After` asks for.
-pub(crate) fn retry_after(answer: &Answer) -> Option<Duration> {
-    let number = |name, per_second: f64| {
-        let number: f64 = answer.header(name)?.trim().parse().ok()?;
-        (number >= 0.0)
-            .then(|| Duration::try_from_secs_f64(number / per_second).unwrap_or(Duration::MAX))
-    };
-    let date = || {
-        let date = httpdate::parse_http_date(answer.header("retry-after")?).ok()?;
-        Some(date.duration_since(SystemTime::now()).unwrap_or_default())
-    };
-    number("retry-after-ms", 1000.0).or_else(|| number("retry-after", 1.0)).or_else(date)
 }

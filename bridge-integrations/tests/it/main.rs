@@ -5,6 +5,8 @@ mod forge;
 
 #[cfg(feature = "client")]
 mod client;
+#[cfg(feature = "client")]
+mod content;
 #[cfg(feature = "gitea")]
 mod gitea;
 #[cfg(feature = "manifest")]
@@ -29,7 +31,11 @@ mod sql;
 mod sqlite;
 #[cfg(feature = "client")]
 mod support;
+#[cfg(feature = "client")]
+mod tls;
 #[cfg(any(feature = "mcp", feature = "sql-postgres", feature = "sql-sqlite"))]
 mod trial;
+#[cfg(feature = "client")]
+mod visits;
 #[cfg(feature = "client")]
 mod wire;

@@ -5,6 +5,7 @@ use std::net::{Shutdown, TcpListener, TcpStream};
 use std::sync::mpsc;
 use std::time::Duration;
 
+use bridge_core::FaultKind;
 use bridge_integrations::client::{Client, Method};
 use bridge_testkit::Result;
 use tokio::io::AsyncReadExt as _;
@@ -144,6 +145,7 @@ async fn a_connection_is_not_used_again_after_a_hang_up_a_surplus_or_half_an_ans
 async fn the_timeout_covers_the_head_and_the_body() -> Result {
     let mut kept = Vec::new();
     let address = listen(move |number, mut stream| {
+        _ = Seen::read(&stream);
         _ = stream.write_all(if number == 0 { b"" } else { &OK[..OK.len() - 1] });
         kept.push(stream);
     });
@@ -187,11 +189,64 @@ async fn a_connection_is_not_trusted_while_its_server_may_still_be_hanging_up() 
 
 #[tokio::test]
 async fn a_compressed_answer_is_named_and_not_quoted() -> Result {
-    let stub = Stub::always(answer(200, &["content-encoding: gzip"], "\x1f"));
-    let fault = Client::new().get(&stub.address).fetch().await?.json::<bool>().unwrap_err();
+    let stub = Stub::always(answer(200, &["content-encoding: lzma"], "\x1f"));
+    let fault = Client::new().get(&stub.address).fetch().await.unwrap_err();
     assert!(
-        fault.to_string().ends_with("compressed with gzip, which was not asked for)"),
+        fault.to_string().ends_with("compressed with lzma, which was not asked for)"),
         "{fault}"
     );
+    Ok(())
+}
+
+/// Answers each connection's first request, and drops it at the second. Gives the requests.
+fn stale_server() -> (String, mpsc::Receiver<String>) {
+    let (log, requests) = mpsc::channel();
+    let address = listen(move |_, mut stream| {
+        let log = log.clone();
+        std::thread::spawn(move || {
+            _ = log.send(Seen::read(&stream)?.line);
+            stream.write_all(OK)?;
+            _ = log.send(Seen::read(&stream)?.line);
+            std::io::Result::Ok(())
+        });
+    });
+    (address, requests)
+}
+
+#[tokio::test]
+async fn a_read_on_a_stale_connection_is_sent_once_more_and_a_write_is_not() -> Result {
+    let (address, requests) = stale_server();
+    let call = |method, path| Client::new().request(method, &address).path(path).fetch();
+    call(Method::GET, "a").await?;
+    assert_eq!(call(Method::GET, "b").await?.text(), "hi");
+    assert_eq!(Vec::from_iter(requests.try_iter()), ["GET /a", "GET /b", "GET /b"]);
+
+    for method in [Method::POST, Method::PUT, Method::DELETE] {
+        call(Method::GET, "c").await?;
+        let fault = call(method.clone(), "d").await.unwrap_err();
+        assert_eq!((fault.kind(), fault.may_have_acted()), (FaultKind::Disconnected, true));
+        assert_eq!(Vec::from_iter(requests.try_iter()), ["GET /c".into(), format!("{method} /d")]);
+    }
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_read_that_a_new_connection_drops_is_not_sent_again() {
+    let stub = Stub::always(Vec::new());
+    let fault = Client::new().get(&stub.address).fetch().await.unwrap_err();
+    assert_eq!((fault.kind(), stub.seen().len()), (FaultKind::Disconnected, 1));
+}
+
+#[tokio::test]
+async fn writes_beside_each_other_survive_a_server_that_closes_unannounced() -> Result {
+    let address =
+        listen(|_, mut stream| _ = Seen::read(&stream).and_then(|_| stream.write_all(OK)));
+    let writes = async |_| {
+        for _ in 0..5 {
+            Client::new().post(&address).fetch().await?;
+        }
+        Ok::<_, bridge_core::Fault>(())
+    };
+    futures::future::try_join_all((0..4).map(writes)).await?;
     Ok(())
 }

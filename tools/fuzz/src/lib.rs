@@ -156,11 +156,15 @@ fn streams(input: &[u8]) -> bool {
     };
     let lines = assemble(usize::MAX);
     (1..=4).for_each(|size| assert_eq!(assemble(size), lines));
-    assert!(!lines.concat().contains(['\r', '\n']));
+    assert!(!lines.concat().iter().any(|byte| b"\r\n".contains(byte)));
 
     let (mut draft, mut events) = (framing::EventDraft::default(), Vec::new());
     for line in &lines {
-        events.extend(draft.feed(line).then(|| draft.finish().expect("an event that has begun")));
+        events.extend(
+            draft
+                .feed(&String::from_utf8_lossy(line))
+                .then(|| draft.finish().expect("an event that has begun")),
+        );
         assert!(draft.size() <= 3 * input.len() + 1);
     }
     !events.is_empty()

@@ -51,7 +51,7 @@ impl Conversation for A2a {
     async fn open(&self, visit: &Visit) -> Result<Box<dyn Channel>, Fault> {
         let values = self.endpoint.values(visit);
         let request = |method, url: &str| {
-            let call = self.endpoint.client().request(method, url).scope(visit.scope());
+            let call = self.endpoint.client().request(method, url).visit(visit);
             call.headers(self.endpoint.headers().fill(&values))
         };
         let (call, version, streams) = match &self.path {
