@@ -18,6 +18,7 @@ mod jsonl;
 mod junit;
 mod markdown;
 mod otlp;
+pub(crate) mod overview;
 pub(crate) mod page;
 mod report;
 

@@ -6,26 +6,43 @@ use sha2::{Digest as _, Sha256};
 const STYLE: &str = include_str!("web/style.css");
 
 /// Each comes after those that it imports.
-const VIEWS: [&str; 8] = [
+const VIEWS: &[&str] = &[
     include_str!("web/dom.js"),
     include_str!("web/format.js"),
+    include_str!("web/views.js"),
+    include_str!("web/filter.js"),
+    include_str!("web/media.js"),
     include_str!("web/findings.js"),
+    include_str!("web/access.js"),
     include_str!("web/charts.js"),
     include_str!("web/runs.js"),
     include_str!("web/timeline.js"),
     include_str!("web/record.js"),
+    include_str!("web/overview.js"),
     include_str!("web/app.js"),
+];
+
+/// The modules that feed the views from the blocks of a report.
+pub(crate) const REPORT: &[&str] = &[include_str!("web/report.js")];
+
+/// The modules that feed the views from the service.
+pub(crate) const SERVICE: &[&str] = &[
+    include_str!("web/service/api.js"),
+    include_str!("web/service/controls.js"),
+    include_str!("web/service/triage.js"),
+    include_str!("web/service/session.js"),
+    include_str!("web/service/main.js"),
 ];
 
 /// What follows the [`head`] and any data.
 pub(crate) const FOOT: &str = "</body>\n</html>\n";
 
-/// The start of a page that runs `entry`, a module that calls `start` in `app.js` with a source.
+/// The start of a page whose data comes from `source`: [`REPORT`] or [`SERVICE`].
 ///
 /// Its policy lets no other script run, no text become markup, and no request go anywhere but to
 /// `connect`, which is `'none'` or `'self'`.
-pub(crate) fn head(entry: &str, connect: &str) -> String {
-    let (script, style) = (link(VIEWS.into_iter().chain([entry])), link([STYLE]));
+pub(crate) fn head(source: &[&str], connect: &str) -> String {
+    let (script, style) = (link(VIEWS.iter().chain(source).copied()), link([STYLE]));
     let hash = |text: &str| BASE64_STANDARD.encode(Sha256::digest(text));
     let policy = format!(
         "default-src 'none'; script-src 'sha256-{}'; style-src 'sha256-{}'; connect-src {connect}; \

@@ -16,10 +16,12 @@
 mod chores;
 mod insight;
 mod media;
+mod overview;
 mod problem;
 mod runs;
 mod saved;
 mod start;
+mod triage;
 
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -179,6 +181,10 @@ impl Service {
             .nest("/api/test-cases", saved::routes::<start::TestCase>())
             .route("/api/jobs", get(insight::jobs))
             .route("/api/journal", get(insight::journal))
+            .route("/api/journal/{id}/decision", post(triage::decide))
+            .route("/api/journal/{id}/regression", get(triage::regression))
+            .route("/api/overview", get(overview::figures))
+            .route("/api/search", post(overview::search))
             .route("/api/stats", get(insight::stats))
             .route("/api/events", get(insight::events))
             .route(
@@ -191,7 +197,7 @@ impl Service {
             .fallback(async || Problem::new(StatusCode::NOT_FOUND, "there is no such route"))
             .layer(DefaultBodyLimit::max(Ceiling::REQUEST.get()))
             .layer(middleware::from_fn_with_state(self.clone(), guard));
-        let page = page::head(include_str!("../render/web/service.js"), "'self'") + page::FOOT;
+        let page = page::head(page::SERVICE, "'self'") + page::FOOT;
         let open = Router::new()
             .route("/", get(([(header::X_FRAME_OPTIONS, "DENY")], Html(page))))
             .route("/healthz", get("ok"))

@@ -2,14 +2,13 @@
 
 mod blocks;
 
-use std::collections::BTreeSet;
 use std::io::Write;
 
-use bridge_core::check::Subject;
 use bridge_core::store::Query;
-use bridge_core::{Bridge, Record, json};
+use bridge_core::{Bridge, json};
 
 use super::cursor::Cursor;
+use super::overview::Overview;
 use super::{Error, page};
 use blocks::{Block, Blocks};
 
@@ -22,18 +21,17 @@ const MOST_MEDIA: u64 = 48 << 20;
 /// # Errors
 /// The store's, or the writer's.
 pub async fn report(mut out: impl Write, bridge: &Bridge, query: &Query) -> Result<(), Error> {
-    out.write_all(page::head(include_str!("../web/report.js"), "'none'").as_bytes())?;
+    out.write_all(page::head(page::REPORT, "'none'").as_bytes())?;
     let mut file = Blocks::new(&mut out);
     file.all("findings", bridge.journal(query).await?)?;
-    file.all("stats", [bridge.stats(query).await?])?;
+    file.all("overview", [Overview::read(bridge, query).await?])?;
 
     let (mut summaries, mut records) = (Block::new("runs"), Block::new("records"));
-    let mut with_leak_checks = BTreeSet::new();
     let mut room = MOST_MEDIA;
     let mut runs = Cursor::new(bridge, query);
     while let Some((mut summary, record)) = runs.record().await? {
         // The page reads every summary as it opens, and has the evidence from the findings.
-        summary.finding.iter_mut().for_each(|seen| seen.evidence.clear());
+        summary.finding = None;
         file.add(&mut summaries, None, &summary)?;
         file.add(&mut records, Some(record.handle), &record)?;
         // The last picture comes first, since there may not be room for all.
@@ -45,26 +43,15 @@ pub async fn report(mut out: impl Write, bridge: &Bridge, query: &Query) -> Resu
                 file.media(&blob.key, &bridge.blobs().read(&blob.key, 0..size).await?)?;
             }
         }
-        if has_leak_check(&record) {
-            with_leak_checks.insert((record.project, record.job));
-        }
     }
     file.write(&mut summaries)?;
     file.write(&mut records)?;
 
-    for (project, job) in with_leak_checks {
-        let rows = bridge.access(&query.clone().project(project).job(&job)).await?;
-        file.all("access", (!rows.is_empty()).then(|| json!({ "job": job, "rows": rows })))?;
-    }
     // It comes last, so that the page can tell a file that was cut short.
     let version = env!("CARGO_PKG_VERSION");
     file.all("about", [json!({ "at": bridge.now(), "version": version, "scope": scope(query) })])?;
     out.write_all(page::FOOT.as_bytes())?;
     Ok(out.flush()?)
-}
-
-fn has_leak_check(run: &Record) -> bool {
-    run.errand.expect.iter().any(|sealed| sealed.check.subject == Subject::Shown)
 }
 
 /// What the runs were narrowed to, in words.

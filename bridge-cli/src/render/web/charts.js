@@ -1,18 +1,19 @@
 // Pass rate and latency: in all, over time, and by job. Every mark has its figure in text too.
 
-import { el, growing, section, table } from "./dom.js";
+import { el, section, table } from "./dom.js";
+import { runsAddress } from "./filter.js";
 import { needsWork } from "./findings.js";
 import { counted, duration, number, percent, when } from "./format.js";
+import { keyedList, rowView, slot } from "./views.js";
 
 /** @type {import("./shapes.js").Outcome[]} */
 export const OUTCOMES = ["passed", "completed", "failed", "unfair", "errored", "interrupted"];
 const MOST_COLUMNS = 40;
 
-/**
- * @param {import("./shapes.js").Stats} stats
- * @param {import("./shapes.js").Finding[]} findings
- */
-export function tilesView(stats, findings) {
+export const tilesView = () => slot(el("dl", "tiles"), tiles);
+
+/** @param {[import("./shapes.js").Stats, import("./shapes.js").Finding[]]} totals */
+function tiles([stats, findings]) {
   /** @type {(label: string, figure: string, note: string, tone?: string | false) => HTMLElement} */
   const tile = (label, figure, note, tone) => {
     const value = el("dd", { class: "big", "data-tone": tone || "" }, figure);
@@ -25,29 +26,39 @@ export function tilesView(stats, findings) {
   const short = OUTCOMES.slice(2).filter((outcome) => stats.outcomes[outcome]);
   const notes = short.map((outcome) => `${number(stats.outcomes[outcome])} ${outcome}`);
   if (stats.open) notes.push(`${number(stats.open)} more still open`);
-  return el(
-    "dl",
-    "tiles",
-    tile("Open defects", number(defects), counted(open.length - defects, "other complaint"), defects > 0 && "defect"),
+  return [
+    tile("Open defects", number(defects), counted(open.length - defects, "other finding"), defects > 0 && "defect"),
     rate !== null && interval && tile("Pass rate", percent(rate), `95% interval ${interval.map(percent).join(" to ")}`),
     tile("Runs", number(stats.runs), notes.join(", ")),
     latency && tile("Median latency", duration(latency.p50), `p90 ${duration(latency.p90)}, p99 ${duration(latency.p99)}`),
     score !== null && tile("Score", score.toFixed(2), "mean of the scored runs"),
     tokens > 0 && tile("Tokens", number(tokens), usage.cost === null ? "" : `costing ${usage.cost.toFixed(4)}`),
-  );
+  ];
 }
 
-/**
- * @param {import("./shapes.js").Stats} stats
- * @param {import("./shapes.js").Summary[]} runs
- */
-export function chartsView(stats, runs) {
-  const closed = runs.filter((run) => run.outcome && !run.replay_of).reverse();
+/** @returns {import("./views.js").View<[import("./shapes.js").Overview, import("./shapes.js").Summary[]]>} */
+export function chartsView() {
+  const [overTime, byJob] = [el("div", "pair"), jobsChart()];
+  const element = section("charts", "Pass rate and latency", overTime, byJob.element);
+  element.hidden = true;
+  return {
+    element,
+    show([overview, runs]) {
+      element.hidden = overview.stats.runs === 0;
+      const drawn = trends(runs);
+      if (!drawn.every((figure, index) => figure.isEqualNode(overTime.children[index]))) overTime.replaceChildren(...drawn);
+      byJob.show(overview);
+    },
+  };
+}
+
+/** @param {import("./shapes.js").Summary[]} runs */
+function trends(runs) {
+  const closed = runs.filter((run) => run.outcome && !run.replay_of && !run.part_of).reverse();
   const columns = Math.min(MOST_COLUMNS, closed.length);
   const edge = (/** @type {number} */ index) => Math.round((index * closed.length) / columns);
   const groups = Array.from({ length: columns }, (_, index) => closed.slice(edge(index), edge(index + 1)));
-  const trends = columns > 1 && el("div", "pair", outcomeTrend(groups), latencyTrend(groups));
-  return stats.runs > 0 && section("charts", "Pass rate and latency", trends, jobsChart(stats));
+  return columns > 1 ? [outcomeTrend(groups), latencyTrend(groups)] : [];
 }
 
 /**
@@ -126,30 +137,42 @@ function latencyTrend(groups) {
   return trend(groups, { title: "Time to the first answer", top: duration(top), tones: ["p50", "p90"] }, columns);
 }
 
-/** @param {import("./shapes.js").Stats} stats */
-function jobsChart(stats) {
-  const jobs = Object.entries(stats.jobs).sort(([, a], [, b]) => (a.pass_rate ?? 0) - (b.pass_rate ?? 0));
-  const top = jobs.reduce((most, [, job]) => Math.max(most, job.latency_ms?.p99 ?? 0), 1);
+/** @typedef {import("./shapes.js").JobRates & { slowest: number }} JobRow */
+
+/** @returns {import("./views.js").View<import("./shapes.js").Overview>} */
+function jobsChart() {
   const body = el("tbody");
-  const more = growing(body, jobs, 25, ([job, { runs, outcomes, pass_rate, interval, latency_ms: ms }]) => {
-    const counts = OUTCOMES.map((outcome) => outcomes[outcome]);
-    const bar = { class: "bar", role: "img", title: tally(counts), "aria-label": tally(counts) };
-    const ranks = /** @type {const} */ (["p99", "p90", "p50"]);
-    return el(
-      "tr",
-      "",
-      el("th", { scope: "row" }, el("a", { href: `#runs/job:${encodeURIComponent(job)}` }, job)),
-      el("td", "figure", number(runs)),
-      el("td", "wide", el("div", bar, stack(counts))),
-      el("td", "figure", percent(pass_rate ?? 0)),
-      el("td", "figure faint", interval?.map(percent).join(" to ")),
-      el("td", "wide", ms && el("div", "bar", ranks.map((rank) => mark(rank, ms[rank] / top)))),
-      el("td", "figure", ms && [ms.p50, ms.p90, ms.p99].map(number).join(" / ")),
-    );
+  const rows = keyedList(body, 25, ({ project, job }) => JSON.stringify([project, job]), (/** @type {JobRow} */ { project, job }) =>
+    rowView(el("a", { href: runsAddress({ project, job }) }, el("span", "project", `${project} / `), job), jobCells),
+  );
+  const reliability = slot(el("p", "faint"), (/** @type {number[]} */ passK) => {
+    const chances = [1, 2, 3, 5, 10].filter((k) => k <= passK.length).map((k) => `pass^${k} ${percent(passK[k - 1])}`);
+    return chances.length > 1 && `The chance that k runs of a job all pass: ${chances.join(", ")}.`;
   });
   const columns = ["Job", "Runs", "Outcomes", "Pass rate", "95% interval", "Latency", "p50 / p90 / p99 ms"];
-  const chances = [1, 2, 3, 5, 10].filter((k) => k <= stats.pass_k.length);
-  const passK = chances.map((k) => `pass^${k} ${percent(stats.pass_k[k - 1])}`).join(", ");
-  const reliability = chances.length > 1 && el("p", "faint", `The chance that k runs of a job all pass: ${passK}.`);
-  return el("div", "card padded jobs", table(columns, body), more, reliability);
+  const element = el("div", "card padded jobs", table(columns, body), rows.more, reliability.element);
+  return {
+    element,
+    show({ stats, jobs }) {
+      const slowest = jobs.reduce((most, job) => Math.max(most, job.latency_ms?.p99 ?? 0), 1);
+      rows.show(jobs.map((job) => ({ ...job, slowest })).sort((a, b) => (a.pass_rate ?? 0) - (b.pass_rate ?? 0)));
+      element.classList.toggle("with-projects", jobs.some(({ project }) => project !== jobs[0].project));
+      reliability.show(stats.pass_k);
+    },
+  };
+}
+
+/** @param {JobRow} row */
+function jobCells({ runs, outcomes, pass_rate, interval, latency_ms: ms, slowest }) {
+  const counts = OUTCOMES.map((outcome) => outcomes[outcome]);
+  const bar = { class: "bar", role: "img", title: tally(counts), "aria-label": tally(counts) };
+  const ranks = /** @type {const} */ (["p99", "p90", "p50"]);
+  return [
+    el("td", "figure", number(runs)),
+    el("td", "wide", el("div", bar, stack(counts))),
+    el("td", "figure", percent(pass_rate ?? 0)),
+    el("td", "figure faint", interval?.map(percent).join(" to ")),
+    el("td", "wide", ms && el("div", "bar", ranks.map((rank) => mark(rank, ms[rank] / slowest)))),
+    el("td", "figure", ms && [ms.p50, ms.p90, ms.p99].map(number).join(" / ")),
+  ];
 }

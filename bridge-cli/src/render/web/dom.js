@@ -43,6 +43,8 @@ export function el(tag, attributes = "", ...children) {
   return fill(element, ...children);
 }
 
+export const appRoot = () => document.getElementById("app") ?? document.body;
+
 /** @param {string} word An outcome, a diagnosis or the like. Its colour is in the style sheet. */
 export function badge(word) {
   return el("span", { class: "badge", "data-tone": word }, word);
@@ -54,7 +56,7 @@ export function runLink(handle) {
 }
 
 /**
- * @param {string} label
+ * @param {Child} label
  * @param {() => void} press
  */
 export function button(label, press) {
@@ -74,30 +76,10 @@ export function fold(summary, content) {
   return details;
 }
 
-/**
- * A list that shows so many items, and so many more at each press of its button.
- * @template Item
- * @param {HTMLElement} list
- * @param {Item[]} items
- * @param {number} step
- * @param {(item: Item) => HTMLElement} draw
- */
-export function growing(list, items, step, draw) {
-  const grow = () => {
-    const added = items.slice(list.childElementCount, list.childElementCount + step).map(draw);
-    list.append(...added);
-    const left = items.length - list.childElementCount;
-    fill(more, `Show ${Math.min(left, step)} more of ${left}`).hidden = left === 0;
-    return added;
-  };
-  const more = button("", () => {
-    const [first] = grow();
-    first.tabIndex = -1;
-    first.focus();
-  });
-  more.className = "more";
-  grow();
-  return more;
+/** @param {Record<string, Child | Child[]>} pairs Those with no value are left out. */
+export function facts(pairs) {
+  const present = Object.entries(pairs).filter(([, value]) => [value].flat().some(Boolean));
+  return el("dl", "facts", present.flatMap(([name, value]) => [el("dt", "faint", name), el("dd", "", value)]));
 }
 
 /**

@@ -45,3 +45,20 @@ export function shown(value) {
   const line = JSON.stringify(value) ?? "";
   return line.length <= 80 ? line : JSON.stringify(value, null, 2);
 }
+
+/**
+ * Keeps the digits of a seed or an id that is too long for a JavaScript number.
+ * @param {string} _key
+ * @param {unknown} value
+ * @param {{ source?: string }} [context]
+ */
+function exactly(_key, value, context) {
+  const isRounded = Number.isInteger(value) && !Number.isSafeInteger(value);
+  return isRounded && context?.source ? Reflect.get(JSON, "rawJSON")(context.source) : value;
+}
+
+/** @param {string} json */
+export const parseExactly = (json) => JSON.parse(json, exactly);
+
+/** @param {unknown} error */
+export const messageOf = (error) => (error instanceof Error ? error.message : String(error));

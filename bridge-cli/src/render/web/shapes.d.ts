@@ -1,34 +1,91 @@
 // What the views read. These are the shapes that the commands print with `--json`.
 
+import type { View } from "./views.js";
+
 export type Outcome = "passed" | "completed" | "failed" | "unfair" | "errored" | "interrupted";
 
 /** Where the views get their data: the blocks of a report, or a service. */
 export interface Source {
   about(): Promise<About>;
   findings(): Promise<Finding[]>;
-  stats(): Promise<Stats>;
-  access(): Promise<Access[]>;
-  /** Newest first. */
-  runs(): Promise<Summary[]>;
+  overview(): Promise<Overview>;
+  /** The runs that the trends show, newest first. */
+  recent(): Promise<Summary[]>;
+  search(search: Search): Promise<Page>;
   record(handle: string): Promise<Run | undefined>;
   /** An address that the page may load a screenshot or a recording from. */
   media(blob: Media): Promise<string | undefined>;
+  /** Runs a read, and tells of its failure in `notice`. */
+  attempt(load: () => Promise<unknown>): Promise<unknown>;
+  notice: HTMLElement;
   /** Only a service has this. */
   live?: {
+    signOut: HTMLElement;
     /** What goes above the overview. */
-    controls(): Promise<HTMLElement>;
-    /** Calls back when there may be something new. */
-    follow(changed: () => Promise<unknown>): void;
-    /** What can be done to a run that is open. */
-    actions(run: Run): HTMLElement;
+    controls(): HTMLElement;
+    cancel(handles: string[]): HTMLElement;
+    triage(finding: Finding, decided: (finding: Finding) => void): View<Finding>;
+    poll(polls: Poll[]): void;
   };
 }
 
+/** A read that is repeated, at most once in so many seconds. */
+export interface Poll {
+  load(): Promise<unknown>;
+  every: number;
+}
+
 export interface About {
-  at: string;
+  /** When a report was written. */
+  at?: string;
   version: string;
   /** What the runs were narrowed to, such as `version=2.1`. */
   scope: string[];
+}
+
+/** The body of `POST /api/search`. */
+export interface Search {
+  text?: string;
+  project?: string;
+  job?: string;
+  outcome?: string;
+  handles?: string[];
+  before?: string;
+}
+
+export interface Page {
+  runs: Summary[];
+  more: boolean;
+}
+
+/** `GET /api/overview`. */
+export interface Overview {
+  stats: Stats;
+  jobs: JobRates[];
+  access: Access[];
+}
+
+export interface JobRates extends Rates {
+  project: string;
+  job: string;
+}
+
+/** What went wrong. */
+export interface Fault {
+  diagnosis: string;
+  title: string;
+  evidence: string[];
+  kind?: string;
+  tool?: string;
+  expected?: string;
+  got?: string;
+  curl?: string[];
+}
+
+/** A run's part in a finding. */
+export interface Occurrence extends Fault {
+  key: string;
+  witness?: string;
 }
 
 export interface Usage {
@@ -38,13 +95,11 @@ export interface Usage {
 }
 
 /** A line of `bridge journal`. */
-export interface Finding {
+export interface Finding extends Fault {
   id: string;
+  project: string;
   job: string;
-  diagnosis: string;
   status: string;
-  title: string;
-  evidence: string[];
   runs: string[];
   first_seen: string;
   last_seen: string;
@@ -73,6 +128,7 @@ export interface Stats extends Rates {
 
 /** The lines of `bridge access`, with their job. */
 export interface Access {
+  project: string;
   job: string;
   rows: { item: unknown; actors: Record<string, string> }[];
 }
@@ -89,8 +145,8 @@ export interface Summary {
   opened_at: string;
   closed_at: string | null;
   latencies_ms?: number[];
-  finding?: { key: string };
-  leases_held?: unknown[];
+  part_of?: string;
+  leases_held?: { kind: string }[];
   replay_of?: string;
 }
 
@@ -103,6 +159,8 @@ export interface Judged {
   expected: unknown;
   found: unknown;
   held: boolean;
+  /** Why it says nothing about the product. */
+  inconclusive?: string;
   detail: string;
 }
 
@@ -155,7 +213,11 @@ export interface Run {
   reason: string | null;
   basis: string | null;
   checks: Judged[];
-  finding: { key: string; diagnosis: string } | null;
+  finding: Occurrence | null;
+  more_findings?: Occurrence[];
+  part_of?: string;
+  /** The run of each further actor of its scenario. */
+  with?: Record<string, string>;
   flags: string[];
   leases: { kind: string; key: string; ending: string; problem: string | null }[];
   usage: Usage;

@@ -1,11 +1,17 @@
-// A run's steps in order, with their pictures.
+// The steps of a run, or of all the actors of a scenario, in order and with their pictures.
 
-import { el, fill, fold, growing } from "./dom.js";
+import { el, fold } from "./dom.js";
 import { between, duration, number, shown, words } from "./format.js";
+import { picture } from "./media.js";
+import { fixed, keyedList } from "./views.js";
 
 /** @typedef {{ title: string, body?: unknown, data?: unknown, bad?: boolean, notes?: unknown[], media?: import("./shapes.js").Media }} Told */
 
 const LONG = 600;
+
+/** @param {{ tool: string, args: unknown, status: string, result?: unknown }} call One that the product made of its own tool. */
+const ownCall = ({ tool, args, status, result }) =>
+  `Its call of ${tool} with ${shown(args)}: ${words(status)}${result === undefined ? "" : `, giving ${shown(result).slice(0, LONG)}`}`;
 
 /** @type {Record<string, (step: import("./shapes.js").Step) => Told>} */
 const DEEDS = {
@@ -14,12 +20,13 @@ const DEEDS = {
     body: text,
     media: recording,
   }),
-  replied: ({ text, extras, after_ms, heard, recording, first_audio_ms, stop_ms }) => ({
-    title: `replied ${text || extras || recording ? "" : "with nothing "}in ${duration(after_ms)}`,
+  replied: ({ text, extras, calls, after_ms, heard, recording, first_audio_ms, stop_ms }) => ({
+    title: `replied ${text || extras || calls || recording ? "" : "with nothing "}in ${duration(after_ms)}`,
     body: text,
     data: extras,
     media: recording,
     notes: [
+      ...(calls ?? []).map(ownCall),
       heard != null && (heard === text ? "As we heard it." : `We heard: ${heard}`),
       first_audio_ms != null && `Its voice began after ${duration(first_audio_ms)}.`,
       stop_ms != null && `Talked over, it went on for ${duration(stop_ms)}.`,
@@ -31,6 +38,8 @@ const DEEDS = {
     data: body,
     bad: !ok,
   }),
+  approved: ({ approved }) => ({ title: approved ? "approved it" : "denied it" }),
+  role_changed: ({ role }) => ({ title: `set the role ${role}` }),
   placed: ({ worker }) => ({ title: `taken by the worker ${worker}` }),
   leased: ({ device }) => ({ title: `got ${device}` }),
   showed: ({ location, notices, screenshot }) => ({ title: `showed ${location ?? "a screen"}`, notes: notices, media: screenshot }),
@@ -53,19 +62,23 @@ const DEEDS = {
  */
 const unknownDeed = ({ turn, at, author, kind, ...data }) => ({ title: words(kind), data });
 
+/** @typedef {{ key: string, step: import("./shapes.js").Step, actor: string, cast: number }} Entry */
+
 /**
- * @param {import("./shapes.js").Run} run
+ * It takes the run, and then the parts of its scenario's further actors.
  * @param {import("./shapes.js").Source} source
+ * @returns {import("./views.js").View<import("./shapes.js").Run[]>}
  */
-export function timeline(run, source) {
-  const names = { actor: run.who.actor, product: "The product", bridge: "Bridge" };
-  const list = el("ol", "timeline");
-  const more = growing(list, run.how.steps, 200, (step) => {
+export function timelineView(source) {
+  let [start, isScenario] = ["", false];
+  const [list, none] = [el("ol", "timeline"), el("p", "faint", "The run has taken no step.")];
+  const entries = keyedList(list, 200, ({ key }) => key, (/** @type {Entry} */ { step, actor, cast }) => {
+    const names = { actor, product: isScenario ? `The product, to ${actor},` : "The product", bridge: isScenario ? `Bridge, for ${actor},` : "Bridge" };
     const { title, body, data, bad, notes, media } = (DEEDS[step.kind] ?? unknownDeed)(step);
-    const time = el("span", "faint figure end", `turn ${step.turn}, +${between(run.opened_at, step.at)}`);
-    return el(
+    const time = el("span", "faint figure end", `turn ${step.turn}, +${between(start, step.at)}`);
+    const item = el(
       "li",
-      { "data-tone": bad ? "failed" : step.author },
+      { "data-tone": bad ? "failed" : step.author, "data-cast": String(cast % 3) },
       el("div", "spaced", el("span", "", el("b", "", names[step.author]), ` ${title}`), time),
       !!body && passage(body, "prose"),
       data != null && passage(data),
@@ -73,8 +86,29 @@ export function timeline(run, source) {
       (notes ?? []).filter(Boolean).map((note) => el("p", "faint", String(note))),
       media && picture(media, step.kind === "showed" ? "The screen" : "The sound", source),
     );
+    return fixed(item);
   });
-  return run.how.steps.length ? [list, more] : [el("p", "faint", "The run took no step.")];
+  return {
+    element: el("div", "", list, entries.more, none),
+    show(runs) {
+      [start, isScenario] = [runs[0].opened_at, runs.length > 1];
+      const all = runs.flatMap(({ handle, who: { actor }, how }, cast) =>
+        how.steps.map((step, index) => ({ key: `${handle}/${index}`, step, actor, cast })),
+      );
+      entries.show(isScenario ? all.sort((a, b) => compareTimes(a.step.at, b.step.at)) : all);
+      none.hidden = all.length > 0;
+    },
+  };
+}
+
+/**
+ * Compares to the nanosecond, which a `Date` cannot.
+ * @param {string} a
+ * @param {string} b
+ */
+function compareTimes(a, b) {
+  const fraction = (/** @type {string} */ time) => Number(/\.\d+/.exec(time)?.[0] ?? 0);
+  return Date.parse(a) - Date.parse(b) || fraction(a) - fraction(b);
 }
 
 /** @param {unknown} value Folded away if it is long. */
@@ -84,22 +118,4 @@ export function passage(value, style = "") {
   if (text.length <= (style ? 3 * LONG : LONG)) return whole();
   const start = text.slice(0, LONG).replace(/\s+/g, " ").slice(0, 120);
   return fold(el("span", "faint", `${start}… (${number(text.length)} characters)`), whole);
-}
-
-/**
- * A screenshot or a recording. It is loaded after the rest of the run is shown.
- * @param {import("./shapes.js").Media} blob
- * @param {string} label
- * @param {import("./shapes.js").Source} source
- */
-export function picture(blob, label, source) {
-  const frame = el("div", "picture");
-  const missing = () => fill(frame, el("p", "faint", `${label} is not included here.`));
-  source.media(blob).then((src) => {
-    if (!src) return missing();
-    const [kind] = blob.media_type.split("/");
-    const player = { src, controls: "", "aria-label": label };
-    return fill(frame, kind === "image" ? el("img", { src, alt: label }) : el(kind === "audio" ? kind : "video", player));
-  }, missing);
-  return frame;
 }

@@ -11,7 +11,7 @@ use bridge_integrations::client::{Client, Method};
 use bridge_integrations::cloud::CloudBlobs;
 use bridge_integrations::mongo::MongoStore;
 use bridge_testkit::conformance;
-use bridge_testkit::demo::Defect;
+use bridge_testkit::demo::{Defect, PROJECT};
 use rustix::process::Signal;
 
 use super::{TOKEN, answers};
@@ -232,6 +232,33 @@ fn the_page_signs_in_starts_follows_and_cancels_a_run_in_bridges_own_browser() {
     let record = office_at(&server.url, &job("j", "browser:/", &script, checks)).record("j", 0);
     says(&record["how"]["steps"], "That is not the service's token.");
     assert_eq!(server.get("/api/runs?job=linger")[0]["reason"], "it was cancelled");
+}
+
+#[test]
+#[ignore = "needs .ci/live service"]
+fn the_page_stays_still_in_eight_tabs_among_50_runs_and_across_restarts() {
+    let searches = "{ call = 'search', args = { q = 'globex' } },".repeat(200);
+    let slow = format!(
+        "[jobs.slow]\nactor = 'clerk'\nerrand = 'Keep busy.'\ngrant = ['search']\n\
+         habits = {{ pause = '10s' }}\nlimits = {{ turns = 200, timeout = '1h' }}\nscript = [{searches}]\n"
+    );
+    let long_id = job("long-id", "", &[], "").replace(
+        "script = []",
+        "script = [{ call = 'open_ticket', args = { title = 'x', priority = 9007199254740993 } }]",
+    );
+    let look = job("look", "browser:/", &["scroll direction = 'down'"], "");
+    let office = Office::demo(&[Defect::StrictSearch], &format!("{slow}{CLERK}{long_id}{look}"));
+    let each_vendor = LINGER.replace("linger]", "each-vendor]\ndata = 'vendors.csv'");
+    let other = PROJECT.replace("demo-helpdesk", "other");
+    office.write("other.toml", &format!("{other}\n{LINGER}\n{each_vendor}"));
+    office.write("vendors.csv", "name\nGlobex\nInitech\nUmbrella\n");
+    office.write("service.toml", "projects = ['bridge.toml', 'other.toml']\ndrain = '0s'");
+    office.write("page.mjs", include_str!("page.mjs"));
+    std::os::unix::fs::symlink(setting("NODE_MODULES"), office.path("node_modules")).unwrap();
+    let mut node = office.program(setting("NODE"));
+    node.args(["page.mjs", env!("CARGO_BIN_EXE_bridge"), &setting("CHROMIUM")]);
+    node.arg(free_port().to_string());
+    Process::from(node).wait().exits(0);
 }
 
 #[test]

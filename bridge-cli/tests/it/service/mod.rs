@@ -4,6 +4,7 @@ mod api;
 mod keeping;
 #[cfg(feature = "service")]
 mod live_service;
+mod page;
 
 use std::process::Command;
 
