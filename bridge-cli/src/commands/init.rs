@@ -62,7 +62,12 @@ impl Init {
 
 /// The manifest, and a project that permits nothing unless there is a project already.
 fn imported(import: Import, project: &Path) -> Vec<(PathBuf, String)> {
-    import.left_out.iter().for_each(|left_out| warn(format_args!("left out {left_out}")));
+    for left_out in &import.left_out {
+        warn(format_args!("left out {left_out}"));
+    }
+    for warning in &import.warnings {
+        warn(warning);
+    }
     let mut name = format!("{}.toml", import.name);
     if project.file_name().is_some_and(|own| *own == *name) {
         name = format!("{}-manifest.toml", import.name);

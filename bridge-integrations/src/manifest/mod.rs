@@ -24,6 +24,7 @@
 mod actors;
 mod credentials;
 mod declared;
+mod returns;
 mod target;
 mod tools;
 
@@ -56,6 +57,7 @@ const SECTIONS: &[&str] = &[
     "actors",
     "credentials",
     "tools",
+    "schemas",
     "conversation",
     "specialists",
     "oracle",
@@ -186,8 +188,10 @@ fn with_actor_side(
     endpoint: &Endpoint,
     refusals: &mut Refusals,
 ) -> Integration {
+    let schemas = returns::Schemas::read(&manifest.at("schemas"), refusals);
     if let Some(table) = present(manifest, "tools") {
-        integration = integration.with_tools(tools::Tools::read(&table, endpoint, refusals));
+        let tools = tools::Tools::read(&table, &schemas, endpoint, refusals);
+        integration = integration.with_tools(tools);
     }
     let (main, specialists) = (manifest.at("conversation"), manifest.at("specialists"));
     let talking = protocol::with_conversations(integration.clone(), &main, &specialists, endpoint);

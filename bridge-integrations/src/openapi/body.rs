@@ -1,34 +1,23 @@
 //! The body of a request.
 
 use bridge_core::excerpt;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use super::document::{entries, items};
+use super::media::{Encoding, FORM, JSON, Media};
 use super::operation::Operation;
-use super::parameter;
+use super::parameter::{self, is_a};
 use super::schema::{Inliner, Schema};
-use super::text::is_header_name;
 use super::tool::Tool;
-
-const JSON: &str = "application/json";
-const FORM: &str = "application/x-www-form-urlencoded";
-
-/// The encodings that a manifest has, best first.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Encoding {
-    Json,
-    Form,
-    Text,
-}
 
 /// A body as the description offers it.
 struct Offer<'a> {
-    /// Each media type, with its schema.
+    /// Each media type, with what has its schema.
     media: Vec<(&'a str, &'a Value)>,
-    required: bool,
+    required: Option<bool>,
 }
 
-/// Adds the body, if there is one. The properties of an object become parameters of their own.
+/// Adds the body. The properties of an object become parameters of their own.
 pub(super) fn add<'a>(
     tool: &mut Tool,
     operation: &Operation<'a>,
@@ -40,46 +29,80 @@ pub(super) fn add<'a>(
         return add_swagger_form(tool, operation, &form, schemas);
     }
     let Offer { media, required } = offer(operation)?;
-    let Some((first, _)) = media.first() else { return Ok(()) };
-    let known = media.iter().filter_map(|(name, schema)| Some((encoding(name)?, *schema)));
-    let ((encoding, media_type), schema) =
-        known.min_by_key(|((encoding, _), _)| *encoding).ok_or_else(|| unsendable(first))?;
-    let schema = schemas.plain(schema)?;
-
-    let value = match (encoding, fields(&schema)) {
-        (Encoding::Json | Encoding::Form, Some(fields)) => {
-            let declare = |(name, schema, needed): (&str, _, _)| {
-                (name.to_owned(), tool.declare(name, "body", schema, needed).into())
-            };
-            Value::Object(fields.into_iter().map(declare).collect())
-        }
-        (Encoding::Json, None) => tool.declare("body", "request", schema, required).into(),
-        (Encoding::Form, None) => return Err("its form has no fixed fields".to_owned()),
-        (Encoding::Text, _) => {
-            let text = Schema::from_iter([("type".to_owned(), "string".into())]);
-            tool.declare("body", "request", text, required).into()
-        }
+    let Some((first, _)) = media.first() else {
+        add_undescribed(tool, operation);
+        return Ok(());
     };
-    if ![JSON, FORM, "text/plain"].contains(&media_type) {
-        tool.headers.insert("Content-Type".into(), media_type.into());
+    let known = media.iter().filter_map(|(name, node)| Media::new(name, node));
+    let media = known.min_by_key(|media| media.encoding).ok_or_else(|| unsendable(first))?;
+    let written = operation.document.follow(&media.node["schema"])?;
+    let schema = match (media.encoding, schemas.plain(&media.node["schema"])?) {
+        (Encoding::JsonPatch, schema) if !is_a(&schema, "array") => of_type("array"),
+        (Encoding::Text, _) => of_type("string"),
+        (_, schema) => schema,
+    };
+    let value = if let Some(fields) = fields(&schema) {
+        // A change without a body means nothing, so there only an explicit `false` counts.
+        let is_change = matches!(operation.method, "put" | "patch");
+        let has_required = fields.iter().any(|(.., needed)| *needed);
+        tool.optional_body = required.map_or(has_required && !is_change, |required| !required);
+        let declare = |(name, schema, needed): (&str, _, _)| {
+            (name.to_owned(), tool.declare(name, "body", schema, needed).into())
+        };
+        Value::Object(fields.into_iter().map(declare).collect())
+    } else if media.encoding == Encoding::Form && is_empty_object(written, &schema) {
+        return Ok(());
+    } else {
+        tool.declare("body", "request", schema, required == Some(true)).into()
+    };
+    if ![JSON, FORM, "text/plain"].contains(&media.name) {
+        tool.headers.insert("Content-Type".into(), media.name.into());
     }
-    let key = match encoding {
-        Encoding::Json => "json",
+    if media.encoding == Encoding::Form {
+        add_styles(tool, operation.document.follow(&media.node["encoding"])?, &value);
+    }
+    let key = match media.encoding {
         Encoding::Form => "form",
         Encoding::Text => "body",
+        _ => "json",
     };
     tool.body = Some((key, value));
     Ok(())
 }
 
+/// Descriptions often leave out a body that the product needs.
+fn add_undescribed(tool: &mut Tool, operation: &Operation) {
+    if matches!(operation.method, "post" | "put" | "patch") {
+        let about = ("description".to_owned(), "JSON to send. The description names none.".into());
+        tool.body = Some((
+            "json",
+            tool.declare("body", "request", Schema::from_iter([about]), false).into(),
+        ));
+    }
+}
+
+fn add_styles(tool: &mut Tool, encodings: &Value, form: &Value) {
+    let is_sent = |name: &str| form.is_string() || form.get(name).is_some();
+    for (name, encoding) in entries(encodings).filter(|(name, _)| is_sent(name)) {
+        let is_json = encoding["contentType"].as_str().is_some_and(|name| name.ends_with("json"));
+        let style = match encoding.get("style").or(encoding.get("explode")) {
+            Some(_) => Some(parameter::style(encoding)),
+            None => is_json.then_some("json"),
+        };
+        tool.styles.extend(style.map(|style| (name.to_owned(), style.into())));
+    }
+}
+
 fn offer<'a>(operation: &Operation<'a>) -> Result<Offer<'a>, String> {
     if let Some(body) = operation.parameters()?.into_iter().find(|one| one["in"] == "body") {
-        let media = consumes(operation, JSON).into_iter().map(|name| (name, &body["schema"]));
-        return Ok(Offer { media: media.collect(), required: body["required"] == true });
+        let media = consumes(operation, JSON).into_iter().map(|name| (name, body));
+        return Ok(Offer { media: media.collect(), required: body["required"].as_bool() });
     }
-    let body = operation.document.follow(&operation.node["requestBody"])?;
-    let media = entries(&body["content"]).map(|(name, media)| (name, &media["schema"]));
-    Ok(Offer { media: media.collect(), required: body["required"] == true })
+    let document = operation.document;
+    let body = document.follow(&operation.node["requestBody"])?;
+    let content = entries(document.follow(&body["content"])?);
+    let media = content.map(|(name, media)| Ok((name, document.follow(media)?)));
+    Ok(Offer { media: media.collect::<Result<_, String>>()?, required: body["required"].as_bool() })
 }
 
 fn add_swagger_form<'a>(
@@ -113,32 +136,29 @@ fn consumes<'a>(operation: &Operation<'a>, default: &'a str) -> Vec<&'a str> {
     if media.is_empty() { vec![default] } else { media }
 }
 
-/// How a media type is sent, and its name without parameters.
-fn encoding(media_type: &str) -> Option<(Encoding, &str)> {
-    let name = media_type.split(';').next()?.trim();
-    let (kind, subtype) = name.split_once('/')?;
-    match (kind, subtype) {
-        ("*" | "application", "*" | "*+json") => Some((Encoding::Json, JSON)),
-        _ if !is_header_name(kind) || !is_header_name(subtype) => None,
-        _ if subtype == "json" || subtype.ends_with("+json") => Some((Encoding::Json, name)),
-        _ if name == FORM => Some((Encoding::Form, name)),
-        ("text", _) | (_, "xml") => Some((Encoding::Text, name)),
-        _ => None,
-    }
-}
-
 fn unsendable(media_type: &str) -> String {
     format!("its body is {}, and a tool sends only JSON, a form or text", excerpt(media_type))
+}
+
+fn of_type(kind: &str) -> Schema {
+    let items = (kind == "array").then(|| ("items".to_owned(), json!({})));
+    [("type".to_owned(), kind.into())].into_iter().chain(items).collect()
+}
+
+/// Whether no field at all is allowed.
+fn is_empty_object(written: &Value, schema: &Schema) -> bool {
+    written["additionalProperties"] == false && !schema.contains_key("anyOf")
 }
 
 /// An object's properties, each with whether it is required, if they are all there is to it.
 pub(super) fn fields(schema: &Schema) -> Option<Vec<(&str, Schema, bool)>> {
     let is_open = schema.contains_key("anyOf") || schema.contains_key("additionalProperties");
     let properties = schema.get("properties")?.as_object().filter(|_| !is_open)?;
-    let required: Vec<_> = schema.get("required").into_iter().flat_map(items).collect();
-    let fields = properties.iter().map(|(name, property)| {
-        let needed = required.iter().any(|other| *other == name);
-        Some((name.as_str(), property.as_object()?.clone(), needed))
+    let required = schema.get("required").into_iter().flat_map(items).filter_map(Value::as_str);
+    let required: Vec<_> = required.collect();
+    let described = properties.iter().map(|(name, property)| {
+        Some((name.as_str(), property.as_object()?.clone(), required.contains(&name.as_str())))
     });
-    fields.collect()
+    let only_named = required.iter().filter(|name| !properties.contains_key(**name));
+    described.chain(only_named.map(|name| Some((*name, Schema::new(), true)))).collect()
 }

@@ -1,16 +1,17 @@
 //! From a description to the manifest's text.
 //!
-//! Text from the description goes only through the TOML encoder, and never into a comment.
+//! Text from the description goes only through the TOML encoder.
 
 use serde_json::{Map, Value, json};
 use url::Url;
 
+use super::answer::Answers;
 use super::auth::Auth;
 use super::document::{Document, scalar};
 use super::operation::{self, Operation};
 use super::server::Server;
 use super::text::{Names, identifier, summary};
-use super::{Error, Filter, Import, LeftOut, health, tool};
+use super::{Error, Filter, Import, LeftOut, health, proposal, tool};
 
 /// Names that mean something else to an agent.
 const RESERVED: [&str; 6] = ["publish", "finish", "finding", "artifact", "report", "note"];
@@ -27,43 +28,67 @@ pub(super) fn write(
     let server = Server::of(document, from);
     let (mut operations, mut left_out) = named_operations(document);
     let health = health::path(&operations, &server, from);
+    let proposals = proposal::sections(&operations, &server);
     filter.apply(&mut operations)?;
     let auth = Auth::choose(document, operations.iter().map(|(_, operation)| operation));
 
-    let info = &document.root["info"];
+    let info = document.at(&["info"]);
     let title = identifier(info["title"].as_str().unwrap_or_default());
     let name = if title.is_empty() { "api".into() } else { title.to_lowercase().replace('_', "-") };
     let chosen = auth.as_ref().ok().and_then(Option::as_ref);
     let mut manifest =
         head(&name, info, chosen, health.as_deref().unwrap_or("/")).map_err(Error::Syntax)?;
 
-    let mut tools = Vec::new();
+    manifest += &proposals;
+
+    let (mut tools, mut answers) = (Vec::new(), Answers::default());
     for (tool, operation) in operations {
         let written = base(&operation, &server, from)
             .and_then(|base| tool::table(&operation, &base, chosen))
-            .and_then(|(table, lost)| Ok((lines(&table)?, lost)));
+            .and_then(|(mut table, mut lost)| {
+                match answers.returns(&operation) {
+                    Ok(returns) => table.extend(returns.map(|one| ("returns".into(), one))),
+                    Err(why) => {
+                        let what = format!("the answer of {}", operation.route());
+                        lost.push(LeftOut { what, why });
+                    }
+                }
+                Ok((lines(&table)?, lost))
+            });
         match written {
             Ok((lines, lost)) => {
                 manifest += &format!("\n[tools.{tool}]\n{lines}");
                 left_out.extend(lost);
-                tools.push(tool);
+                tools.push((tool, operation));
             }
             Err(why) => left_out.push(LeftOut { what: operation.route(), why }),
         }
-        if manifest.len() > bridge_core::Ceiling::FILE.get() {
-            return Err(Error::TooLarge);
-        }
+        check_size(&manifest)?;
     }
     if tools.is_empty() {
         return Err(Error::NoTools(left_out));
     }
+    if !answers.schemas.is_empty() {
+        manifest += "\n# What the tools answer with.\n[schemas]\n";
+        for (name, schema) in &answers.schemas {
+            manifest += &line(name, schema).map_err(Error::Syntax)?;
+        }
+        check_size(&manifest)?;
+    }
+    let (tools, operations): (Vec<_>, Vec<_>) = tools.into_iter().unzip();
+    let warnings = chosen.iter().flat_map(|auth| auth.warnings(operations.iter())).collect();
     let needs_credential = chosen.is_some();
     left_out.extend(auth.err());
     left_out.extend(health.is_none().then(|| LeftOut {
         what: "a health request".to_owned(),
         why: "no operation suits, so `GET /` stands in; correct it under [target]".to_owned(),
     }));
-    Ok(Import { manifest, name, address: server.origin, tools, needs_credential, left_out })
+    let address = server.origin;
+    Ok(Import { manifest, name, address, tools, needs_credential, left_out, warnings })
+}
+
+fn check_size(manifest: &str) -> Result<(), Error> {
+    if manifest.len() > bridge_core::Ceiling::FILE.get() { Err(Error::TooLarge) } else { Ok(()) }
 }
 
 /// Every operation with its tool's name, which thus does not depend on the filter.
@@ -117,7 +142,7 @@ fn lines(table: &Map<String, Value>) -> Result<String, String> {
     written.collect()
 }
 
-fn line(key: &str, value: &Value) -> Result<String, String> {
+pub(super) fn line(key: &str, value: &Value) -> Result<String, String> {
     let is_bare = !key.is_empty() && identifier(key) == key;
     let key = if is_bare { key.to_owned() } else { toml::Value::from(key).to_string() };
     let value =

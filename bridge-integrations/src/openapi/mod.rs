@@ -14,14 +14,19 @@
 //! # Ok(()) }
 //! ```
 
+mod answer;
 mod auth;
 mod body;
 mod document;
+mod files;
 mod filter;
 mod health;
+mod keywords;
 mod manifest;
+mod media;
 mod operation;
 mod parameter;
+mod proposal;
 mod schema;
 mod server;
 mod text;
@@ -30,7 +35,6 @@ mod yaml;
 
 use std::fmt;
 use std::path::PathBuf;
-use std::time::Duration;
 
 use bridge_core::Fault;
 use bridge_core::file::read_text;
@@ -39,26 +43,29 @@ use crate::client::{Client, Url};
 use document::Document;
 pub use filter::Filter;
 
-const PATIENCE: Duration = Duration::from_secs(60);
-
 /// Makes a manifest from the description in a file, or at an `http` or `https` URL.
 ///
-/// Nothing else is read: an operation that refers to another file is left out.
+/// A `$ref` is followed into files under the description's own folder, and nowhere else.
 ///
 /// # Errors
 /// If the description cannot be read, the filter names what is not in it, or no tool comes of it.
 pub async fn import(source: &str, filter: &Filter) -> Result<Import, Error> {
     let url = Url::parse(source).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-    let text = match &url {
-        Some(url) => {
-            let call =
-                Client::new().get(url).limit(bridge_core::Ceiling::FILE.get()).timeout(PATIENCE);
-            call.fetch().await?.success()?.text().into_owned()
+    let client = Client::new();
+    let (text, location) = match &url {
+        Some(url) => (files::fetch(&client, url).await?, Some(url.clone())),
+        None => {
+            let unreadable = |cause| Error::File { path: source.into(), cause };
+            let text = read_text(source.as_ref()).map_err(unreadable)?;
+            let path = std::fs::canonicalize(source).ok();
+            (text, path.and_then(|path| Url::from_file_path(path).ok()))
         }
-        None => read_text(source.as_ref())
-            .map_err(|cause| Error::File { path: source.into(), cause })?,
     };
-    manifest::write(&Document::parse(&text)?, url.as_ref(), filter)
+    let mut document = Document::parse(&text)?;
+    if let Some(location) = &location {
+        document.files = files::gather(&client, &mut document.root, location).await;
+    }
+    manifest::write(&document, url.as_ref(), filter)
 }
 
 /// As [`import`], from a description's text.
@@ -85,6 +92,8 @@ pub struct Import {
     pub needs_credential: bool,
     /// What the filter chose and a manifest cannot say.
     pub left_out: Vec<LeftOut>,
+    /// What the manifest has to guess, and a user should check.
+    pub warnings: Vec<String>,
 }
 
 /// Something that the manifest lacks, such as an operation or a parameter.

@@ -6,7 +6,8 @@ use serde_json::Value;
 use super::LeftOut;
 use super::document::{Document, entries, items};
 
-const METHODS: [&str; 8] = ["get", "post", "put", "patch", "delete", "head", "options", "trace"];
+const METHODS: [&str; 9] =
+    ["get", "post", "put", "patch", "delete", "head", "options", "trace", "query"];
 
 pub(super) struct Operation<'a> {
     pub(super) method: &'a str,
@@ -20,17 +21,30 @@ pub(super) struct Operation<'a> {
 /// Every operation in the description's order, and the paths that cannot be read.
 pub(super) fn all(document: &Document) -> (Vec<Operation<'_>>, Vec<LeftOut>) {
     let (mut all, mut unreadable) = (Vec::new(), Vec::new());
-    for (path, item) in entries(&document.root["paths"]).filter(|(key, _)| !key.starts_with("x-")) {
-        match document.follow(item) {
-            Ok(shared) => all.extend(
-                entries(shared)
-                    .filter(|(method, _)| METHODS.contains(method))
-                    .map(|(method, node)| Operation { method, path, node, shared, document }),
-            ),
-            Err(why) => unreadable.push(LeftOut { what: excerpt(path), why }),
+    let mut lose = |what: String, why| unreadable.push(LeftOut { what, why });
+    let paths = document.follow(&document.root["paths"]).map_err(|why| lose("`paths`".into(), why));
+    let paths = paths.into_iter().flat_map(entries);
+    for (path, item) in paths.filter(|(key, _)| !key.starts_with("x-")) {
+        let Ok(shared) = document.follow(item).map_err(|why| lose(excerpt(path), why)) else {
+            continue;
+        };
+        // A path may have operations of its own beside a `$ref`.
+        let inherited = entries(shared).filter(|(key, _)| item.get(key).is_none());
+        for (method, node) in entries(item).chain(inherited) {
+            if !METHODS.contains(&method) {
+                continue;
+            }
+            match document.follow(node) {
+                Ok(node) => all.push(Operation { method, path, node, shared, document }),
+                Err(why) => lose(route(method, path), why),
+            }
         }
     }
     (all, unreadable)
+}
+
+fn route(method: &str, path: &str) -> String {
+    format!("{} {}", method.to_uppercase(), excerpt(path))
 }
 
 impl<'a> Operation<'a> {
@@ -44,13 +58,14 @@ impl<'a> Operation<'a> {
 
     /// Such as `GET /pets/{id}`.
     pub(super) fn route(&self) -> String {
-        format!("{} {}", self.method.to_uppercase(), excerpt(self.path))
+        route(self.method, self.path)
     }
 
     /// Its own parameters, and those of its path that it does not replace.
     pub(super) fn parameters(&self) -> Result<Vec<&'a Value>, String> {
         const MOST: usize = 1000;
-        let written = items(&self.shared["parameters"]).chain(items(&self.node["parameters"]));
+        let listed = |node: &'a Value| self.document.follow(&node["parameters"]).map(items);
+        let written = listed(self.shared)?.chain(listed(self.node)?);
         let mut parameters: Vec<&Value> = Vec::new();
         for (count, parameter) in written.enumerate() {
             if count == MOST {

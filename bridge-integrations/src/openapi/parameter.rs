@@ -5,11 +5,12 @@ use serde_json::{Value, json};
 
 use super::LeftOut;
 use super::auth::Auth;
-use super::document::entries;
+use super::document::{entries, items};
 use super::operation::Operation;
 use super::schema::{Inliner, Schema};
 use super::text::{identifier, is_header_name, summary};
 use super::tool::Tool;
+use crate::client::encode;
 
 /// Headers that belong to the request or the run, and never to an agent.
 const OWN_HEADERS: [&str; 10] = [
@@ -64,41 +65,65 @@ fn add(
     required: bool,
 ) -> Result<(), &'static str> {
     // One with `content` goes as JSON text, which is how a manifest writes an object.
-    let is_spread = is_a(&schema, "object") && parameter["content"].is_null();
+    let is_styled = parameter["content"].is_null();
+    let is_table = is_styled && may_be(&schema, "object");
     match place {
-        "query" if is_spread => return spread(tool, parameter, name, schema, required),
+        "query" if is_table || (is_styled && parameter["style"] == "deepObject") => {
+            add_structured(tool, parameter, name, schema, required);
+            return Ok(());
+        }
         "cookie" => return Err("a tool cannot set a cookie"),
-        _ if is_spread => return Err("a tool cannot send an object there"),
+        _ if is_styled && is_a(&schema, "object") => {
+            return Err("a tool cannot send an object there");
+        }
         "path" | "query" => {}
         "header" if is_header_name(name) => {}
         _ => return Err("it has no valid place in a request"),
     }
-    let placeholder = tool.declare(name, place, schema, required).into();
+    let prefix = match (place, parameter["style"].as_str()) {
+        ("path", Some("label")) => ".".to_owned(),
+        ("path", Some("matrix")) => format!(";{}=", encode(name)),
+        _ => String::new(),
+    };
+    let placeholder = prefix + &tool.declare(name, place, schema, required);
     let table = match place {
         "path" => &mut tool.path,
         "query" => &mut tool.query,
         _ => &mut tool.headers,
     };
-    table.insert(name.to_owned(), placeholder);
+    table.insert(name.to_owned(), placeholder.into());
     Ok(())
 }
 
-/// An object in a query is a parameter for each of its properties.
-fn spread(
-    tool: &mut Tool,
-    parameter: &Value,
-    name: &str,
-    schema: Schema,
-    required: bool,
-) -> Result<(), &'static str> {
-    let is_deep = parameter["style"] == "deepObject";
-    let fields = super::body::fields(&schema).filter(|_| is_deep || parameter["explode"] != false);
-    for (field, schema, needed) in fields.ok_or("a tool cannot spell that object in a query")? {
-        let key = if is_deep { format!("{name}[{field}]") } else { field.to_owned() };
+/// An object in a query is a parameter for each of its properties, if it has fixed ones.
+fn add_structured(tool: &mut Tool, parameter: &Value, name: &str, schema: Schema, required: bool) {
+    let style = style(parameter);
+    let fields = super::body::fields(&schema).filter(|_| matches!(style, "brackets" | "spread"));
+    let Some(fields) = fields else {
+        let placeholder = tool.declare(name, "query", schema, required);
+        tool.query.insert(name.to_owned(), placeholder.into());
+        tool.styles.insert(name.to_owned(), style.into());
+        return;
+    };
+    for (field, schema, needed) in fields {
+        let key = if style == "brackets" { format!("{name}[{field}]") } else { field.to_owned() };
+        if style == "brackets" && (may_be(&schema, "object") || may_be(&schema, "array")) {
+            tool.styles.insert(key.clone(), style.into());
+        }
         let placeholder = tool.declare(&identifier(&key), "query", schema, required && needed);
         tool.query.insert(key, placeholder.into());
     }
-    Ok(())
+}
+
+/// A manifest's word for the `style` and `explode` of a query parameter or a form's field.
+pub(super) fn style(written: &Value) -> &'static str {
+    match (written["style"].as_str().unwrap_or("form"), written["explode"].as_bool()) {
+        ("deepObject", _) => "brackets",
+        (_, Some(true)) | ("form", None) => "spread",
+        ("spaceDelimited", _) => "spaces",
+        ("pipeDelimited", _) => "pipes",
+        _ => "commas",
+    }
 }
 
 /// A parameter's schema, as the tool takes it.
@@ -111,7 +136,7 @@ pub(super) fn schema<'a>(
     // In Swagger 2.0, a parameter is its own schema.
     let mut schema = schemas.plain(parameter.get("schema").or(in_content).unwrap_or(parameter))?;
     let mut about = parameter["description"].as_str().map(summary).unwrap_or_default();
-    // A manifest can only repeat a name, so a list in any other spelling is taken as text.
+    // A list that travels as one piece of text is taken as that text.
     if is_a(&schema, "array") {
         let form = match in_content {
             Some(_) => Some("a JSON array".to_owned()),
@@ -136,7 +161,7 @@ fn separator(parameter: &Value, place: &str) -> Option<&'static str> {
     };
     let style = parameter["collectionFormat"].as_str().or(parameter["style"].as_str());
     match (style.unwrap_or(default), parameter["explode"].as_bool()) {
-        ("multi", _) | ("form", None) => None,
+        ("multi" | "deepObject", _) | ("form", None) => None,
         (_, Some(true)) if place == "query" => None,
         ("ssv" | "spaceDelimited", _) => Some("spaces"),
         ("pipes" | "pipeDelimited", _) => Some("`|`"),
@@ -145,7 +170,15 @@ fn separator(parameter: &Value, place: &str) -> Option<&'static str> {
     }
 }
 
-fn is_a(schema: &Schema, wanted: &str) -> bool {
+/// Whether it, or one of its choices, is of this type.
+fn may_be(schema: &Schema, wanted: &str) -> bool {
+    let mut choices = schema.get("anyOf").into_iter().flat_map(items).filter_map(Value::as_object);
+    is_a(schema, wanted)
+        || (wanted == "object" && schema.contains_key("properties"))
+        || choices.any(|choice| may_be(choice, wanted))
+}
+
+pub(super) fn is_a(schema: &Schema, wanted: &str) -> bool {
     schema.get("type").is_some_and(|kind| match kind.as_array() {
         Some(kinds) => kinds.iter().any(|kind| kind == wanted),
         None => kind == wanted,

@@ -2,70 +2,93 @@
 
 use serde_json::{Map, Value, json};
 
-use super::document::{Document, entries, items};
+use super::document::{Document, entries, items, name_of};
+use super::keywords::{absorb, allow_null, constrain, kind, require};
 use super::text::summary;
 
-/// A model reads the whole schema on every turn, so what lies beyond these is left open.
-const MOST_DEPTH: usize = 6;
-const MOST_NODES: usize = 500;
-const MOST_CHOICES: usize = 500;
 /// How far references, `allOf` and members are followed in all.
 const MOST_NESTING: usize = 48;
 const MOST_READ: usize = 10_000;
-
-const TYPES: [&str; 7] = ["string", "integer", "number", "boolean", "array", "object", "null"];
-const COUNTS: [&str; 4] = ["minLength", "maxLength", "minItems", "maxItems"];
-const BOUNDS: [(&str, &str); 2] =
-    [("minimum", "exclusiveMinimum"), ("maximum", "exclusiveMaximum")];
+/// Below this level a description costs more than it tells.
+const MOST_DESCRIBED_DEPTH: usize = 3;
+/// Stands for a property that does not travel in this direction, until all of `allOf` is merged.
+const ABSENT: &str = "x-absent";
 
 pub(super) type Schema = Map<String, Value>;
 
-/// Makes the schemas of one operation. They may accept more than the originals: the product still
-/// has the last word.
+/// What a schema is made for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Direction {
+    Request,
+    /// Only the structure is kept, with the names of the things in it.
+    Answer,
+}
+
+impl Direction {
+    /// The most levels and parts of one schema. A model reads it whole on every turn, so what lies
+    /// beyond is left open.
+    fn bounds(self) -> (usize, usize) {
+        match self {
+            Self::Request => (6, 500),
+            Self::Answer => (4, 150),
+        }
+    }
+
+    /// The flag of a property that only travels the other way.
+    fn excluding_flag(self) -> &'static str {
+        match self {
+            Self::Request => "readOnly",
+            Self::Answer => "writeOnly",
+        }
+    }
+}
+
+/// Makes schemas that may accept more than the originals: the product still has the last word.
 pub(super) struct Inliner<'a> {
     document: &'a Document,
+    direction: Direction,
     /// The schemas being written, to notice one that contains itself.
     within: Vec<&'a Value>,
+    levels: usize,
     nodes: usize,
+    most_nodes: usize,
 }
 
 impl<'a> Inliner<'a> {
-    pub(super) fn new(document: &'a Document) -> Self {
-        Self { document, within: Vec::new(), nodes: 0 }
+    pub(super) fn new(document: &'a Document, direction: Direction) -> Self {
+        Self { document, direction, within: Vec::new(), levels: 0, nodes: 0, most_nodes: 0 }
     }
 
-    /// The schema of one parameter or body.
+    /// The schema of one parameter, body or answer, with as many whole levels as fit.
     pub(super) fn plain(&mut self, written: &'a Value) -> Result<Schema, String> {
-        self.inline(written, 0)
+        let (most_levels, most_nodes) = self.direction.bounds();
+        for levels in (1..=most_levels).rev() {
+            // The top level is never cut short: its properties become the tool's parameters.
+            self.most_nodes = if levels == 1 { MOST_READ } else { most_nodes };
+            (self.levels, self.nodes) = (levels, 0);
+            let mut schema = self.inline(written, 0)?;
+            if self.nodes <= self.most_nodes {
+                remove_absent(&mut schema);
+                return Ok(schema);
+            }
+        }
+        Err(format!("its schemas have more than {MOST_READ} parts"))
     }
 
     fn inline(&mut self, written: &'a Value, depth: usize) -> Result<Schema, String> {
-        let source = self.document.follow(written)?;
-        let mut schema = Schema::new();
-        if let Some(kind) = kind(source) {
-            schema.insert("type".into(), kind);
+        self.nodes += usize::from(written.get("$ref").is_none());
+        let mut schema = self.label(written, depth);
+        if self.nodes > self.most_nodes || self.within.len() >= MOST_NESTING {
+            return Ok(schema);
         }
-        let about = [written, source].into_iter().find_map(|node| node["description"].as_str());
-        if let Some(about) = about.map(summary).filter(|about| !about.is_empty()) {
-            schema.insert("description".into(), about.into());
-        }
-        // Kept at any size: `password` keeps a value out of the record.
-        if let Some(format) = source["format"].as_str() {
-            schema.insert("format".into(), summary(format).into());
-        }
-        self.nodes += 1;
-        if self.nodes > MOST_READ {
-            return Err(format!("its schemas have more than {MOST_READ} parts"));
-        }
-        // The top level is never cut short: its properties become the tool's parameters.
-        if (depth == 0 || self.nodes <= MOST_NODES)
-            && self.within.len() < MOST_NESTING
-            && !self.within.iter().any(|outer| std::ptr::eq(*outer, source))
-        {
-            constrain(&mut schema, source);
-            self.within.push(source);
-            self.descend(&mut schema, source, depth)?;
+        if !self.within.iter().any(|outer| std::ptr::eq(*outer, written)) {
+            self.within.push(written);
+            let filled = self.fill(&mut schema, written, depth);
             self.within.pop();
+            filled?;
+        }
+        if written["nullable"] == true || written["x-nullable"] == true {
+            allow_null(&mut schema);
         }
         if schema.get("type").is_some_and(|kind| kind == "array") {
             // Some model providers refuse a list without it.
@@ -74,120 +97,127 @@ impl<'a> Inliner<'a> {
         Ok(schema)
     }
 
-    fn descend(
+    /// What is kept of a schema even where it is left open.
+    fn label(&self, written: &Value, depth: usize) -> Schema {
+        let mut schema = Schema::new();
+        schema.extend(kind(written).map(|kind| ("type".into(), kind)));
+        if self.direction == Direction::Request && depth <= MOST_DESCRIBED_DEPTH {
+            let about = written["description"].as_str().map(summary).filter(|it| !it.is_empty());
+            schema.extend(about.map(|about| ("description".into(), about.into())));
+        }
+        // `password` keeps a value out of the record, and `binary` makes it a file.
+        let format = written["format"].as_str().or((written["type"] == "file").then_some("binary"));
+        schema.extend(format.map(|format| ("format".into(), summary(format).into())));
+        if written[self.direction.excluding_flag()] == true {
+            schema.insert(ABSENT.into(), true.into());
+        }
+        schema
+    }
+
+    fn fill(
         &mut self,
         schema: &mut Schema,
-        source: &'a Value,
+        written: &'a Value,
         depth: usize,
     ) -> Result<(), String> {
-        if depth >= MOST_DEPTH {
-            return Ok(());
+        if self.direction == Direction::Request {
+            constrain(schema, written);
         }
-        let mut required: Vec<_> = items(&source["required"]).filter_map(Value::as_str).collect();
-        let mut properties = Schema::new();
-        for (name, property) in entries(&source["properties"]) {
-            if property["readOnly"] == true || self.document.follow(property)?["readOnly"] == true {
-                required.retain(|other| *other != name);
-            } else {
-                properties.insert(name.into(), self.inline(property, depth + 1)?.into());
+        if depth < self.levels {
+            self.add_properties(schema, written, depth)?;
+            self.add_members(schema, written, depth)?;
+        }
+        // Keys beside a `$ref` apply together with it, as the parts of an `allOf` do.
+        if let Some(reference) = written["$ref"].as_str() {
+            self.document.follow(written)?;
+            absorb(schema, self.inline(self.document.target(reference)?, depth)?);
+            let is_thing = schema.get("type").is_none_or(|kind| kind == "object");
+            if self.direction == Direction::Answer && is_thing {
+                schema.insert("title".into(), summary(name_of(reference)).into());
             }
+        }
+        for part in items(&written["allOf"]) {
+            absorb(schema, self.inline(part, depth)?);
+        }
+        Ok(())
+    }
+
+    fn add_properties(
+        &mut self,
+        schema: &mut Schema,
+        written: &'a Value,
+        depth: usize,
+    ) -> Result<(), String> {
+        let mut properties = Schema::new();
+        for (name, property) in entries(self.document.follow(&written["properties"])?) {
+            properties.insert(name.into(), self.inline(property, depth + 1)?.into());
         }
         if !properties.is_empty() {
             schema.insert("properties".into(), properties.into());
         }
-        require(schema, required.into_iter().map(Value::from));
-        for key in ["items", "additionalProperties"] {
-            if source[key].is_object() {
-                schema.insert(key.into(), self.inline(&source[key], depth + 1)?.into());
+        require(schema, items(&written["required"]).filter(|name| name.is_string()).cloned());
+        // The kinds that a discriminator tells apart have fields of their own.
+        let has_more = written["additionalProperties"] == true
+            || written["patternProperties"].is_object()
+            || (depth == 0 && self.within.len() <= 2 && !written["discriminator"].is_null());
+        if has_more {
+            schema.insert("additionalProperties".into(), json!({}));
+        }
+        Ok(())
+    }
+
+    fn add_members(
+        &mut self,
+        schema: &mut Schema,
+        written: &'a Value,
+        depth: usize,
+    ) -> Result<(), String> {
+        // Beside these, the key applies to the remaining members only.
+        for (key, exception) in
+            [("items", "prefixItems"), ("additionalProperties", "patternProperties")]
+        {
+            if written[key].is_object() && written[exception].is_null() {
+                schema.insert(key.into(), self.inline(&written[key], depth + 1)?.into());
             }
         }
         // Choices that were cut short may overlap, so `oneOf` could refuse what is right.
-        let choices = items(&source["oneOf"]).chain(items(&source["anyOf"]));
+        let choices = items(&written["oneOf"]).chain(items(&written["anyOf"]));
         let choices = choices.map(|choice| self.inline(choice, depth + 1).map(Value::from));
         let choices = choices.collect::<Result<Vec<_>, _>>()?;
         if !choices.is_empty() {
             schema.insert("anyOf".into(), choices.into());
         }
-        for part in items(&source["allOf"]) {
-            absorb(schema, self.inline(part, depth)?);
-        }
         Ok(())
     }
 }
 
-fn kind(source: &Value) -> Option<Value> {
-    let written = source["type"].as_str().into_iter();
-    let written: Vec<_> = written.chain(items(&source["type"]).filter_map(Value::as_str)).collect();
-    let nullable = !written.is_empty() && source["nullable"] == true;
-    let has = |kind: &&str| written.contains(kind) || (nullable && *kind == "null");
-    match TYPES.into_iter().filter(has).collect::<Vec<_>>()[..] {
-        [] => None,
-        [one] => Some(one.into()),
-        ref several => Some(several.into()),
-    }
+/// Takes out the properties that are marked [`ABSENT`], also from what is required.
+fn remove_absent(schema: &mut Schema) {
+    remove_absent_beside(schema, &[]);
 }
 
-/// Copies the limits on a single value.
-fn constrain(schema: &mut Schema, source: &Value) {
-    for key in COUNTS.into_iter().filter(|key| source[key].is_u64() && is_scalar(&source[key])) {
-        schema.insert(key.into(), source[key].clone());
-    }
-    for (inclusive, exclusive) in BOUNDS {
-        // Before OpenAPI 3.1, the exclusive keys are flags on the inclusive ones.
-        let flagged = if source[exclusive] == true { exclusive } else { inclusive };
-        for (key, bound) in [(flagged, &source[inclusive]), (exclusive, &source[exclusive])] {
-            if bound.is_number() && is_scalar(bound) {
-                schema.insert(key.into(), bound.clone());
+/// `outer` has the absent properties of the schema that this one is a choice of.
+fn remove_absent_beside(schema: &mut Schema, outer: &[String]) {
+    schema.shift_remove(ABSENT);
+    let properties = schema.get("properties").into_iter().flat_map(entries);
+    let marked = properties.filter(|(_, property)| property[ABSENT] == true);
+    let absent: Vec<_> = marked.map(|(name, _)| name.to_owned()).chain(outer.to_vec()).collect();
+    for (key, value) in schema.iter_mut() {
+        match (key.as_str(), value) {
+            ("required", Value::Array(names)) => {
+                names.retain(|name| absent.iter().all(|gone| name != gone));
             }
-        }
-    }
-    if is_scalar(&source["default"]) {
-        schema.insert("default".into(), source["default"].clone());
-    }
-    let choices: Vec<_> = items(&source["enum"]).chain(source.get("const")).collect();
-    if (1..=MOST_CHOICES).contains(&choices.len()) && choices.iter().copied().all(is_scalar) {
-        schema.insert("enum".into(), choices.into_iter().cloned().collect());
-    }
-}
-
-/// Whether it is a short, single value that TOML can hold. It has no null, and no integer beyond
-/// `i64`.
-fn is_scalar(value: &Value) -> bool {
-    match value {
-        Value::String(text) => text.len() <= 256,
-        other => other.is_boolean() || other.is_i64() || other.is_f64(),
-    }
-}
-
-/// Folds one part of an `allOf` into the whole.
-fn absorb(schema: &mut Schema, part: Schema) {
-    for (key, value) in part {
-        match (key.as_str(), schema.get_mut(&key), value) {
-            ("required", _, Value::Array(names)) => require(schema, names),
-            ("properties", Some(Value::Object(known)), Value::Object(more)) => {
-                absorb_properties(known, more);
+            ("properties", Value::Object(properties)) => {
+                properties.retain(|name, _| !absent.contains(name));
+                properties.values_mut().filter_map(Value::as_object_mut).for_each(remove_absent);
             }
-            (_, None, value) => drop(schema.insert(key, value)),
+            ("anyOf", Value::Array(choices)) => {
+                for choice in choices.iter_mut().filter_map(Value::as_object_mut) {
+                    remove_absent_beside(choice, &absent);
+                }
+            }
+            (_, Value::Object(member)) => remove_absent(member),
             _ => {}
-        }
-    }
-}
-
-fn absorb_properties(known: &mut Schema, more: Schema) {
-    for (name, property) in more {
-        match (known.get_mut(&name), property) {
-            (Some(Value::Object(known)), Value::Object(property)) => absorb(known, property),
-            (_, property) => drop(known.insert(name, property)),
-        }
-    }
-}
-
-fn require(schema: &mut Schema, names: impl IntoIterator<Item = Value>) {
-    for name in names {
-        if let Value::Array(required) = schema.entry("required").or_insert(json!([]))
-            && !required.contains(&name)
-        {
-            required.push(name);
         }
     }
 }

@@ -21,7 +21,7 @@ impl Server {
     pub(super) fn of(document: &Document, from: Option<&Url>) -> Self {
         let root = &document.root;
         if !document.is_swagger() {
-            return Self::named(&root["servers"][0], from);
+            return Self::named(&document.at(&["servers"])[0], from);
         }
         let base = root["basePath"].as_str().unwrap_or_default().trim_start_matches('/');
         let Some(host) = root["host"].as_str().filter(|host| !host.is_empty()) else {

@@ -4,7 +4,7 @@ use serde_json::{Map, Value};
 
 use super::auth::{Auth, CREDENTIAL};
 use super::operation::Operation;
-use super::schema::{Inliner, Schema};
+use super::schema::{Direction, Inliner, Schema};
 use super::text::{Names, literal_path, summary};
 use super::{LeftOut, body, parameter};
 
@@ -26,6 +26,9 @@ pub(super) struct Tool {
     pub(super) headers: Map<String, Value>,
     /// `json`, `form` or `body`, with its value.
     pub(super) body: Option<(&'static str, Value)>,
+    /// How the lists and tables of its query and its form are spelled.
+    pub(super) styles: Map<String, Value>,
+    pub(super) optional_body: bool,
     /// Optional parameters that cannot be sent.
     pub(super) left_out: Vec<LeftOut>,
 }
@@ -39,7 +42,8 @@ pub(super) fn table(
     if !matches!(operation.method, "get" | "post" | "put" | "patch" | "delete") {
         return Err("a manifest has no such method".to_owned());
     }
-    let (mut tool, mut schemas) = (Tool::default(), Inliner::new(operation.document));
+    let (mut tool, mut schemas) =
+        (Tool::default(), Inliner::new(operation.document, Direction::Request));
     parameter::add_all(&mut tool, operation, &mut schemas, auth)?;
     let path = format!("{}{}", literal_path(base)?, tool.fill_path(operation.path)?);
     body::add(&mut tool, operation, &mut schemas)?;
@@ -60,6 +64,8 @@ pub(super) fn table(
         filled("query", tool.query),
         filled("headers", tool.headers),
         tool.body,
+        filled("styles", tool.styles),
+        tool.optional_body.then(|| ("optional_body", true.into())),
     ];
     Ok((
         keys.into_iter().flatten().map(|(key, value)| (key.into(), value)).collect(),

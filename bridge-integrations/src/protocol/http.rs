@@ -52,7 +52,7 @@ pub(super) fn read(
     let known = super::placeholders(endpoint).with(["history"]);
     let request = refusals.keep(Request::read(table, &known));
     let reading = table.only(&Reading::KEYS).read_partial::<Reading>(&mut refusals);
-    let rest = table.without(Request::KEYS).without(Reading::KEYS).without(["start"]);
+    let rest = table.without(Request::keys()).without(Reading::KEYS).without(["start"]);
     let keys = rest.read_partial::<Keys>(&mut refusals);
     let start = table.at("start");
     let start = start.exists().then(|| Start::read(&start, &endpoint.placeholders()));

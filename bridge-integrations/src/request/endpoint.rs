@@ -57,6 +57,12 @@ impl Endpoint {
             .with("settings", Value::Object(Args::clone(&self.settings)))
     }
 
+    /// The operation behind a request.
+    #[cfg(feature = "manifest")]
+    pub(crate) fn route(&self, request: &Request) -> bridge_core::capability::Route {
+        request.route(&self.settings)
+    }
+
     /// Fills in a request.
     ///
     /// # Errors

@@ -23,6 +23,9 @@ pub(crate) mod literal;
 mod path;
 mod payload;
 mod placeholders;
+#[cfg(feature = "manifest")]
+mod route;
+mod style;
 mod table;
 mod template;
 mod values;

@@ -42,6 +42,11 @@ impl UrlPath {
         self.0.names()
     }
 
+    #[cfg(feature = "manifest")]
+    pub(super) fn parts(&self) -> &[super::template::Part] {
+        self.0.parts()
+    }
+
     /// The whole URL.
     ///
     /// # Errors

@@ -1,9 +1,9 @@
 //! JSON with placeholders in its strings.
 
+use bridge_core::capability::Args;
 use bridge_core::file::Section;
 use bridge_core::{Refusals, Value};
 
-use super::template::plain;
 use super::{Placeholders, Template, Values, literal};
 
 /// JSON with placeholders. A field or an item whose placeholder has no value is left out.
@@ -38,14 +38,24 @@ impl Payload {
         self.0.names()
     }
 
-    /// A table as a query or a form has it: a list repeats its name.
-    pub(super) fn pairs(&self, values: &Values) -> Vec<(String, String)> {
-        let Value::Object(fields) = self.fill(values) else { return Vec::new() };
-        let pairs = fields.iter().flat_map(|(name, value)| {
-            let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
-            items.iter().filter_map(plain).map(|text| (name.clone(), text.into_owned()))
-        });
-        pairs.collect()
+    /// The fields of a query or a form.
+    pub(super) fn fields(&self, values: &Values) -> Args {
+        match self.fill(values) {
+            Value::Object(fields) => fields,
+            _ => Args::new(),
+        }
+    }
+
+    /// Whether it has a field of this name, or may have any.
+    pub(super) fn may_have(&self, field: &str) -> bool {
+        match &self.0 {
+            Node::Table(fields) => fields.iter().any(|(name, _)| name == field),
+            _ => true,
+        }
+    }
+
+    pub(super) fn is_table(&self) -> bool {
+        matches!(self.0, Node::Table(_))
     }
 }
 

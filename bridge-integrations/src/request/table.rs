@@ -1,10 +1,13 @@
 //! The request table.
 
+use bridge_core::capability::Args;
 use bridge_core::file::Section;
 use bridge_core::{Fault, Refusals, Value};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
+use super::style::Styles;
+use super::template::Part;
 use super::{Headers, Payload, Placeholders, Template, UrlPath, Values};
 use crate::client::{Call, Client, Method};
 
@@ -20,8 +23,9 @@ const METHODS: [(&str, Method); 5] = [
 #[derive(Debug, Clone)]
 pub struct Request {
     method: Method,
-    path: UrlPath,
-    query: Payload,
+    pub(super) path: UrlPath,
+    pub(super) query: Payload,
+    styles: Styles,
     body: Option<Body>,
     headers: Headers,
 }
@@ -42,6 +46,11 @@ impl Request {
     pub const KEYS: [&str; 10] =
         ["get", "post", "put", "patch", "delete", "query", "json", "form", "body", "headers"];
 
+    /// [`KEYS`](Self::KEYS), and those that came later. The array's length is part of the API.
+    pub(crate) fn keys() -> impl Iterator<Item = &'static str> {
+        Self::KEYS.into_iter().chain(["styles"])
+    }
+
     /// Reads a table's [`KEYS`](Self::KEYS), and leaves its other keys to the caller.
     ///
     /// # Errors
@@ -55,10 +64,21 @@ impl Request {
         let headers = refusals.keep(Headers::read(&table.at("headers"), known));
         match (target, query, body, headers) {
             (Some((method, path)), Some(query), Some(body), Some(headers)) => {
-                Ok(Self { method, path, query, body, headers })
+                Self { method, path, query, styles: Styles::default(), body, headers }.styled(table)
             }
             _ => Err(refusals),
         }
+    }
+
+    fn styled(self, table: &Section) -> Result<Self, Refusals> {
+        let at = table.at("styles");
+        let styles: Styles = at.read()?;
+        let in_form = |name| matches!(&self.body, Some(Body::Form(form)) if form.may_have(name));
+        if let Some(name) = styles.names().find(|name| !self.query.may_have(name) && !in_form(name))
+        {
+            return Err(at.at(name).refuse("neither `query` nor `form` has such a field").into());
+        }
+        Ok(Self { styles, ..self })
     }
 
     /// Reads a table that is a request and nothing else.
@@ -68,7 +88,7 @@ impl Request {
     pub fn read_whole(table: &Section, known: &Placeholders) -> Result<Self, Refusals> {
         let mut refusals = Refusals::default();
         let request = refusals.keep(Self::read(table, known));
-        table.without(Self::KEYS).read_partial::<NoOtherKey>(&mut refusals);
+        table.without(Self::keys()).read_partial::<NoOtherKey>(&mut refusals);
         request.filter(|_| refusals.is_empty()).ok_or(refusals)
     }
 
@@ -89,12 +109,17 @@ impl Request {
             Some(Body::Text(text)) => text.names().collect(),
             None => Vec::new(),
         };
-        self.path
-            .names()
-            .chain(self.query.names())
-            .chain(self.headers.names())
-            .chain(in_body)
-            .collect()
+        self.names_outside_body().chain(in_body).collect()
+    }
+
+    pub(super) fn names_outside_body(&self) -> impl Iterator<Item = &str> {
+        self.path.names().chain(self.query.names()).chain(self.headers.names())
+    }
+
+    /// The same request with no body.
+    #[cfg(feature = "manifest")]
+    pub(crate) fn without_body(&self) -> Self {
+        Self { body: None, ..self.clone() }
     }
 
     /// Whether it has this placeholder anywhere.
@@ -107,21 +132,44 @@ impl Request {
     /// # Errors
     /// If the path lacks a value, or is left with a segment that is empty, `.` or `..`.
     pub fn call(&self, client: &Client, shared: &Headers, values: &Values) -> Result<Call, Fault> {
+        self.call_with(client, shared, values, Args::new())
+    }
+
+    /// As [`call`](Self::call), with fields that the request does not name. They join its body if
+    /// that has fields, and otherwise its query. They never replace a field of its own.
+    pub(crate) fn call_with(
+        &self,
+        client: &Client,
+        shared: &Headers,
+        values: &Values,
+        mut extra: Args,
+    ) -> Result<Call, Fault> {
+        let mut filled = |payload: &Payload| {
+            let mut fields = payload.fields(values);
+            let extra = std::mem::take(&mut extra).into_iter();
+            let is_new = |name: &str| !payload.is_table() || !payload.may_have(name);
+            for (name, value) in extra.filter(|(name, _)| is_new(name)) {
+                fields.entry(name).or_insert(value);
+            }
+            fields
+        };
         let mut call = client.request(self.method.clone(), self.path.url(values)?);
-        for (name, value) in self.query.pairs(values) {
-            call = call.query(&name, value);
-        }
         call = match &self.body {
+            Some(Body::Json(json)) if json.is_table() => call.json(&filled(json)),
             Some(Body::Json(json)) => match json.fill(values) {
                 Value::Null => call,
+                Value::Object(_) => call.json(&filled(json)),
                 json => call.json(&json),
             },
-            Some(Body::Form(form)) => call.form(form.pairs(values)),
+            Some(Body::Form(form)) => call.form(self.styles.pairs(&filled(form))),
             Some(Body::Text(text)) => {
                 call.body("text/plain; charset=utf-8", text.text(values).unwrap_or_default())
             }
             None => call,
         };
+        for (name, value) in self.styles.pairs(&filled(&self.query)) {
+            call = call.query(&name, value);
+        }
         call = match &values.visit {
             Some(visit) => call.visit(visit),
             None => call.scope(&values.scope),
@@ -136,7 +184,7 @@ impl Body {
         Ok(Some(match [&json, &form, &text].map(Section::exists) {
             [false, false, false] => return Ok(None),
             [true, false, false] => Self::Json(Payload::read(&json, known)?),
-            [false, true, false] => Self::Form(fields(&form, known)?),
+            [false, true, false] => Self::Form(form_fields(&form, known)?),
             [false, false, true] => Self::Text(Template::read(&text, known)?),
             _ => return Err(table.refuse("give only one of `json`, `form` and `body`").into()),
         }))
@@ -156,4 +204,12 @@ fn target(table: &Section, known: &Placeholders) -> Result<(Method, UrlPath), Re
 fn fields(table: &Section, known: &Placeholders) -> Result<Payload, Refusals> {
     table.read::<serde_json::Map<String, Value>>()?;
     Payload::read(table, known)
+}
+
+/// A form is a table, or one placeholder that stands for a table.
+fn form_fields(at: &Section, known: &Placeholders) -> Result<Payload, Refusals> {
+    match Template::read(at, known) {
+        Ok(whole) if matches!(whole.parts(), [Part::Hole(_)]) => Payload::read(at, known),
+        _ => fields(at, known),
+    }
 }

@@ -1,6 +1,6 @@
 //! The parameters of a tool or a question: `params` or `schema`, and their validation.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use bridge_core::capability::{Args, Param, Signature};
 use bridge_core::file::Section;
@@ -41,6 +41,28 @@ impl Params {
             .filter(|_| whole.exists() || !is_plain)
             .and_then(|schema| refusals.keep(compile(schema).map_err(|why| at.refuse(why))));
         Self { schema, validator }
+    }
+
+    /// A signature's parameters, of which these are no longer required.
+    pub(crate) fn without(signature: &Signature, optional: &[String]) -> Self {
+        let mut schema = signature.schema.as_object().cloned().unwrap_or_default();
+        if let Some(Value::Array(required)) = schema.get_mut("required") {
+            required.retain(|name| optional.iter().all(|one| name != one));
+        }
+        // These are never given here, so their schemas need not be compiled again.
+        if let Some(Value::Object(properties)) = schema.get_mut("properties") {
+            properties.retain(|name, _| !optional.contains(name));
+        }
+        Self { validator: compile(&schema).ok(), schema: Some(schema) }
+    }
+
+    /// The names of a signature's parameters, if it allows no others.
+    pub(crate) fn closed_names(signature: &Signature) -> Option<HashSet<String>> {
+        let schema = &signature.schema;
+        let is_closed =
+            schema["additionalProperties"] == false && schema["patternProperties"].is_null();
+        let names = schema["properties"].as_object().into_iter().flat_map(Args::keys);
+        is_closed.then(|| names.cloned().collect())
     }
 
     /// Adds the `args.*` that a request may use.

@@ -33,7 +33,7 @@ impl<K: DeserializeOwned> Step<K> {
         }
         refusals.keep(table.read::<BTreeMap<String, IgnoredAny>>())?;
         let request = refusals.keep(Request::read(table, known));
-        let keys = table.without(Request::KEYS).read_partial(refusals);
+        let keys = table.without(Request::keys()).read_partial(refusals);
         Some(Self { request: request?, keys: keys? })
     }
 

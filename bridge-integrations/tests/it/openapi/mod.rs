@@ -1,5 +1,10 @@
 //! Manifests made from API descriptions, judged by the requests that their tools send.
 
+mod answers;
+mod bodies;
+mod references;
+mod signing_in;
+
 #[cfg(feature = "gitea")]
 mod live_gitea;
 
@@ -43,10 +48,22 @@ async fn serve(description: &'static str) -> String {
 /// The request that a tool sends, or why its arguments are refused.
 async fn sent(description: &str, tool: &str, args: Value) -> Result<Value, String> {
     let integration = load(&all(description));
+    let tools = integration.tools().unwrap();
+    tools.validate(&signature(&integration, tool), args.as_object().unwrap())?;
+    Ok(sent_unchecked(&integration, tool, args).await)
+}
+
+async fn sent_unchecked(integration: &Integration, tool: &str, args: Value) -> Value {
     let (tools, args) = (integration.tools().unwrap(), args.as_object().unwrap());
-    tools.validate(&signature(&integration, tool), args)?;
     let visit = Site::new(&serve("").await).visit(Identity::default(), Some(Secret::new("a:b")));
-    Ok(tools.call(&visit, tool, args).await.unwrap().body)
+    tools.call(&visit, tool, args).await.unwrap().body
+}
+
+/// A description whose one operation is the tool `it`, at `/things`.
+fn one(method: &str, mut operation: Value, schemas: &Value) -> String {
+    operation["operationId"] = "it".into();
+    let paths = json!({ "/things": { method: operation } });
+    json!({ "openapi": "3.0.3", "paths": paths, "components": { "schemas": schemas } }).to_string()
 }
 
 #[test]
