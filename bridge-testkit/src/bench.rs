@@ -4,7 +4,8 @@ use std::ops::Deref;
 
 use bridge_core::lease::Return;
 use bridge_core::{
-    Actor, Bridge, Integration, Job, Order, Outcome, Plan, Project, Record, Verdict,
+    Actor, Batch, Bridge, Fault, Integration, Job, Order, Outcome, Plan, Project, Record, Session,
+    Verdict,
 };
 
 use crate::Result;
@@ -57,20 +58,21 @@ impl Bench {
         Ok(Self { bridge, project })
     }
 
-    /// Defines a job and runs it once.
+    /// Defines a job and runs it. If it stands for several runs, gives the first that did not pass,
+    /// or else the last.
     ///
     /// # Errors
     /// If the job is refused, or the store fails. A run that does not pass is not an error.
     pub async fn run(&self, job: Job) -> Result<Ran> {
-        self.run_order(&self.define(job)?).await
+        self.run_plan(&self.define(job)?).await
     }
 
-    /// Runs one of the project's own jobs once.
+    /// Runs one of the project's own jobs, as [`run`](Self::run) does.
     ///
     /// # Errors
     /// As for [`run`](Self::run).
     pub async fn run_named(&self, job: &str) -> Result<Ran> {
-        self.run_order(&self.project.plan(job)?).await
+        self.run_plan(&self.project.plan(job)?).await
     }
 
     /// Runs a plan, or an [`Order`] with its seed and labels.
@@ -82,6 +84,48 @@ impl Bench {
         Ok(Ran(self.bridge.record(summary.handle).await?))
     }
 
+    /// Runs a job for every row, actor and device, after the jobs that it follows, and gives its runs
+    /// in order.
+    ///
+    /// # Errors
+    /// As for [`run`](Self::run).
+    pub async fn run_all(&self, job: Job) -> Result<Vec<Ran>> {
+        self.run_batch(&self.define(job)?).await
+    }
+
+    async fn run_plan(&self, plan: &Plan) -> Result<Ran> {
+        if plan.is_single() {
+            return self.run_order(plan).await;
+        }
+        let runs = self.run_batch(plan).await?.into_iter();
+        let telling = runs
+            .reduce(|kept, next| if kept.verdict == Some(Verdict::Passed) { next } else { kept });
+        Ok(telling.ok_or_else(|| Fault::ours("the bridge was interrupted before the job ran"))?)
+    }
+
+    async fn run_batch(&self, plan: &Plan) -> Result<Vec<Ran>> {
+        let runs = self.bridge.queue(Batch::new([plan.clone()])).await.finish().await?;
+        let mut all = Vec::new();
+        for run in runs.iter().filter(|run| run.job == plan.job().name()) {
+            all.push(Ran(self.bridge.record(run.handle).await?));
+        }
+        Ok(all)
+    }
+
+    /// Opens a [`Session`] for each of these actors. An actor that the project lacks is permitted
+    /// everything.
+    ///
+    /// # Errors
+    /// If an actor is refused, the product is down, or no credential can be had.
+    pub async fn sessions<const N: usize>(&self, actors: [&str; N]) -> Result<[Session; N]> {
+        let mut sessions = Vec::new();
+        for actor in actors {
+            let plan = self.define(Job::for_session(actor).grant(["*"]))?;
+            sessions.push(self.bridge.session_of(&plan).await?);
+        }
+        Ok(sessions.try_into().unwrap_or_else(|_| unreachable!("each actor has a session")))
+    }
+
     /// Defines a job. An actor that the project lacks is made with the job's grant as its permit,
     /// and with the integration's first role if it has roles.
     ///
@@ -89,13 +133,18 @@ impl Bench {
     /// Every [refusal](bridge_core::Refusals) of the job.
     pub fn define(&self, job: Job) -> Result<Plan> {
         let roles = self.project.integration().actors().map(|actors| actors.roles());
-        let mut newcomer = Actor::new().permit(job.granted());
+        let mut newcomer = Actor::new();
         if let Some(role) = roles.unwrap_or_default().first() {
             newcomer = newcomer.role(role);
         }
-        let missing = job.actors().iter().filter(|name| self.project.actor(name).is_none());
-        let hire = |project: Project, name| project.with_actor(name, newcomer.clone());
-        Ok(missing.fold(self.project.clone(), hire).define(job)?)
+        let own = job.actors().iter().map(|name| (name.as_str(), job.granted()));
+        let mut project = self.project.clone();
+        for (name, grant) in own.chain(job.further_actors()) {
+            if project.actor(name).is_none() {
+                project = project.with_actor(name, newcomer.clone().permit(grant));
+            }
+        }
+        Ok(project.define(job)?)
     }
 
     /// Its bridge.

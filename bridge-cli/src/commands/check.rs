@@ -29,6 +29,7 @@ impl Check {
             return briefing(context, &project.plan(&job)?).await;
         }
         let plans = project.plans(&self.jobs)?;
+        super::run::print_warnings(&plans);
         if self.live {
             live(context, &project, &plans).await?;
         }

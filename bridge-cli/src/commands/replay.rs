@@ -88,9 +88,15 @@ impl Shrink {
                 }
                 _ => format!("{to} of {from} actions are enough (runs tried: {tries}):"),
             });
-            for step in bridge.record(shrunk.run.handle).await?.how.steps {
+            let record = bridge.record(shrunk.run.handle).await?;
+            for (actor, step) in record.steps_of_all() {
+                let actor = if record.parts.is_empty() {
+                    String::new()
+                } else {
+                    format!("{}  ", crate::output::cell(actor))
+                };
                 tell(format_args!(
-                    "  {}",
+                    "  {actor}{}",
                     crate::output::cell(&bridge_core::excerpt(&step.deed.to_string()))
                 ));
             }

@@ -64,6 +64,7 @@ impl Run {
     async fn here(&self, context: &Context) -> Exit {
         let project = context.project()?;
         let plans = project.plans(&self.jobs)?;
+        print_warnings(&plans);
         if plans.is_empty() {
             return Err(Failure::refused("the project has no jobs; add a `[jobs.NAME]` table"));
         }
@@ -203,5 +204,11 @@ pub(super) async fn sweep_first(bridge: &Bridge, project: &Project) {
             Ok(swept) => super::leases::tell_swept(&swept),
             Err(error) => warn(format_args!("the sweep failed: {error}")),
         },
+    }
+}
+
+pub(super) fn print_warnings(plans: &[bridge_core::Plan]) {
+    for warning in plans.iter().flat_map(bridge_core::Plan::warnings) {
+        warn(warning);
     }
 }

@@ -13,6 +13,7 @@ mod outputs;
 mod released;
 mod review;
 mod run;
+mod scenarios;
 mod service;
 mod soak;
 mod support;

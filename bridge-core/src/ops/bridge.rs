@@ -84,7 +84,16 @@ impl Bridge {
     /// # Errors
     /// If there is no such run, or the store fails.
     pub async fn record(&self, run: Handle) -> Result<Record, StoreError> {
-        self.services.record(run).await
+        let mut record = self.services.record(run).await?;
+        for part in record.with.values() {
+            match self.services.record(*part).await {
+                Ok(part) => record.parts.push(part),
+                // It has been pruned, or was never opened.
+                Err(StoreError::Unknown(_)) => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(record)
     }
 
     /// The runs that match, newest first.

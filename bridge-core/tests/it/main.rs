@@ -11,6 +11,7 @@ mod invariants;
 mod layers;
 mod outcomes;
 mod review;
+mod sessions;
 mod shifts;
 mod support;
 mod voice;

@@ -14,19 +14,20 @@ impl Display for Record {
         let outcome = self.outcome.map_or("open", |outcome| outcome.name());
         writeln!(f, "{}  {}  {outcome}", self.handle, printable(&self.job))?;
         let brief = f.alternate();
-        part(f, "Who", self.who_lines())?;
+        part(f, "Who", std::iter::once(self).chain(&self.parts).flat_map(Self::who_lines))?;
         part(f, "Conditions", self.condition_lines())?;
         part(f, "Errand", self.errand_lines())?;
         part(f, "Briefing", (!brief).then(|| self.briefing.clone()))?;
-        let step = |step: &Step| {
+        let step = |(actor, step): (&str, &Step)| {
+            let actor = if self.parts.is_empty() { String::new() } else { format!("{actor}  ") };
             let told = step.deed.to_string();
             format!(
-                "{:>3}  {}",
+                "{:>3}  {actor}{}",
                 step.turn,
                 if brief { excerpt(&told) } else { told.replace('\n', "\n     ") }
             )
         };
-        part(f, "Steps", self.how.steps.iter().map(step))?;
+        part(f, "Steps", self.steps_of_all().into_iter().map(step))?;
         part(f, "Outcome", self.outcome_lines())
     }
 }
@@ -94,6 +95,7 @@ impl Record {
         let mut lines = vec![errand.text.clone()];
         lines.extend(errand.row.iter().map(|row| format!("row: {}", arguments(row))));
         lines.extend(errand.after.map(|run| format!("after the run {run}")));
+        lines.extend(self.part_of.map(|run| format!("a part of the run {run}")));
         lines.extend(errand.replay_of.map(|run| format!("a replay of the run {run}")));
         lines.extend(errand.given.iter().map(|given| format!("given, {}", judged(given))));
         lines.extend(
@@ -123,7 +125,9 @@ impl Record {
         lines.extend((tokens > 0).then(|| format!("{}{cost}", counted(tokens, "token"))));
         lines.extend(self.how.screenshot.iter().map(|blob| format!("last screen: {}", blob.key)));
         lines.extend(self.how.recording.iter().map(|blob| format!("recording: {}", blob.key)));
-        lines.extend(self.leases.iter().map(ToString::to_string));
+        let of_parts = self.parts.iter().flat_map(|part| &part.leases);
+        let of_parts = of_parts.filter(|lease| self.leases.iter().all(|own| own.key != lease.key));
+        lines.extend(self.leases.iter().chain(of_parts).map(ToString::to_string));
         lines
     }
 }

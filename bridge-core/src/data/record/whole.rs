@@ -41,6 +41,9 @@ pub struct Record {
     /// Each further actor of its scenario, with the run that records that actor's part.
     #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
     pub with: IndexMap<String, Handle>,
+    /// The records of those parts. [`Bridge::record`](crate::Bridge::record) fills it in.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub parts: Vec<Self>,
     /// The script as it was written, where the steps alone could not repeat it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub script: Option<Script>,
@@ -193,6 +196,7 @@ impl Record {
             who: prepared.who,
             part_of: opening.part_of,
             with: prepared.with,
+            parts: Vec::new(),
             script: prepared.script,
             conditions: Conditions {
                 integration: opening.integration,
@@ -240,6 +244,18 @@ impl Record {
     /// Its part in each finding.
     pub fn findings(&self) -> impl Iterator<Item = &Occurrence> {
         self.finding.iter().chain(&self.more_findings)
+    }
+
+    /// Its steps and those of its [parts](Self::parts) in the order of time, each with its actor.
+    pub fn steps_of_all(&self) -> Vec<(&str, &Step)> {
+        let records = std::iter::once(self).chain(&self.parts);
+        let mut steps: Vec<_> = records
+            .flat_map(|one| one.how.steps.iter().map(|step| (one.who.actor.as_str(), step)))
+            .collect();
+        if !self.parts.is_empty() {
+            steps.sort_by_key(|(_, step)| (step.turn, step.at));
+        }
+        steps
     }
 
     /// What a job that follows this run can take as `{{after.NAME}}`: the last of each kind.

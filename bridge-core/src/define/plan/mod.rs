@@ -230,8 +230,8 @@ impl Plan {
         self.job().limits.turns.unwrap_or(if self.is_scripted() { u32::MAX } else { 50 })
     }
 
-    /// Whether it stands for exactly one run.
-    pub(crate) fn is_single(&self) -> bool {
+    /// Whether it stands for exactly one run. Any other needs a [`Batch`](crate::Batch).
+    pub fn is_single(&self) -> bool {
         self.job().actors.len() == 1
             && self.job().data.is_none()
             && self.leader().is_none()

@@ -312,6 +312,11 @@ impl Job {
         &self.actors
     }
 
+    /// The actors of [`with`](Self::with), each with its grant.
+    pub fn further_actors(&self) -> impl Iterator<Item = (&str, &[String])> {
+        self.with.iter().map(|(actor, grant)| (actor.as_str(), grant.as_slice()))
+    }
+
     /// What the actor is sent to do, before anything is filled in.
     pub fn errand(&self) -> &str {
         &self.errand

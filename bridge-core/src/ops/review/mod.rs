@@ -5,6 +5,7 @@ mod compare;
 mod journal;
 mod prune;
 mod replay;
+mod scenario;
 mod shrink;
 mod stats;
 

@@ -5,10 +5,11 @@ use std::fmt::Write as _;
 use async_trait::async_trait;
 use serde::Serialize;
 
+use super::scenario::{ScenarioReplay, holds_redacted, sent_a_secret};
 use crate::base::{Fault, REDACTED, Refusal, Refusals, duration};
 use crate::data::{
     Action, Args, Briefing, Check, Deed, Habits, Move, Observation, Operand, Profile, Record,
-    Script, Step, Subject,
+    Script, ScriptStep, Step, Subject,
 };
 use crate::define::{Job, Limits, Project};
 use crate::driver::Order;
@@ -18,8 +19,10 @@ use crate::ports::{Agent, Player};
 #[derive(Debug, Clone)]
 pub struct Replay {
     pub(super) record: std::sync::Arc<Record>,
-    project: Project,
+    pub(super) project: Project,
     pub(super) acts: Vec<Act>,
+    /// A scenario is repeated from its script, and has no `acts`.
+    pub(super) scenario: Option<ScenarioReplay>,
 }
 
 /// One thing that the agent did.
@@ -33,7 +36,8 @@ pub(super) struct Act {
 }
 
 impl Replay {
-    /// The actions of a record, exactly as they were sent.
+    /// The actions of a record, exactly as they were sent. A scenario is played again from its script,
+    /// with the same seed.
     ///
     /// # Errors
     /// If the run is another project's or did nothing, or it sent a secret that the job's script
@@ -43,19 +47,21 @@ impl Replay {
         if record.project != project.name() {
             return Err(refuse(format!("belongs to the project `{}`", record.project)));
         }
-        let mut acts = Vec::new();
-        record.how.steps.iter().for_each(|step| read(step, &mut acts));
-        if acts.is_empty() {
+        let (scenario, mut acts) = (ScenarioReplay::of(project, &record)?, Vec::new());
+        for step in record.how.steps.iter().filter(|_| scenario.is_none()) {
+            read(step, &mut acts);
+        }
+        if acts.is_empty() && scenario.is_none() {
             return Err(refuse(
                 "did nothing to the product, so there is nothing to repeat".to_owned(),
             ));
         }
-        Ok(Self { record: record.into(), project: project.clone(), acts })
+        Ok(Self { record: record.into(), project: project.clone(), acts, scenario })
     }
 
     /// How many actions it has.
     pub fn actions(&self) -> usize {
-        self.acts.len()
+        self.scenario.as_ref().map_or(self.acts.len(), |scenario| scenario.steps.len())
     }
 
     /// An order for [`Bridge::run`](crate::Bridge::run).
@@ -63,6 +69,19 @@ impl Replay {
     /// # Errors
     /// If the project no longer permits the actions or cannot answer the checks.
     pub fn order(&self) -> Result<Order, Refusals> {
+        let record = &self.record;
+        let order = match &self.scenario {
+            Some(scenario) => scenario.order(&self.project, record)?,
+            None => self.order_of_acts()?,
+        };
+        Ok(Order {
+            replay_of: Some(record.handle),
+            labels: record.labels.clone(),
+            ..order.seed(record.seed)
+        })
+    }
+
+    fn order_of_acts(&self) -> Result<Order, Refusals> {
         let record = &self.record;
         let mut moves: Vec<Vec<Action>> = (self.acts.chunk_by(|a, b| a.turn == b.turn))
             .map(|acts| acts.iter().flat_map(|act| act.sent.clone()).collect())
@@ -79,10 +98,7 @@ impl Replay {
         (job.voice, job.relay) = self.delivery();
         let job =
             job.grant(&record.who.grant).habits(Habits::default()).limits(self.limits(moves.len()));
-        let mut order =
-            Order::from(&self.project.define(job.agent(Moves(moves)))?).seed(record.seed);
-        (order.replay_of, order.labels) = (Some(record.handle), record.labels.clone());
-        Ok(order)
+        Ok(Order::from(&self.project.define(job.agent(Moves(moves)))?))
     }
 
     /// A scripted job of this name for the project file: a regression test.
@@ -90,6 +106,16 @@ impl Replay {
     /// # Errors
     /// If it holds a JSON null, which TOML cannot write.
     pub fn to_toml(&self, name: &str) -> Result<String, Refusals> {
+        let keys = match &self.scenario {
+            Some(scenario) => scenario.to_toml(&self.record)?,
+            None => self.acts_to_toml()?,
+        };
+        let bare = name.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '-' | '_'));
+        let name = if bare { name.to_owned() } else { toml::Value::from(name).to_string() };
+        Ok(format!("\n# The actions of the run {}.\n[jobs.{name}]\n{keys}", self.record.handle))
+    }
+
+    fn acts_to_toml(&self) -> Result<String, Refusal> {
         let record = &self.record;
         let script: Script = self.acts.iter().flat_map(|act| act.sent.clone()).collect();
         let limits = self.limits(script.actions().len());
@@ -121,9 +147,7 @@ impl Replay {
         if keys.contains("{{") {
             keys += "verbatim = true\n";
         }
-        let bare = name.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '-' | '_'));
-        let name = if bare { name.to_owned() } else { toml::Value::from(name).to_string() };
-        Ok(format!("\n# The actions of the run {}.\n[jobs.{name}]\n{keys}", record.handle))
+        Ok(keys)
     }
 
     /// The same with only these actions.
@@ -176,11 +200,10 @@ impl Replay {
                 *value = written(tool, name).unwrap_or(value.take());
             }
         }
-        if !format!("{action:?}").contains(REDACTED) {
-            return Ok(());
+        if holds_redacted(&serde_json::json!(ScriptStep::from(action.clone()))) {
+            return Err(sent_a_secret(&self.record));
         }
-        let handle = self.record.handle;
-        Err(Refusal::new(format!("the run {handle} sent a secret, which its record does not keep")))
+        Ok(())
     }
 }
 
@@ -208,7 +231,7 @@ fn read(step: &Step, acts: &mut Vec<Act>) {
 }
 
 /// `key = value`, with each table of a list on a line of its own. Nothing for an empty list.
-fn line(key: &str, value: &impl Serialize) -> Result<String, Refusal> {
+pub(super) fn line(key: &str, value: &impl Serialize) -> Result<String, Refusal> {
     let unwritable =
         |error| Refusal::new(format!("its `{key}` cannot be written as TOML: {error}"));
     Ok(match toml::Value::try_from(value).map_err(unwritable)? {

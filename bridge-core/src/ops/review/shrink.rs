@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use serde_json::Value;
 
 use super::Replay;
+use super::scenario::{ScenarioFailure, ScenarioReplay};
 use crate::base::{Outcome, Refusal, Refusals, StoreError};
 use crate::data::{Action, Check, Deed, Matcher, Record, Subject, Summary, Which};
 use crate::ops::Bridge;
@@ -30,7 +31,8 @@ pub struct Shrunk {
 pub enum Extent {
     /// No action can go.
     Minimal,
-    /// Every action is kept: a check that misses something also fails when nothing asked for it.
+    /// Every action is kept. The check looks for something, so a sound product would fail it too
+    /// once the action that asks for it was left out.
     Whole,
     /// The bridge was interrupted, so more might have gone.
     Interrupted,
@@ -66,8 +68,14 @@ impl Bridge {
         let handle = replay.record.handle;
         let no_failure =
             || Refusal::new(format!("the run {handle} has no failed check or break to shrink"));
-        let mut failure = Failure::of(&replay.record).ok_or_else(no_failure)?;
         let mut search = Search { bridge: self, on_run };
+        if let Some(scenario) = &replay.scenario {
+            let failure = ScenarioFailure::of(&replay.record).ok_or_else(no_failure)?;
+            return search
+                .narrow_scenario(replay, scenario.until_turn(replay.record.how.turns), &failure)
+                .await;
+        }
+        let mut failure = Failure::of(&replay.record).ok_or_else(no_failure)?;
         let (run, record) = search.attempt(replay).await?;
         if Failure::of(&record).as_ref() != Some(&failure) {
             // The wrong answer differs from run to run, so only the check can be the same.
@@ -132,6 +140,35 @@ impl<F: FnMut(&Summary)> Search<'_, F> {
             size = size.div_ceil(2);
         }
         Ok(Extent::Minimal)
+    }
+
+    /// Tries each step's absence once, the last first, so that a step goes after those that needed it.
+    async fn narrow_scenario(
+        &mut self,
+        whole: &Replay,
+        mut kept: ScenarioReplay,
+        failure: &ScenarioFailure,
+    ) -> Result<Shrunk, Refusals> {
+        let with = |scenario: &ScenarioReplay| Replay {
+            scenario: Some(scenario.clone()),
+            ..whole.clone()
+        };
+        let (mut run, record) = self.attempt(&with(&kept)).await?;
+        let mut extent =
+            if failure.shows_in(&record, &kept) { Extent::Minimal } else { Extent::NotReproduced };
+        for index in (0..kept.steps.len()).rev() {
+            if self.bridge.is_interrupted() {
+                extent = Extent::Interrupted;
+            }
+            let candidate =
+                kept.without(index, &whole.project, failure).filter(|_| extent == Extent::Minimal);
+            let Some(candidate) = candidate else { continue };
+            let (tried, record) = self.attempt(&with(&candidate)).await?;
+            if failure.shows_in(&record, &candidate) {
+                (run, kept) = (tried, candidate);
+            }
+        }
+        Ok(Shrunk { run, replay: with(&kept), extent, needs_typos: None })
     }
 
     async fn needs_typos(
