@@ -20,8 +20,10 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     };
     // Other crates' types come with their private modules, which may move at any time.
     let modules = Regex::new(r"\b([a-z_0-9]+)::(?:[a-z_0-9]+::)+")?;
+    // So do core's own, whose private layers stand behind the public paths.
+    let layer = Regex::new(r"^bridge_core::(base|data|ports|define|driver|ops)::")?;
     let shorten = |path: &Captures<'_>| match &path[1] {
-        name if Some(name) == own => path[0].to_owned(),
+        name if Some(name) == own && !layer.is_match(&path[0]) => path[0].to_owned(),
         name => format!("{name}::"),
     };
     let lines = api.items().map(ToString::to_string).filter(is_promised);
