@@ -16,6 +16,8 @@ COPY --from=build /source/target/release/bridge /usr/local/bin/
 USER 10001
 WORKDIR /data
 ENV BRIDGE_LISTEN=0.0.0.0:9013
+# Chromium's sandbox needs user namespaces, which the default seccomp profiles forbid.
+ENV BRIDGE_BROWSER_SANDBOX=false
 EXPOSE 9013
 # Tini reaps what a browser leaves behind.
 ENTRYPOINT ["tini", "--", "bridge"]

@@ -70,7 +70,8 @@ pub mod capability {
 pub mod check {
     pub use crate::data::{
         Check, Judged, Matcher, Operand, Path, Question, Sealed, Selection, Subject, Timing, Which,
-        all_replies, any_reply, last_reply, oracle, result, screen, status, this_step, timing,
+        all_replies, any_reply, last_reply, oracle, result, screen, screen_part, status, this_step,
+        timing,
     };
 }
 
@@ -80,7 +81,10 @@ pub mod check {
 /// which has a [`Screen`], a [`Conversation`], or both. Its [`Command`]s are tools like any other,
 /// and pass the same gate.
 pub mod device {
-    pub use crate::data::{Command, Direction, Element, Picture, Spot, View};
+    pub use crate::data::{
+        Attachment, Command, Direction, Element, Extra, Key, Keystroke, Operation, Picture,
+        Problem, ProblemKind, ScreenPart, Spot, View,
+    };
     pub use crate::ports::{Camera, Device, Film, Offer, RELAY, Scheme, Screen, Side, Wanted};
 }
 

@@ -7,18 +7,19 @@ use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use bridge_core::capability::{Scope, Site, Visit};
-use bridge_core::device::{Device, Offer, Scheme, Screen, Wanted};
+use bridge_core::device::{Device, Keystroke, Offer, Scheme, Screen, Wanted};
 use bridge_core::file::{Section, duration};
 use bridge_core::lease::{Lease, Lessor};
 use bridge_core::{Fault, Refusals, async_trait, excerpt, json};
 use serde::Deserialize;
 use tokio::io::AsyncWriteExt as _;
 
-use crate::app::{AppScreen, Done, Handset, Node, Point};
+use crate::app::{self, AppScreen, Handset, Node, Point, android_key};
 use crate::origins::Origins;
-use crate::{exclusive, temp_folder};
+use crate::{DEFAULT_WAIT, exclusive, rejected, temp_folder};
 
 const KIND: &str = "adb";
+const DUMP_ATTEMPTS: usize = 5;
 
 /// Android devices that `adb` reaches. Each serves one run at a time.
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -28,6 +29,8 @@ pub struct Adb {
     origins: Vec<String>,
     #[serde(with = "duration::optional")]
     settle: Option<Duration>,
+    #[serde(with = "duration::optional")]
+    wait: Option<Duration>,
 }
 
 impl Adb {
@@ -101,7 +104,7 @@ impl Scheme for Adb {
                 "write it as adb:PACKAGE, or as adb: for whatever is on the screen".to_owned()
             );
         }
-        Origins::new(wanted, &self.origins).map(|_| Offer::screen())
+        Origins::new(wanted, &self.origins).map(|_| app::offer(true))
     }
 
     fn permit_open(&self, wanted: &Wanted, url: &str) -> Result<(), String> {
@@ -133,15 +136,18 @@ impl Scheme for Adb {
         let phone = Phone { adb: self.clone(), serial: serial.clone() };
         if !wanted.rest.is_empty() {
             let app = word(&wanted.rest);
+            // `monkey` refuses to start where there are no physical keys, unless told to press none.
             phone
                 .shell(&format!(
-                    "am force-stop {app}; monkey -p {app} -c android.intent.category.LAUNCHER 1"
+                    "am force-stop {app}; monkey -p {app} --pct-syskeys 0 -c android.intent.category.LAUNCHER 1"
                 ))
                 .await?;
         }
         let origins = Origins::new(wanted, &self.origins).map_err(Fault::ours)?;
         let settle = self.settle.unwrap_or(Duration::from_millis(500));
-        Ok(Box::new(Attached { serial, screen: AppScreen::start(phone, origins, settle).await? }))
+        let screen =
+            AppScreen::start(phone, origins, (settle, self.wait.unwrap_or(DEFAULT_WAIT))).await?;
+        Ok(Box::new(Attached { serial, screen }))
     }
 }
 
@@ -198,8 +204,8 @@ impl Phone {
         Ok(String::from_utf8_lossy(&output).into_owned())
     }
 
-    async fn input(&self, script: &str) -> Done {
-        self.shell(script).await.map(|_| Ok(()))
+    async fn input(&self, script: &str) -> Result<(), Fault> {
+        self.shell(script).await.map(drop)
     }
 }
 
@@ -207,7 +213,16 @@ impl Phone {
 impl Handset for Phone {
     async fn source(&self) -> Result<String, Fault> {
         let file = "/data/local/tmp/bridge-screen.xml";
-        self.shell(&format!("uiautomator dump {file} >/dev/null && cat {file} && rm {file}")).await
+        let script =
+            format!("rm -f {file}; uiautomator dump {file} >/dev/null; cat {file} && rm {file}");
+        // During a transition the dump writes nothing, and still exits with 0.
+        for _ in 1..DUMP_ATTEMPTS {
+            match self.shell(&script).await {
+                Ok(xml) if !xml.trim().is_empty() => return Ok(xml),
+                _ => tokio::time::sleep(Duration::from_millis(300)).await,
+            }
+        }
+        self.shell(&script).await.map_err(|fault| fault.context("the screen cannot be read"))
     }
 
     async fn screenshot(&self) -> Result<Vec<u8>, Fault> {
@@ -224,7 +239,7 @@ impl Handset for Phone {
         })
     }
 
-    async fn stroke(&self, from: Point, to: Point) -> Done {
+    async fn stroke(&self, from: Point, to: Point) -> Result<(), Fault> {
         let at = |(x, y): Point| format!("{x:.0} {y:.0}");
         let gesture = if from == to {
             format!("tap {}", at(from))
@@ -234,7 +249,7 @@ impl Handset for Phone {
         self.input(&format!("input {gesture}")).await
     }
 
-    async fn write(&self, _field: &Node, text: &str, enter: bool) -> Done {
+    async fn write(&self, _field: &Node, text: &str) -> Result<(), Fault> {
         if !text.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
             return Err(Fault::ours(
                 "adb can type only printable ASCII, so nothing was typed; use Appium",
@@ -245,12 +260,22 @@ impl Handset for Phone {
             .split_inclusive('%')
             .map(|piece| format!("input text {}", word(&piece.replace(' ', "%s"))));
         let start = ["input keyevent KEYCODE_MOVE_END".to_owned()].into_iter();
-        let commands =
-            start.chain(pieces).chain(enter.then(|| "input keyevent KEYCODE_ENTER".to_owned()));
-        self.input(&Vec::from_iter(commands).join(" && ")).await
+        self.input(&Vec::from_iter(start.chain(pieces)).join(" && ")).await
     }
 
-    async fn clear(&self, field: &Node) -> Done {
+    async fn press(&self, keystroke: &Keystroke) -> Result<(), Fault> {
+        let keys = keystroke.modifiers.iter().chain([&keystroke.key]);
+        let codes = keys.map(|key| Ok(android_key(*key)?.to_string()));
+        let codes = codes.collect::<Result<Vec<_>, Fault>>()?;
+        let command = if codes.len() == 1 { "keyevent" } else { "keycombination" };
+        self.input(&format!("input {command} {}", codes.join(" "))).await
+    }
+
+    async fn back(&self) -> Result<(), Fault> {
+        self.input("input keyevent KEYCODE_BACK").await
+    }
+
+    async fn clear(&self, field: &Node) -> Result<(), Fault> {
         self.input(&format!(
             "input keyevent KEYCODE_MOVE_END{}",
             " KEYCODE_DEL".repeat(field.length)
@@ -258,13 +283,14 @@ impl Handset for Phone {
         .await
     }
 
-    async fn open(&self, url: &str) -> Done {
+    async fn open(&self, url: &str) -> Result<(), Fault> {
         let said = self
             .shell(&format!("am start -a android.intent.action.VIEW -d {} 2>&1 || true", word(url)))
             .await?;
-        Ok(said
-            .lines()
-            .find(|line| line.starts_with("Error"))
-            .map_or(Ok(()), |error| Err(excerpt(error))))
+        // `am` exits with 0 whatever happened.
+        match said.lines().find(|line| line.starts_with("Error")) {
+            Some(error) => Err(rejected(excerpt(error))),
+            None => Ok(()),
+        }
     }
 }

@@ -96,7 +96,7 @@ impl BrowserStack {
         }
     }
 
-    /// The listed device that has every word of the query: the shortest name, then the newest.
+    /// The listed device that fits a query best.
     async fn resolve(&self, query: &str, is_app: bool) -> Result<Value, Fault> {
         let path = if is_app { "app-automate/devices.json" } else { "automate/browsers.json" };
         let listed = self.api(Method::GET, path, |request| request).await?;
@@ -106,28 +106,7 @@ impl BrowserStack {
                 .map(|key| one[key].as_str());
             Vec::from_iter(parts.into_iter().flatten()).join(" ")
         };
-        let has = |one: &Value, word: &str| {
-            name(one).split_whitespace().any(|its| {
-                its.trim_end_matches(".0").eq_ignore_ascii_case(word.trim_end_matches(".0"))
-            })
-        };
-        let version = |one: &Value, key| -> Vec<u32> {
-            one[key]
-                .as_str()
-                .unwrap_or_default()
-                .split('.')
-                .filter_map(|part| part.parse().ok())
-                .collect()
-        };
-        let fitting =
-            listed.iter().filter(|one| query.split_whitespace().all(|word| has(one, word)));
-        let best = fitting.min_by_key(|one| {
-            (
-                one["device"].as_str().map(str::len),
-                Reverse((version(one, "browser_version"), version(one, "os_version"))),
-            )
-        });
-        best.cloned().ok_or_else(|| {
+        choose(listed, query).cloned().ok_or_else(|| {
             Fault::ours(format!(
                 "BrowserStack has no device for `{query}`; {}",
                 suggest(query, listed.iter().map(name))
@@ -176,7 +155,8 @@ impl Scheme for BrowserStack {
     }
 
     fn lessors(&self) -> Vec<Arc<dyn Lessor>> {
-        self.server(&self.hub).into_iter().map(|server| Arc::new(server) as _).collect()
+        let server = self.server(&self.hub).into_iter().map(|server| Arc::new(server) as _);
+        server.chain(crate::page::session_lessors()).collect()
     }
 
     async fn open(&self, wanted: &Wanted, visit: &Visit) -> Result<Box<dyn Device>, Fault> {
@@ -215,7 +195,7 @@ impl Scheme for BrowserStack {
         }
         let remote = self
             .settings
-            .open(&self.server(&self.hub)?, capabilities, is_app, (wanted, visit.scope()))
+            .open(&self.server(&self.hub)?, capabilities, is_app, (wanted, visit))
             .await?;
         Ok(Box::new(Hosted(remote)))
     }
@@ -238,11 +218,78 @@ impl Device for Hosted {
     }
 
     async fn conclude(&self, verdict: Verdict, reason: &str) {
+        self.0.conclude(verdict, reason).await;
         let status = if verdict == Verdict::Passed { "passed" } else { "failed" };
         let order = json!({ "action": "setSessionStatus", "arguments": { "status": status, "reason": format!("{reason:.255}") } });
         let script = json!({ "script": format!("browserstack_executor: {order}"), "args": [] });
         if !matches!(self.0.session.ask("execute/sync", Some(script)).await, Ok(Ok(_))) {
             tracing::warn!("BrowserStack did not take the verdict");
         }
+    }
+}
+
+/// Whether a listed device has every word of a query. A number goes with the word before it: in
+/// `iphone 13` it is part of the name, and in `windows 11` the system's version.
+fn fits(device: &Value, query: &str) -> bool {
+    let plain = |word: &str| word.trim_end_matches(".0").to_lowercase();
+    let words_of = |keys: &[&str]| -> Vec<String> {
+        let texts = keys.iter().filter_map(|key| device[key].as_str());
+        texts.flat_map(str::split_whitespace).map(plain).collect()
+    };
+    let parts = [&["device"][..], &["browser", "browser_version"], &["os", "os_version"]];
+    let (parts, words) = (parts.map(words_of), Vec::from_iter(query.split_whitespace().map(plain)));
+    let is_number = |word: &String| word.chars().all(|one| one.is_ascii_digit() || one == '.');
+    words.iter().enumerate().all(|(index, word)| {
+        let owner = words[..index].iter().rfind(|earlier| is_number(word) && !is_number(earlier));
+        // A second number in a row is the system's version, as in `iphone 13 15`.
+        let owner = owner.filter(|_| !is_number(&words[index - 1]));
+        parts.iter().any(|part| part.contains(word) && owner.is_none_or(|it| part.contains(it)))
+    })
+}
+
+/// The shortest name, then a release before a beta, then the newest.
+fn choose<'a>(listed: &'a [Value], query: &str) -> Option<&'a Value> {
+    let version = |one: &Value, key| -> Vec<u32> {
+        let parts = one[key].as_str().unwrap_or_default().split(['.', ' ']);
+        parts.filter_map(|part| part.parse().ok()).collect()
+    };
+    let is_preview = |one: &Value| {
+        let versions = ["browser_version", "os_version"].map(|key| one[key].as_str());
+        let mut words = versions.into_iter().flatten().flat_map(str::split_whitespace);
+        words.any(|word| ["beta", "dev"].contains(&word.to_lowercase().as_str()))
+    };
+    listed.iter().filter(|one| fits(one, query)).min_by_key(|one| {
+        let newest = Reverse((version(one, "browser_version"), version(one, "os_version")));
+        (one["device"].as_str().map(str::len), is_preview(one), newest)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_number_in_a_query_belongs_to_the_word_before_it() {
+        let phone = |device, os| json!({ "device": device, "os": "ios", "os_version": os });
+        let chrome = |version, os| json!({ "browser": "chrome", "browser_version": version, "os": "Windows", "os_version": os });
+        let listed = [
+            phone("iPhone 8", "13"),
+            phone("iPhone 13", "15"),
+            phone("iPhone 13", "17"),
+            chrome("141.0 beta", "11"),
+            chrome("140.0", "11"),
+            chrome("11.0", "10"),
+        ];
+        for (query, index) in [
+            ("iphone 13", 2),
+            ("iphone 13 ios 15", 1),
+            ("iphone 13 15", 1),
+            ("iphone ios 13", 0),
+            ("chrome windows 11", 4),
+            ("chrome beta", 3),
+        ] {
+            assert_eq!(choose(&listed, query), Some(&listed[index]), "{query}");
+        }
+        assert_eq!(choose(&listed, "iphone 15"), None);
     }
 }

@@ -22,6 +22,7 @@ mod browser;
 #[cfg(feature = "browserstack")]
 mod browserstack;
 mod exclusive;
+mod faults;
 #[cfg(any(feature = "browser", feature = "relay", feature = "webdriver"))]
 mod http;
 mod origins;
@@ -38,8 +39,12 @@ mod video;
 mod webdriver;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
-use bridge_core::{Fault, FaultKind, Registry};
+use bridge_core::Registry;
+
+#[allow(unused_imports, reason = "each feature uses some")]
+use faults::{disconnected, is_miss, not_found, perform, rejected, unsupported};
 
 #[cfg(feature = "adb")]
 pub use adb::Adb;
@@ -53,6 +58,9 @@ pub use relay::Relay;
 pub use video::Ffmpeg;
 #[cfg(feature = "webdriver")]
 pub use webdriver::WebDriver;
+
+/// For how long a step waits for its element.
+const DEFAULT_WAIT: Duration = Duration::from_secs(10);
 
 /// Every scheme that this build has, and its camera.
 pub fn registry() -> Registry {
@@ -72,11 +80,6 @@ pub fn registry() -> Registry {
     #[cfg(feature = "video")]
     let registry = registry.with_camera(Ffmpeg::new());
     std::convert::identity(registry)
-}
-
-/// The device is lost, which never counts against the product.
-fn disconnected(message: impl Into<String>) -> Fault {
-    Fault::ours(message).with_kind(FaultKind::Disconnected)
 }
 
 /// A lease must go back even after a panic has poisoned the lock.

@@ -48,6 +48,10 @@ impl Origins {
         Ok(Self { base: start.or(address), permitted })
     }
 
+    pub(crate) fn hosts(&self) -> impl Iterator<Item = String> {
+        self.permitted.iter().filter_map(|origin| Some(web(origin)?.host_str()?.to_owned()))
+    }
+
     /// The whole URL, if it may be opened.
     pub(crate) fn permit(&self, url: &str) -> Result<Url, String> {
         let whole = Url::options().base_url(self.base.as_ref()).parse(url);
@@ -57,5 +61,21 @@ impl Origins {
         }
         let (origin, permitted) = (excerpt(&origin(&whole)), self.permitted.join(", "));
         Err(format!("{origin} is not among the origins that the project permits: {permitted}"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_products_origin_and_the_listed_ones_may_be_opened() {
+        let wanted = Wanted::parse("browser:/shop/", "https://shop.example").unwrap();
+        let origins = Origins::new(&wanted, &["app:".to_owned()]).unwrap();
+        assert_eq!(origins.permit("cart").unwrap().as_str(), "https://shop.example/shop/cart");
+        assert!(origins.permit("app://cart").is_ok());
+        for url in ["//other.example", "http://shop.example", "javascript:go()", "file:///a"] {
+            assert!(origins.permit(url).unwrap_err().contains("is not among"), "{url}");
+        }
     }
 }

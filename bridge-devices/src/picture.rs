@@ -38,3 +38,18 @@ fn fit(file: Vec<u8>) -> ImageResult<Picture> {
     JpegEncoder::new_with_quality(&mut jpeg, QUALITY).encode_image(&image)?;
     Ok(Picture::new(jpeg, image.dimensions()))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_large_screenshot_becomes_a_jpeg_that_keeps_its_proportions() {
+        let mut png = Cursor::new(Vec::new());
+        image::GrayImage::new(20, 2560).write_to(&mut png, ImageFormat::Png).unwrap();
+        let picture = fit(png.into_inner()).unwrap();
+        assert_eq!(picture.size, (10, LONGEST_SIDE));
+        assert_eq!(image::guess_format(&picture.jpeg).unwrap(), ImageFormat::Jpeg);
+        assert!(fit(b"no picture".to_vec()).is_err());
+    }
+}

@@ -6,10 +6,11 @@
 
 use std::sync::Arc;
 
-use super::{Actor, DevicePlan, Grant, Project};
+use super::{Actor, DevicePlan, Grant, Project, Uploads};
 use crate::base::{Ceiling, Fault, PUBLISH, SAY, excerpt, suggest};
 use crate::data::{
-    Action, Args, Artifact, Audio, Command, Deed, Identity, Signature, ToolResult, is_command,
+    Action, Args, Artifact, Audio, Command, Deed, Identity, Operation, Signature, ToolResult,
+    is_command,
 };
 use crate::ports::{Actors, Channel, Integration, Screen, Site, Tools, Visit};
 
@@ -63,7 +64,8 @@ pub(crate) struct ToolRequest {
 pub(crate) struct DeviceCall {
     pub(crate) tool: String,
     pub(crate) args: Args,
-    pub(crate) command: Command,
+    pub(crate) operation: Operation,
+    uploads: Uploads,
 }
 
 /// An action that never reaches the product.
@@ -170,11 +172,8 @@ impl Gate {
         args: Args,
     ) -> Result<Admitted<DeviceCall>, String> {
         self.signature(tool, &args)?.check(&args)?;
-        let command = Command::read(tool, &args)?;
-        if let (Command::Open(url), Some(device)) = (&command, &self.devices.device) {
-            device.scheme.permit_open(&device.wanted, url)?;
-        }
-        Ok(Admitted(DeviceCall { tool: tool.to_owned(), args, command }))
+        let (operation, uploads) = (self.devices.admit(tool, &args)?, self.devices.uploads.clone());
+        Ok(Admitted(DeviceCall { tool: tool.to_owned(), args, operation, uploads }))
     }
 
     fn admit_role(&self, name: String) -> Result<Admitted<Role>, String> {
@@ -264,12 +263,16 @@ impl Admitted<DeviceCall> {
         &self,
         screen: &dyn Screen,
         own_text: Option<String>,
-    ) -> Result<Result<(), String>, Fault> {
-        let mut command = self.command.clone();
-        if let (Command::Type { text, .. }, Some(own_text)) = (&mut command, own_text) {
-            *text = own_text;
+    ) -> Result<(), Fault> {
+        let mut operation = self.operation.clone();
+        if let (Operation::Basic(Command::Type { text, .. }), Some(own)) =
+            (&mut operation, own_text)
+        {
+            *text = own;
+        } else if let Operation::Upload { file, .. } = &mut operation {
+            *file = self.uploads.read(&file.name).map_err(Fault::ours)?;
         }
-        screen.perform(&command).await
+        screen.operate(&operation).await
     }
 }
 

@@ -17,10 +17,20 @@ pub(crate) struct Node {
     pub(super) is_field: bool,
     pub(super) is_password: bool,
     pub(super) is_focused: bool,
+    pub(super) is_disabled: bool,
+    /// Whether a box or a switch is on.
+    pub(super) checked: Option<bool>,
     /// How many characters it holds.
     pub(crate) length: usize,
     /// An XPath to it, made of nothing but its position.
     pub(crate) path: String,
+}
+
+impl Node {
+    /// Whether it is that element, in another reading of the screen.
+    pub(super) fn is_same(&self, other: &Self) -> bool {
+        (&self.path, &self.role, &self.id) == (&other.path, &other.role, &other.id)
+    }
 }
 
 pub(super) fn read(xml: &str) -> Result<Vec<Node>, Fault> {
@@ -59,9 +69,14 @@ fn node(element: roxmltree::Node<'_, '_>) -> Option<Node> {
         || class == "XCUIElementTypeTextView";
     let held =
         first(&["text", "value"]).or_else(|| element.text().map(str::trim)).unwrap_or_default();
+    // On iOS, `value` is the state of a switch or of a selected control.
+    let is_switch = matches!(class, "XCUIElementTypeSwitch" | "XCUIElementTypeToggle");
+    let is_state =
+        class.starts_with("XCUIElementType") && role != "StaticText" && matches!(held, "0" | "1");
+    let checked = (get("checkable") == Some("true")).then(|| get("checked") == Some("true"));
     let text = if is_password {
         ""
-    } else if held.is_empty() && !is_field {
+    } else if !is_field && (held.is_empty() || is_state) {
         get("label").unwrap_or_default()
     } else {
         held
@@ -69,12 +84,16 @@ fn node(element: roxmltree::Node<'_, '_>) -> Option<Node> {
     let id = first(&["resource-id", "id", "name"]).unwrap_or_default();
     let short_id = id.rsplit('/').next().filter(|_| is_field || get("clickable") == Some("true"));
     let names = ["content-desc", "label", "hint", "placeholderValue"].map(get).into_iter();
-    let names = names.chain([Some(text), short_id]).flatten().filter(|name| !name.is_empty());
+    // A field keeps its name when it is typed in.
+    let rest = if is_field { [short_id, Some(text)] } else { [Some(text), short_id] };
+    let names = names.chain(rest).flatten().filter(|name| !name.is_empty());
     let position = |one: roxmltree::Node<'_, '_>| {
         one.prev_siblings().filter(roxmltree::Node::is_element).count()
     };
-    let mut steps: Vec<_> =
-        element.ancestors().filter(roxmltree::Node::is_element).map(position).collect();
+    // On iOS the source comes in a wrapper, and XPath runs without it.
+    let steps =
+        element.ancestors().filter(|one| one.is_element() && !one.has_tag_name("AppiumAUT"));
+    let mut steps: Vec<_> = steps.map(position).collect();
     steps.reverse();
     Some(Node {
         role: role.to_owned(),
@@ -85,6 +104,8 @@ fn node(element: roxmltree::Node<'_, '_>) -> Option<Node> {
         is_field,
         is_password,
         is_focused: get("focused") == Some("true"),
+        is_disabled: get("enabled") == Some("false"),
+        checked: checked.or(is_switch.then_some(held == "1")),
         length: held.chars().count(),
         path: steps.iter().map(|position| format!("/*[{position}]")).collect(),
     })
@@ -108,4 +129,28 @@ pub(super) fn find<'a>(nodes: &'a [Node], spot: &Spot, field: bool) -> Option<&'
     fitting
         .min_by_key(|(misfit, node)| (*misfit, !node.role.contains("Button")))
         .map(|(_, node)| node)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const IOS: &str = r#"<AppiumAUT><XCUIElementTypeApplication x="0" y="0" width="390" height="844">
+      <XCUIElementTypeButton label="Inbox" value="1" x="0" y="0" width="90" height="40"/>
+      <XCUIElementTypeSwitch label="Dark mode" value="0" x="0" y="50" width="90" height="40"/>
+      <XCUIElementTypeTextField label="Name" value="Kim" x="0" y="100" width="90" height="40"/>
+    </XCUIElementTypeApplication></AppiumAUT>"#;
+
+    #[test]
+    fn on_ios_a_path_starts_inside_the_wrapper() {
+        let nodes = read(IOS).unwrap();
+        assert_eq!(find(&nodes, &Spot::Named("dark".into()), false).unwrap().path, "/*[1]/*[2]");
+    }
+
+    #[test]
+    fn on_ios_a_control_reads_as_its_label_and_a_field_as_its_value() {
+        let nodes = read(IOS).unwrap();
+        let read = Vec::from_iter(nodes[1..].iter().map(|node| (&*node.text, node.checked)));
+        assert_eq!(read, [("Inbox", None), ("Dark mode", Some(false)), ("Kim", None)]);
+    }
 }

@@ -14,6 +14,7 @@ use crate::lock;
 use crate::temp_folder::{TempFolder, find_program};
 
 pub(super) const KIND: &str = "browser";
+const SANDBOX: &str = "BRIDGE_BROWSER_SANDBOX";
 const USUAL: [&str; 5] = [
     "chromium",
     "chromium-browser",
@@ -106,10 +107,10 @@ impl Process {
         let mut command = folder.command("/bin/sh");
         command.arg("-c").arg(WITH_PIPES).arg(program).args(FLAGS).args(flags);
         command.arg(format!("--user-data-dir={}", folder.path().join("profile").display()));
-        // As root it does not start with its sandbox.
-        command
-            .arg(os::label_argument(folder.label()))
-            .args(os::is_root().then_some("--no-sandbox"));
+        // Its sandbox needs user namespaces, which root is refused and a container's filter forbids.
+        let has_sandbox = !os::is_root() && !std::env::var(SANDBOX).is_ok_and(|set| set == "false");
+        command.arg(os::label_argument(folder.label()));
+        command.args((!has_sandbox).then_some("--no-sandbox"));
         let (group, (input, output, mut errors)) =
             Group::spawn(command, folder.label()).map_err(|error| failed(error.to_string()))?;
         let (sender, stderr) = tokio::sync::oneshot::channel();
@@ -123,7 +124,9 @@ impl Process {
         if connection.call("", "Browser.getVersion", json!({})).await.is_err() {
             drop(group);
             let words = String::from_utf8_lossy(&stderr.await.unwrap_or_default()).into_owned();
-            return Err(failed(excerpt(words.lines().last().unwrap_or("it ended without a word"))));
+            let last = excerpt(words.lines().last().unwrap_or("it ended without a word"));
+            let hint = has_sandbox.then(|| format!("; in a container, set {SANDBOX}=false"));
+            return Err(failed(last + &hint.unwrap_or_default()));
         }
         Ok(Self { connection, folder, _group: group })
     }

@@ -2,6 +2,7 @@
 
 mod cdp;
 mod chromium;
+mod input;
 mod observer;
 mod remote;
 mod sign_in;
@@ -17,16 +18,16 @@ use bridge_core::device::{Device, Offer, Scheme, Screen, Wanted};
 use bridge_core::file::{Section, duration};
 use bridge_core::lease::Lessor;
 use bridge_core::voice::{Ear, Turns};
-use bridge_core::{Fault, Refusals, Value, async_trait, excerpt, json};
+use bridge_core::{Fault, Refusals, Value, Verdict, async_trait, excerpt, json};
 use serde::Deserialize;
 
 use crate::origins::{Origins, start_page};
-use crate::page::{self, PageScreen, Widget};
+use crate::page::{self, PageScreen, Sessions, Widget};
 use crate::picture::{LONGEST_SIDE, QUALITY};
 use crate::temp_folder::{self, TempFolderCleanup};
 use chromium::{ContextLease, Pool};
 use observer::Observer;
-use sign_in::SignIn;
+use sign_in::{Delivery, SignIn};
 use sound::Sound;
 use tabs::Tabs;
 
@@ -127,18 +128,28 @@ impl Browser {
         refusals.into_result(Self { keys, page, pool: Pool::default() })
     }
 
-    fn observer(&self, wanted: &Wanted, visit: &Visit, format: Format) -> Result<Observer, Fault> {
+    fn observer(
+        &self,
+        wanted: &Wanted,
+        visit: &Visit,
+        format: Format,
+        delivery: Option<Delivery>,
+    ) -> Result<Observer, Fault> {
         let domains = ["Page.enable", "Runtime.enable", "Network.enable", "Inspector.enable"];
         let mut setup: Vec<_> =
             domains.map(|method| (method, json!({}))).into_iter().chain(format.setup()).collect();
-        let (signing_in, header) =
-            self.keys.sign_in.as_ref().map(|how| how.apply(visit)).transpose()?.unwrap_or_default();
+        let mut header = None;
+        match delivery {
+            Some(Delivery::Header(own)) => header = Some(own),
+            Some(Delivery::Script(source)) => {
+                setup.push(("Page.addScriptToEvaluateOnNewDocument", json!({ "source": source })))
+            }
+            Some(Delivery::Cookie(_)) | None => {}
+        }
         let passed =
             header.iter().map(|header| json!({ "urlPattern": format!("{}/*", header.origin) }));
         let patterns = Value::from_iter(passed.chain([json!({ "resourceType": "Document" })]));
-        setup.extend(
-            signing_in.into_iter().chain([("Fetch.enable", json!({ "patterns": patterns }))]),
-        );
+        setup.push(("Fetch.enable", json!({ "patterns": patterns })));
         setup.extend(sound::setup().into_iter().filter(|_| wanted.voice));
         let film = visit.scope().film().map(|film| (film, (format.width, format.height)));
         let screencast = json!({
@@ -160,11 +171,14 @@ impl Browser {
 #[async_trait]
 impl Scheme for Browser {
     fn offer(&self, wanted: &Wanted) -> Result<Offer, String> {
-        start_page(wanted).and(Origins::new(wanted, &self.page.origins))?;
-        Format::read(wanted.query.as_deref())?;
+        self.page.check(wanted)?;
+        SignIn::of(wanted, None)?;
+        let format = Format::read(wanted.query.as_deref())?;
         let medium =
             wanted.voice.then_some(Medium::Audio).or(self.page.chat.as_ref().map(|_| Medium::Text));
-        Ok(Offer::screen().with_conversation(medium))
+        let mut offer = page::offer(!format.is_phone).with_conversation(medium);
+        (offer.problems, offer.sign_in) = (true, true);
+        Ok(offer)
     }
 
     fn permit_open(&self, wanted: &Wanted, url: &str) -> Result<(), String> {
@@ -172,15 +186,18 @@ impl Scheme for Browser {
     }
 
     fn lessors(&self) -> Vec<Arc<dyn Lessor>> {
-        vec![Arc::new(TempFolderCleanup(chromium::KIND))]
+        let browser = Arc::new(TempFolderCleanup(chromium::KIND));
+        page::session_lessors().into_iter().chain([browser as _]).collect()
     }
 
     async fn open(&self, wanted: &Wanted, visit: &Visit) -> Result<Box<dyn Device>, Fault> {
         let format = Format::read(wanted.query.as_deref()).map_err(Fault::ours)?;
-        let (url, observer) = (
-            start_page(wanted).map_err(Fault::ours)?,
-            Arc::new(self.observer(wanted, visit, format)?),
-        );
+        let url = start_page(wanted).map_err(Fault::ours)?;
+        let sign_in = SignIn::of(wanted, self.keys.sign_in.as_ref()).map_err(Fault::ours)?;
+        let delivery = sign_in.as_ref().map(|how| how.delivery(visit)).transpose()?;
+        let cookie =
+            if let Some(Delivery::Cookie(it)) = &delivery { Some(it.clone()) } else { None };
+        let observer = Arc::new(self.observer(wanted, visit, format, delivery)?);
         let held = match &self.keys.remote {
             Some(address) => ContextLease::remote(visit.scope(), address).await?,
             None => {
@@ -196,6 +213,10 @@ impl Scheme for Browser {
             "Browser.setDownloadBehavior",
             json!({ "behavior": "deny", "browserContextId": context }),
         );
+        if let Some(cookie) = cookie {
+            let cookies = json!({ "cookies": [cookie], "browserContextId": context });
+            browser.call("", "Storage.setCookies", cookies).await?;
+        }
         let version = browser.call("", "Browser.getVersion", json!({})).await?;
         browser
             .call(
@@ -207,10 +228,14 @@ impl Scheme for Browser {
         observer.opened.notified().await;
 
         let (origins, ear) = (observer.origins.clone(), observer.ear.clone());
-        let tabs = Tabs { browser, observer, format };
+        let place = sign_in.as_ref().and_then(SignIn::place);
+        let sessions = Sessions::new(visit, &origins, place, self.page.sign_out.as_ref())
+            .map_err(Fault::ours)?;
+        let tabs = Tabs { browser, observer, context, format };
         // Its answer comes after those of the set-up, so no request goes out before that holds.
         tabs.ask("Page.getFrameTree", json!({})).await?.map_err(Fault::ours)?;
-        let screen = Arc::new(PageScreen::start(tabs, url.as_str(), origins, &self.page).await?);
+        let screen =
+            Arc::new(PageScreen::start(tabs, url.as_str(), (origins, sessions), &self.page).await?);
         let conversation: Option<Box<dyn Conversation>> = match (ear, &self.page.chat) {
             (Some(ear), _) => {
                 let (turns, greets) = (Turns::after(self.keys.silence), self.keys.greets);
@@ -234,6 +259,7 @@ struct Window {
     conversation: Option<Box<dyn Conversation>>,
 }
 
+#[async_trait]
 impl Device for Window {
     fn description(&self) -> String {
         self.description.clone()
@@ -245,6 +271,10 @@ impl Device for Window {
 
     fn conversation(&self) -> Option<&dyn Conversation> {
         self.conversation.as_deref()
+    }
+
+    async fn conclude(&self, _verdict: Verdict, _reason: &str) {
+        self.screen.conclude().await;
     }
 }
 

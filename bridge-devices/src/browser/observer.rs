@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use bridge_core::device::{Film, Picture};
+use bridge_core::device::{Film, Picture, Problem, ProblemKind};
 use bridge_core::voice::Ear;
 use bridge_core::{Secret, Value, excerpt, json};
 use tokio::sync::Notify;
@@ -43,6 +43,7 @@ pub(super) struct Seen {
     pub(super) requests: HashMap<String, (Instant, String)>,
     pub(super) last_request: Option<Instant>,
     pub(super) notices: Vec<String>,
+    pub(super) problems: Vec<Problem>,
 }
 
 #[derive(Clone)]
@@ -56,6 +57,15 @@ pub(super) struct Tab {
 }
 
 impl Seen {
+    /// Each kind has its own limit, so that many failed requests cannot hide a script's error.
+    fn report(&mut self, notice: String, problem: Problem) {
+        let alike = self.problems.iter().filter(|other| other.kind == problem.kind).count();
+        if alike < MOST_NOTICES && !self.problems.contains(&problem) {
+            self.problems.push(problem);
+        }
+        self.note(notice);
+    }
+
     fn note(&mut self, notice: String) {
         match self.notices.len() {
             _ if self.notices.contains(&notice) => {}
@@ -179,13 +189,18 @@ fn note_trouble(seen: &mut Seen, event: &str, params: &Value) {
         "Network.responseReceived"
             if status >= 400 && !text("/response/url").ends_with("/favicon.ico") =>
         {
-            seen.note(format!("{} answered {status}", excerpt(text("/response/url"))));
+            let (url, code) = (excerpt(text("/response/url")), u16::try_from(status).ok());
+            seen.report(
+                format!("{url} answered {status}"),
+                Problem::new(ProblemKind::Request, url, code),
+            );
         }
         "Network.loadingFinished" | "Network.loadingFailed" => {
             let Some((_, url)) = seen.requests.remove(text("/requestId")) else { return };
             seen.last_request = Some(Instant::now());
             if params["canceled"] != true && !text("/errorText").is_empty() {
-                seen.note(format!("{url} failed: {}", text("/errorText")));
+                let notice = format!("{url} failed: {}", text("/errorText"));
+                seen.report(notice, Problem::new(ProblemKind::Request, url, None));
             }
         }
         "Runtime.consoleAPICalled" if params["type"] == "error" => {
@@ -193,14 +208,20 @@ fn note_trouble(seen: &mut Seen, event: &str, params: &Value) {
                 |one: &Value| one["value"].as_str().or(one["description"].as_str()).map(excerpt);
             let words: Vec<_> =
                 params["args"].as_array().into_iter().flatten().filter_map(shown).collect();
-            seen.note(format!("console error: {}", excerpt(&words.join(" "))));
+            let words = excerpt(&words.join(" "));
+            seen.report(
+                format!("console error: {words}"),
+                Problem::new(ProblemKind::Console, words, None),
+            );
         }
         "Runtime.exceptionThrown" => {
             let thrown = text("/exceptionDetails/exception/description").lines().next();
-            seen.note(format!(
-                "uncaught error: {}",
-                excerpt(thrown.unwrap_or(text("/exceptionDetails/text")))
-            ));
+            let value = params["exceptionDetails"]["exception"]["value"].as_str();
+            let words = excerpt(thrown.or(value).unwrap_or(text("/exceptionDetails/text")));
+            seen.report(
+                format!("uncaught error: {words}"),
+                Problem::new(ProblemKind::Uncaught, words, None),
+            );
         }
         _ => {}
     }

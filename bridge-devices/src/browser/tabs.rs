@@ -3,23 +3,23 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use bridge_core::device::{Keystroke, Problem};
 use bridge_core::{Fault, Value, async_trait, json};
 use futures::future::try_join_all;
 use tokio::time::Instant;
 
 use super::Format;
 use super::cdp::{CallResult, Connection};
+use super::input::key_events;
 use super::observer::{Observer, Tab};
 use crate::disconnected;
-use crate::page::{Frame, Page, Point, SCRIPT};
+use crate::page::{Cookie, Frame, Page, Point, SCRIPT};
 use crate::picture::{QUALITY, decoded};
-
-/// Longer text is pasted, not typed key by key.
-const MOST_KEYS: usize = 200;
 
 pub(super) struct Tabs {
     pub(super) browser: Arc<Connection>,
     pub(super) observer: Arc<Observer>,
+    pub(super) context: String,
     pub(super) format: Format,
 }
 
@@ -51,14 +51,6 @@ impl Tabs {
     }
 }
 
-fn key_press(key: Value) -> [(&'static str, Value); 2] {
-    ["keyDown", "keyUp"].map(|kind| {
-        let mut event = key.clone();
-        event["type"] = kind.into();
-        ("Input.dispatchKeyEvent", event)
-    })
-}
-
 #[async_trait]
 impl Page for Tabs {
     async fn frames(&self) -> Result<Vec<Frame>, Fault> {
@@ -73,7 +65,7 @@ impl Page for Tabs {
     ) -> Result<Option<Value>, Fault> {
         let call = json!({
             "executionContextId": context,
-            "functionDeclaration": format!("function (task, given) {{ {SCRIPT}\nreturn bridgePage(task, given); }}"),
+            "functionDeclaration": format!("function (task, its) {{ {SCRIPT}\nreturn bridgePage(task, its); }}"),
             "arguments": [{ "value": task }, { "value": given }],
             "returnByValue": true,
         });
@@ -148,20 +140,19 @@ impl Page for Tabs {
         self.input([("Input.dispatchMouseEvent", event)]).await
     }
 
-    async fn write(&self, text: &str) -> Result<(), Fault> {
-        if text.len() > MOST_KEYS || !text.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
-            return self.input([("Input.insertText", json!({ "text": text }))]).await;
-        }
-        let keys: Vec<_> =
-            text.chars().flat_map(|key| key_press(json!({ "key": key, "text": key }))).collect();
-        self.input(keys).await
+    async fn hover(&self, (x, y): Point) -> Result<(), Fault> {
+        let event = json!({ "type": "mouseMoved", "x": x, "y": y });
+        self.input([("Input.dispatchMouseEvent", event)]).await
     }
 
-    async fn press_enter(&self) -> Result<(), Fault> {
-        self.input(key_press(
-            json!({ "key": "Enter", "code": "Enter", "text": "\r", "windowsVirtualKeyCode": 13 }),
-        ))
-        .await
+    async fn press(&self, keys: &[Keystroke]) -> Result<(), Fault> {
+        let events = keys.iter().map(key_events).collect::<Result<Vec<_>, _>>()?.concat();
+        self.input(Vec::from_iter(events.into_iter().map(|it| ("Input.dispatchKeyEvent", it))))
+            .await
+    }
+
+    async fn insert(&self, text: &str) -> Result<(), Fault> {
+        self.input([("Input.insertText", json!({ "text": text }))]).await
     }
 
     async fn navigate(&self, url: &str) -> Result<Result<(), String>, Fault> {
@@ -187,7 +178,14 @@ impl Page for Tabs {
         }
     }
 
-    async fn notices(&self) -> Vec<String> {
-        std::mem::take(&mut self.observer.seen().notices)
+    async fn cookies(&self) -> Result<Vec<Cookie>, Fault> {
+        let context = json!({ "browserContextId": self.context });
+        let mut answer = self.browser.call("", "Storage.getCookies", context).await?;
+        Ok(serde_json::from_value(answer["cookies"].take()).unwrap_or_default())
+    }
+
+    fn take_notices(&self) -> (Vec<String>, Vec<Problem>) {
+        let mut seen = self.observer.seen();
+        (std::mem::take(&mut seen.notices), std::mem::take(&mut seen.problems))
     }
 }

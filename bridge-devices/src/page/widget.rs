@@ -10,7 +10,6 @@ use bridge_core::{Fault, async_trait, json};
 use serde::Deserialize;
 use tokio::time::Instant;
 
-use super::screen::Miss;
 use super::{Page, PageScreen};
 
 const POLL: Duration = Duration::from_millis(100);
@@ -57,10 +56,8 @@ impl<P: Page> Widget<P> {
     }
 
     async fn act(&self, command: Command) -> Result<(), Fault> {
-        self.screen.act(&command).await.map_err(|miss| match miss {
-            Miss::Refused(why) => Fault::product(format!("the chat widget cannot be used: {why}")),
-            Miss::Lost(fault) => fault,
-        })
+        let unusable = |fault: Fault| fault.context("the chat widget cannot be used");
+        self.screen.act(&command).await.map_err(unusable)
     }
 }
 

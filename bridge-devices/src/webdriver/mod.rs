@@ -11,15 +11,15 @@ use bridge_core::capability::{Args, Conversation, Medium, Scope, Visit};
 use bridge_core::device::{Device, Offer, Scheme, Screen, Wanted};
 use bridge_core::file::{Section, duration};
 use bridge_core::lease::Lessor;
-use bridge_core::{Fault, Refusals, Value, async_trait, json};
+use bridge_core::{Fault, Refusals, Value, Verdict, async_trait, json};
 use serde::Deserialize;
 
 pub(crate) use session::{Server, Session};
 
-use crate::app::AppScreen;
+use crate::app::{self, AppScreen};
 use crate::exclusive;
 use crate::origins::{Origins, start_page};
-use crate::page::{self, PageScreen, Widget};
+use crate::page::{self, PageScreen, Sessions, Widget};
 
 /// A WebDriver server for pages, or an Appium server for apps.
 #[derive(Debug)]
@@ -56,11 +56,15 @@ impl Settings {
     pub(crate) fn offer(&self, wanted: &Wanted, is_app: bool) -> Result<Offer, String> {
         self.origins(wanted)?;
         if is_app {
-            return Ok(Offer::screen());
+            let platform = self.keys.capabilities.get("platformName").and_then(Value::as_str);
+            let words =
+                platform.into_iter().chain(wanted.query.iter().flat_map(|it| it.split(' ')));
+            let is_android = words.map(str::to_lowercase).any(|word| word == "android")
+                || [".apk", ".aab"].iter().any(|ending| wanted.rest.ends_with(ending));
+            return Ok(app::offer(is_android));
         }
-        start_page(wanted).map(|_| {
-            Offer::screen().with_conversation(self.page.chat.as_ref().map(|_| Medium::Text))
-        })
+        self.page.check(wanted)?;
+        Ok(page::offer(true).with_conversation(self.page.chat.as_ref().map(|_| Medium::Text)))
     }
 
     pub(crate) fn origins(&self, wanted: &Wanted) -> Result<Origins, String> {
@@ -82,7 +86,7 @@ impl Settings {
         server: &Server,
         mut capabilities: Value,
         is_app: bool,
-        (wanted, scope): (&Wanted, &Scope),
+        (wanted, visit): (&Wanted, &Visit),
     ) -> Result<Remote, Fault> {
         if !is_app {
             // Dialogs are accepted where they can be noted.
@@ -90,19 +94,25 @@ impl Settings {
         }
         let keep_alive =
             self.keys.keep_alive.unwrap_or(Duration::from_secs(20)).max(Duration::from_millis(100));
-        let session = Session::start(server, scope, capabilities, keep_alive).await?;
+        let session = Session::start(server, visit.scope(), capabilities, keep_alive).await?;
         let origins = self.origins(wanted).map_err(Fault::ours)?;
         if is_app {
-            let screen =
-                AppScreen::start(native::Native(Arc::clone(&session)), origins, self.page.settle)
-                    .await?;
-            return Ok(Remote { session, screen: Arc::new(screen), widget: None });
+            let screen = AppScreen::start(
+                native::Native(Arc::clone(&session)),
+                origins,
+                (self.page.settle, self.page.wait),
+            )
+            .await?;
+            return Ok(Remote { session, screen: Arc::new(screen), page: None, widget: None });
         }
         let (page, url) =
             (web::Web::new(Arc::clone(&session)), start_page(wanted).map_err(Fault::ours)?);
-        let screen = Arc::new(PageScreen::start(page, url.as_str(), origins, &self.page).await?);
+        let sessions = Sessions::new(visit, &origins, None, self.page.sign_out.as_ref())
+            .map_err(Fault::ours)?;
+        let screen =
+            Arc::new(PageScreen::start(page, url.as_str(), (origins, sessions), &self.page).await?);
         let widget = self.page.chat.as_ref().map(|chat| Widget::new(&screen, chat));
-        Ok(Remote { session, screen, widget })
+        Ok(Remote { session, page: Some(Arc::clone(&screen)), screen, widget })
     }
 }
 
@@ -142,6 +152,11 @@ impl WebDriver {
     }
 }
 
+/// Whether WebDriver takes this code point for a key such as Enter.
+fn is_special_key(character: char) -> bool {
+    ('\u{E000}'..='\u{E05D}').contains(&character)
+}
+
 /// A server's address. It goes on the record, so it holds no account.
 pub(crate) fn address(key: &Section, usual: &str) -> Result<String, Refusals> {
     let address = key.optional()?.unwrap_or_else(|| usual.to_owned());
@@ -168,7 +183,8 @@ impl Scheme for WebDriver {
     }
 
     fn lessors(&self) -> Vec<Arc<dyn Lessor>> {
-        vec![Arc::new(Server::new(&self.server, None))]
+        let server = Arc::new(Server::new(&self.server, None));
+        page::session_lessors().into_iter().chain([server as _]).collect()
     }
 
     async fn reserve(&self, wanted: &Wanted, scope: &Scope) -> Result<(), Fault> {
@@ -184,9 +200,7 @@ impl Scheme for WebDriver {
     async fn open(&self, wanted: &Wanted, visit: &Visit) -> Result<Box<dyn Device>, Fault> {
         let (server, capabilities) = (Server::new(&self.server, None), self.capabilities(wanted));
         Ok(Box::new(
-            self.settings
-                .open(&server, capabilities, self.for_apps, (wanted, visit.scope()))
-                .await?,
+            self.settings.open(&server, capabilities, self.for_apps, (wanted, visit)).await?,
         ))
     }
 }
@@ -194,9 +208,11 @@ impl Scheme for WebDriver {
 pub(crate) struct Remote {
     pub(crate) session: Arc<Session>,
     screen: Arc<dyn Screen>,
+    page: Option<Arc<PageScreen<web::Web>>>,
     widget: Option<Widget<web::Web>>,
 }
 
+#[async_trait]
 impl Device for Remote {
     fn description(&self) -> String {
         let names =
@@ -211,5 +227,11 @@ impl Device for Remote {
 
     fn conversation(&self) -> Option<&dyn Conversation> {
         self.widget.as_ref().map(|widget| widget as _)
+    }
+
+    async fn conclude(&self, _verdict: Verdict, _reason: &str) {
+        if let Some(page) = &self.page {
+            page.conclude().await;
+        }
     }
 }

@@ -5,16 +5,17 @@ use std::time::Duration;
 
 use bridge_core::capability::{Scope, Site};
 use bridge_core::lease::{Lease, Lessor};
-use bridge_core::{Fault, Secret, Value, async_trait, excerpt, json};
+use bridge_core::{Fault, FaultKind, Secret, Value, async_trait, excerpt, json};
 use futures::FutureExt as _;
 use futures::future::{BoxFuture, Shared};
 use reqwest::{Client, Method, RequestBuilder};
 use tokio::task::AbortHandle;
 
-use crate::{disconnected, http, lock};
+use crate::{disconnected, http, lock, rejected};
 
 /// The errors after which a session can go on.
-const REFUSALS: [&str; 10] = [
+const REFUSALS: [&str; 11] = [
+    "unexpected alert open",
     "no such element",
     "stale element reference",
     "element not interactable",
@@ -40,6 +41,15 @@ pub(crate) struct Server {
 }
 
 type Creation = Shared<BoxFuture<'static, Result<Value, Fault>>>;
+
+/// The session's id, `false` if certainly none was made, and null if that is not known.
+fn lease_id(made: &Result<Value, Fault>) -> Value {
+    match made {
+        Ok(made) => made["sessionId"].clone(),
+        Err(fault) if fault.may_have_acted() => Value::Null,
+        Err(_) => false.into(),
+    }
+}
 
 impl Server {
     pub(crate) fn new(url: &str, account: Option<(Secret, Secret)>) -> Self {
@@ -91,14 +101,24 @@ impl Lessor for Server {
     async fn give_back(&self, _site: &Site, lease: &Lease) -> Result<(), Fault> {
         let (mut id, creating) = (lease.id.clone(), lock(&self.creating).clone());
         if let Some(creating) = creating.filter(|_| id.is_null()) {
-            id = creating.await.map(|made| made["sessionId"].clone()).unwrap_or_default();
+            id = lease_id(&creating.await);
         }
-        // Without its id, a session is left to the server's own limit on idleness.
-        let Some(id) = id.as_str() else { return Ok(()) };
+        let id = match &id {
+            Value::String(id) => id,
+            Value::Bool(false) => return Ok(()),
+            _ => {
+                let why = format!(
+                    "the answer with its id was lost; close it on the server or let it time out, \
+                     then run `bridge leases --forget {}`",
+                    lease.key
+                );
+                return Err(Fault::ours(why).with_kind(FaultKind::NotFound));
+            }
+        };
         let fresh = Self::new(&self.url, self.account.clone());
         match fresh.send(Method::DELETE, &format!("session/{id}"), None).await? {
             Err((error, words))
-                if !matches!(error.as_str(), "invalid session id" | "404")
+                if error != "invalid session id"
                     && !words.contains("not started or terminated") =>
             {
                 Err(Fault::ours(format!("the session was not closed: {error}: {words}")))
@@ -128,19 +148,18 @@ impl Session {
         let create = async move {
             let wanted =
                 json!({ "capabilities": { "alwaysMatch": capabilities, "firstMatch": [{}] } });
-            let refused = |(error, words)| {
-                Fault::ours(format!("{} gave no session: {error}: {words}", asked.url))
+            let refused = |(error, words): (String, String)| {
+                let fault = Fault::ours(format!("{} gave no session: {error}: {words}", asked.url));
+                // A bare status is a gateway's, behind which the session may have been made.
+                let is_in_doubt =
+                    error.parse().is_ok_and(|status: u16| !(400..500).contains(&status));
+                if is_in_doubt { fault } else { fault.without_effect() }
             };
             asked.send(Method::POST, "session", Some(&wanted)).await?.map_err(refused)
         };
         let creating = lock(&server.creating).insert(create.boxed().shared()).clone();
         let made = creating.await;
-        scope
-            .confirm(
-                &lease,
-                made.as_ref().map(|made| made["sessionId"].clone()).unwrap_or_default(),
-            )
-            .await?;
+        scope.confirm(&lease, lease_id(&made)).await?;
         let mut made = made?;
         let id = made["sessionId"]
             .as_str()
@@ -173,16 +192,29 @@ impl Session {
             self.server.send(method, &format!("session/{}/{path}", self.id), body.as_ref()).await;
         match answer.map_err(|fault| lost(fault.to_string()))? {
             Ok(value) => Ok(Ok(value)),
-            Err((error, words))
-                if REFUSALS.contains(&error.as_str()) || words.contains("net::ERR") =>
-            {
-                Ok(Err(words))
-            }
+            Err((error, words)) if REFUSALS.contains(&error.as_str()) => Ok(Err(words)),
             Err((error, words)) if error == "invalid session id" => Err(lost(words)),
             Err((error, words)) => {
                 Err(Fault::ours(format!("the device answered `{path}` with {error}: {words}")))
             }
         }
+    }
+
+    /// The inner error says why the page did not load.
+    pub(super) async fn navigate(&self, url: &str) -> Result<Result<(), String>, Fault> {
+        let (path, body) = (format!("session/{}/url", self.id), json!({ "url": url }));
+        let Err((_, words)) = self.server.send(Method::POST, &path, Some(&body)).await? else {
+            return Ok(Ok(()));
+        };
+        // Each browser has its own words for a network error. If it still answers, it was one.
+        self.ask("url", None).await.map(|_| Err(words))
+    }
+
+    /// Whether its platform is this one.
+    pub(super) fn is_on(&self, platform: &str) -> bool {
+        self.capabilities["platformName"]
+            .as_str()
+            .is_some_and(|it| it.eq_ignore_ascii_case(platform))
     }
 
     /// A command that has to succeed.
@@ -198,18 +230,34 @@ impl Session {
         pointer: &str,
         path: &[(f64, f64)],
         ms: usize,
-    ) -> Result<Result<(), String>, Fault> {
-        let to = |ms, (x, y): &(f64, f64)| json!({ "type": "pointerMove", "duration": ms, "x": *x as i64, "y": *y as i64 });
+    ) -> Result<(), Fault> {
         let button = |kind| json!({ "type": kind, "button": 0 });
-        let start = path.iter().take(1).map(|point| to(0, point)).chain([button("pointerDown")]);
-        let moves = path.iter().skip(1).map(|point| to(ms / (path.len() - 1), point));
-        let actions = Value::from_iter(start.chain(moves).chain([button("pointerUp")]));
-        self.perform(json!({ "type": "pointer", "id": pointer, "parameters": { "pointerType": pointer }, "actions": actions })).await
+        let start =
+            path.iter().take(1).map(|point| move_to(*point, 0)).chain([button("pointerDown")]);
+        let moves = path.iter().skip(1).map(|point| move_to(*point, ms / (path.len() - 1)));
+        self.point(pointer, start.chain(moves).chain([button("pointerUp")]).collect()).await
     }
 
-    pub(super) async fn perform(&self, sequence: Value) -> Result<Result<(), String>, Fault> {
-        Ok(self.ask("actions", Some(json!({ "actions": [sequence] }))).await?.map(drop))
+    pub(super) async fn hover(&self, point: (f64, f64)) -> Result<(), Fault> {
+        self.point("mouse", vec![move_to(point, 0)]).await
     }
+
+    async fn point(&self, pointer: &str, actions: Vec<Value>) -> Result<(), Fault> {
+        let kind = json!({ "pointerType": pointer });
+        self.perform(
+            json!({ "type": "pointer", "id": pointer, "parameters": kind, "actions": actions }),
+        )
+        .await
+    }
+
+    pub(super) async fn perform(&self, sequence: Value) -> Result<(), Fault> {
+        let done = self.ask("actions", Some(json!({ "actions": [sequence] }))).await?;
+        done.map(drop).map_err(rejected)
+    }
+}
+
+fn move_to((x, y): (f64, f64), ms: usize) -> Value {
+    json!({ "type": "pointerMove", "duration": ms, "x": x as i64, "y": y as i64 })
 }
 
 impl Drop for Session {

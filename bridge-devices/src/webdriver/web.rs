@@ -2,14 +2,13 @@
 
 use std::sync::{Arc, Mutex};
 
+use bridge_core::device::{Keystroke, Problem};
 use bridge_core::{Fault, Value, async_trait, excerpt, json};
 
-use super::Session;
+use super::{Session, is_special_key};
 use crate::lock;
-use crate::page::{Frame, Page, Point, SCRIPT};
+use crate::page::{Cookie, Frame, Page, Point, SCRIPT, key_codes};
 use crate::picture::decoded;
-
-const ENTER: &str = "\u{E007}";
 
 pub(super) struct Web {
     session: Arc<Session>,
@@ -24,15 +23,8 @@ impl Web {
     }
 
     async fn execute(&self, script: &str, args: Value) -> Result<Option<Value>, Fault> {
-        Ok(self
-            .session
-            .ask("execute/sync", Some(json!({ "script": script, "args": args })))
-            .await?
-            .ok())
-    }
-
-    fn note(&self, done: Result<(), String>) {
-        lock(&self.notices).extend(done.err());
+        let body = json!({ "script": script, "args": args });
+        Ok(self.session.ask("execute/sync", Some(body)).await?.ok())
     }
 }
 
@@ -42,10 +34,8 @@ impl Page for Web {
     async fn frames(&self) -> Result<Vec<Frame>, Fault> {
         if let Ok(text) = self.session.ask("alert/text", None).await? {
             _ = self.session.ask("alert/accept", Some(json!({}))).await?;
-            self.note(Err(format!(
-                "a dialog was accepted: {}",
-                excerpt(text.as_str().unwrap_or_default())
-            )));
+            let text = excerpt(text.as_str().unwrap_or_default());
+            lock(&self.notices).push(format!("a dialog was accepted: {text}"));
         }
         let open = self.session.call("window/handles", None).await?;
         let open = open.as_array().cloned().unwrap_or_default();
@@ -77,10 +67,18 @@ impl Page for Web {
     }
 
     async fn stroke(&self, path: &[Point]) -> Result<(), Fault> {
-        self.session.stroke("mouse", path, 200).await.map(|done| self.note(done))
+        self.session.stroke("mouse", path, 200).await
+    }
+
+    async fn hover(&self, point: Point) -> Result<(), Fault> {
+        self.session.hover(point).await
     }
 
     async fn wheel(&self, by: (f64, f64)) -> Result<(), Fault> {
+        // WebDriverAgent knows only pointers and keys.
+        if self.session.is_on("ios") {
+            return self.run(Frame(0), "scroll", &json!({ "by": by })).await.map(drop);
+        }
         let size =
             self.execute("return [innerWidth, innerHeight];", json!([])).await?.unwrap_or_default();
         let share =
@@ -88,32 +86,41 @@ impl Page for Web {
         let scroll = json!({
             "type": "scroll", "x": share(0, 0.5), "y": share(1, 0.5), "deltaX": share(0, by.0), "deltaY": share(1, by.1),
         });
-        let done = self
-            .session
-            .perform(json!({ "type": "wheel", "id": "wheel", "actions": [scroll] }))
-            .await;
-        done.map(|done| self.note(done))
+        self.session.perform(json!({ "type": "wheel", "id": "wheel", "actions": [scroll] })).await
     }
 
-    /// As keys, some characters would be taken for special ones, and others refused.
-    async fn write(&self, text: &str) -> Result<(), Fault> {
+    async fn press(&self, keys: &[Keystroke]) -> Result<(), Fault> {
+        let mut actions = Vec::new();
+        for keystroke in keys {
+            let keys = keystroke.modifiers.iter().chain([&keystroke.key]);
+            let (down, up) = (keys.clone().map(|key| ("keyDown", key)), keys.rev());
+            for (kind, key) in down.chain(up.map(|key| ("keyUp", key))) {
+                actions.push(json!({ "type": kind, "value": key_codes(*key)?.1 }));
+            }
+        }
+        self.session.perform(json!({ "type": "key", "id": "keyboard", "actions": actions })).await
+    }
+
+    /// On iOS, keys need the keyboard on the screen, which a script's focus does not bring up.
+    fn has_key(&self, character: char) -> bool {
+        let is_plain = !character.is_control() && !is_special_key(character);
+        is_plain && character.len_utf16() == 1 && !self.session.is_on("ios")
+    }
+
+    async fn insert(&self, text: &str) -> Result<(), Fault> {
         self.run(Frame(0), "insert", &json!({ "text": text })).await.map(drop)
     }
 
-    async fn press_enter(&self) -> Result<(), Fault> {
-        let actions = ["keyDown", "keyUp"].map(|kind| json!({ "type": kind, "value": ENTER }));
-        let done = self
-            .session
-            .perform(json!({ "type": "key", "id": "keyboard", "actions": actions }))
-            .await;
-        done.map(|done| self.note(done))
-    }
-
     async fn navigate(&self, url: &str) -> Result<Result<(), String>, Fault> {
-        Ok(self.session.ask("url", Some(json!({ "url": url }))).await?.map(drop))
+        self.session.navigate(url).await
     }
 
-    async fn notices(&self) -> Vec<String> {
-        std::mem::take(&mut lock(&self.notices))
+    async fn cookies(&self) -> Result<Vec<Cookie>, Fault> {
+        let cookies = self.session.ask("cookie", None).await?.unwrap_or_default();
+        Ok(serde_json::from_value(cookies).unwrap_or_default())
+    }
+
+    fn take_notices(&self) -> (Vec<String>, Vec<Problem>) {
+        (std::mem::take(&mut lock(&self.notices)), Vec::new())
     }
 }

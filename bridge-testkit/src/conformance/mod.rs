@@ -1,4 +1,4 @@
-//! Suites that check an integration or a store against its contract.
+//! Suites that check an integration, a device or a store against its contract.
 //!
 //! ```
 //! use bridge_core::store::MemoryStore;
@@ -17,6 +17,7 @@
 mod accounts;
 mod blobs;
 mod credentials;
+mod device;
 mod report;
 mod store;
 mod suite;
@@ -26,6 +27,7 @@ mod work;
 use bridge_core::{Bridge, Project};
 
 pub use blobs::blobs;
+pub use device::DeviceSuite;
 pub use report::{Report, Rule, Status};
 pub use store::store;
 pub use suite::Suite;

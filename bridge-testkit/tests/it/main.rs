@@ -5,6 +5,7 @@ mod conformance;
 mod crashes;
 #[cfg(feature = "demo")]
 mod demo;
+mod devices;
 mod exits;
 mod faults;
 mod retire;

@@ -28,12 +28,21 @@ fn office(job: &str) -> Office {
     std::fs::write(office.path("screen.png"), screenshot()).unwrap();
     office.script("adb", r#"cd "${0%/*}"
         log() { printf '[%s]' "$@" >> log; echo >> log; }
-        input() { log input "$@"; }; am() { log am "$@"; }; monkey() { log monkey "$2"; }
-        wm() { echo "Physical size: 1080x2560"; }; uiautomator() { :; }; rm() { :; }
+        am() { log am "$@"; }; wm() { echo "Physical size: 1080x2560"; }
+        monkey() { case "$*" in *'--pct-syskeys 0'*) log monkey "$2" ;; *) return 251 ;; esac; }
+        input() {
+          log input "$@"
+          case "$*" in text*) printf %s "$2" | tr -d '"' | sed 's/%s/ /g' >> typed ;; esac
+        }
+        # The first dump meets a transition: it writes nothing, and exits with 0.
+        uiautomator() {
+          [ -e idle ] || { : > idle; : > typed; return 0; }
+          sed "s|text=\"old\"|text=\"old$(command cat typed)\"|" screen.xml > dump.xml
+        }
         case "$1 $3" in
           devices*) printf 'List of devices attached\nstand-in-%s device model:Pixel_8\nother offline\n' "${PWD##*/}" ;;
           *exec-out) cat screen.png ;;
-          *shell) script=$(cat); cat() { command cat screen.xml; }; eval "$script" ;;
+          *shell) script=$(cat); cat() { command cat dump.xml; }; rm() { command rm -f dump.xml; }; eval "$script" ;;
         esac"#);
     office
 }
@@ -47,6 +56,9 @@ fn commands_arrive_exactly_and_no_shell_reads_their_text() {
         "tap text = 'Order'",
         "tap x = 135, y = 320",
         "scroll direction = 'down'",
+        "press key = 'Control+A'",
+        "back ",
+        "wait text = 'Welcome'",
         "open url = 'shop://basket?a=1&b=2'",
     ];
     let office = office(&job(
@@ -60,6 +72,7 @@ fn commands_arrive_exactly_and_no_shell_reads_their_text() {
     let log = office.read("log").into();
     for words in [
         "[monkey][com.shop]",
+        "[input][keycombination][113][29]\n[input][keyevent][KEYCODE_BACK]",
         "[KEYCODE_MOVE_END][KEYCODE_DEL][KEYCODE_DEL][KEYCODE_DEL]\n",
         "[input][text][it's%s\"5%]\n[input][text][s\"%s$(touch%shacked);%sok]",
         "[input][tap][540][1100]\n[input][tap][540][1280]\n[input][swipe][540][1920][540][640]",

@@ -1,6 +1,7 @@
 //! Screens and voices.
 
 mod adb;
+mod appium;
 mod browserstack;
 mod engine;
 mod live_browser;
@@ -103,6 +104,52 @@ fn what_a_device_cannot_do_is_refused_before_anything_runs() {
         .tells("it reads the screen")
         .tells("add [speech.speak]")
         .tells("BRIDGE_DEVICE_USER is not set");
+}
+
+#[test]
+fn what_a_screen_does_not_have_is_refused_before_anything_runs() {
+    let jobs = [
+        job("a", "browser:/", &["press key = 'Escpe'", "wait text = 'A', timeout = 'soon'"], ""),
+        job("b", "browser:/", &["hover text = 'A'"], "device_queries = ['desktop', 'phone']"),
+        job("c", "webdriver:/", &[], "expect = [{ screen = 'errors', count = 0 }]"),
+        job("d", "adb:", &[], "sign_in.cookie = 'sid'"),
+        job("e", "browser:/", &[], "sign_in = true"),
+    ];
+    (office_at("http://127.0.0.1:9", &jobs.concat()).bridge("check").exits(2))
+        .tells("did you mean `Escape`?")
+        .tells("`timeout` is a time")
+        .tells("`device.hover` is not granted")
+        .tells("does not report the page's list of errors")
+        .tells("it needs a `device_uri` that signs in")
+        .tells("it is `false`, or a table");
+}
+
+#[test]
+fn only_a_file_that_the_job_names_in_the_projects_folder_can_be_uploaded() {
+    let (elsewhere, office) = (tempfile::NamedTempFile::new().unwrap(), office_at("", ""));
+    let upload = |name, file: &str| {
+        job(
+            name,
+            "browser:http://127.0.0.1:9",
+            &[&format!("upload into = 'A', file = '{file}'")],
+            "",
+        )
+    };
+    let jobs = [
+        upload("a", "../a.txt"),
+        upload("b", elsewhere.path().to_str().unwrap()),
+        upload("c", "link.txt"),
+        upload("d", "absent.txt"),
+        upload("e", "{{row.file}}") + "data.rows = [{ file = 'bridge.toml' }]",
+    ];
+    std::os::unix::fs::symlink(&elsewhere, office.path("link.txt")).unwrap();
+    office.write("bridge.toml", &(office.read("bridge.toml") + &jobs.concat()));
+    (office.bridge("check").exits(2))
+        .tells("`../a.txt` is not a path inside the project's folder")
+        .tells(&format!("`{}` is not a path inside", elsewhere.path().display()))
+        .tells("`link.txt` is not a path inside")
+        .tells("`absent.txt` cannot be read")
+        .tells("`bridge.toml` is not among the job's `files`");
 }
 
 #[test]

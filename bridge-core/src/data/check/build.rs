@@ -38,6 +38,11 @@ pub fn screen() -> Selection {
     Selection { subject: Subject::Screen, path: None }
 }
 
+/// The screen's address, fields, elements or errors.
+pub fn screen_part(part: crate::data::ScreenPart) -> Selection {
+    Selection { subject: Subject::ScreenPart(part), path: None }
+}
+
 /// The result, reply or screen of the script step that the check is put on.
 pub fn this_step() -> Selection {
     Selection { subject: Subject::Step, path: None }

@@ -21,6 +21,7 @@ pub(crate) struct Evidence {
     /// Whether any call got another answer than 401.
     was_let_in: bool,
     screen: Option<String>,
+    screens: crate::data::ScreenHistory,
     slowest_ms: BTreeMap<Timing, u64>,
     reads_replies: bool,
     /// Kept only for leak checks: what was shown and what was sent, in order.
@@ -57,7 +58,10 @@ impl Evidence {
             }
             Deed::Replied { reply, .. } => self.replied(step.turn, reply),
             Deed::Returned { tool, result, .. } => self.returned(tool, result),
-            Deed::Showed { view, .. } => self.showed(&view.text),
+            Deed::Showed { view, .. } => {
+                self.showed(&view.text);
+                self.screens.add(view);
+            }
             _ => {}
         }
     }
@@ -124,6 +128,10 @@ impl Sealed {
             Subject::Result(tool) => match evidence.results.get(tool) {
                 Some(result) => self.judge_result(result),
                 None => self.judged(false, Err(format!("`{tool}` gave no result"))),
+            },
+            Subject::ScreenPart(part) => match evidence.screens.read(*part) {
+                Ok(found) => self.judge_value(&found),
+                Err(why) => self.judged(false, Err(why)),
             },
             Subject::Screen => match evidence.screen.as_deref().map(str::trim) {
                 Some("") | None => self.judged(false, Err("the screen had no text".to_owned())),

@@ -56,6 +56,8 @@ pub enum Subject {
     Oracle(Question),
     /// The text on the device's last screen.
     Screen,
+    /// Something else of the device's screen.
+    ScreenPart(crate::data::ScreenPart),
     /// The longest that the product took, in milliseconds. It goes with `at_most` and `at_least`.
     Timing(Timing),
     /// Every reply, tool result and screen, less what only echoes the actor. Leak checks read this.
@@ -225,6 +227,7 @@ impl fmt::Display for Subject {
             Self::Result(tool) => write!(f, "the result of `{tool}`"),
             Self::Oracle(question) => write!(f, "{question}"),
             Self::Screen => f.write_str("the screen"),
+            Self::ScreenPart(part) => part.fmt(f),
             Self::Timing(Timing::FirstReply) => f.write_str("the time to the first reply"),
             Self::Timing(Timing::FirstAudio) => f.write_str("the time to the first audio"),
             Self::Timing(Timing::Stop) => f.write_str("the time to stop when interrupted"),

@@ -10,8 +10,11 @@ impl Check {
     /// # Errors
     /// If the check needs the oracle, or is not sound. That does not depend on the steps.
     pub fn try_on(&self, steps: &[Step]) -> Result<Judged, String> {
-        let (Subject::Reply(_) | Subject::Result(_) | Subject::Screen, Operand::Value(value), None) =
-            (&self.subject, &self.operand, self.within)
+        let (
+            Subject::Reply(_) | Subject::Result(_) | Subject::Screen | Subject::ScreenPart(_),
+            Operand::Value(value),
+            None,
+        ) = (&self.subject, &self.operand, self.within)
         else {
             return Err("a record cannot ask the oracle; check a `reply` or a `result` against a \
                         fixed value"

@@ -6,7 +6,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 
 use super::{Check, Matcher, Operand, Question, Subject, Timing, Which};
-use crate::data::Args;
+use crate::data::{Args, ScreenPart};
 
 /// What is said of a check with two subjects, or with none outside a script's step.
 pub(crate) const ONE_SUBJECT: &str =
@@ -54,6 +54,36 @@ enum Everything {
 #[serde(rename_all = "snake_case")]
 enum OfScreen {
     Text,
+    Address,
+    Status,
+    Fields,
+    Elements,
+    Errors,
+}
+
+impl From<OfScreen> for Subject {
+    fn from(written: OfScreen) -> Self {
+        Self::ScreenPart(match written {
+            OfScreen::Text => return Self::Screen,
+            OfScreen::Address => ScreenPart::Address,
+            OfScreen::Status => ScreenPart::Status,
+            OfScreen::Fields => ScreenPart::Fields,
+            OfScreen::Elements => ScreenPart::Elements,
+            OfScreen::Errors => ScreenPart::Errors,
+        })
+    }
+}
+
+impl From<ScreenPart> for OfScreen {
+    fn from(part: ScreenPart) -> Self {
+        match part {
+            ScreenPart::Address => Self::Address,
+            ScreenPart::Status => Self::Status,
+            ScreenPart::Fields => Self::Fields,
+            ScreenPart::Elements => Self::Elements,
+            ScreenPart::Errors => Self::Errors,
+        }
+    }
 }
 
 /// A key that is there has a value, even if that is null.
@@ -98,7 +128,7 @@ impl TryFrom<Keys> for Check {
             keys.result.map(Subject::Result),
             keys.oracle.map(ask).map(Subject::Oracle),
             keys.shown.map(|Everything::All| Subject::Shown),
-            keys.screen.map(|OfScreen::Text| Subject::Screen),
+            keys.screen.map(Subject::from),
             keys.timing.map(Subject::Timing),
         ];
         let mut subjects = subjects.into_iter().flatten();
@@ -131,6 +161,7 @@ impl From<Check> for Keys {
             Subject::Result(tool) => keys.result = Some(tool),
             Subject::Shown => keys.shown = Some(Everything::All),
             Subject::Screen => keys.screen = Some(OfScreen::Text),
+            Subject::ScreenPart(part) => keys.screen = Some(part.into()),
             Subject::Timing(of) => keys.timing = Some(of),
             Subject::Oracle(Question { oracle, args, .. }) => {
                 (keys.oracle, keys.args) =

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::base::excerpt;
 use crate::data::{Args, Param, Signature};
 
-/// Something to do on a screen. A screen has to carry out every one, so there will be no more.
+/// What every screen can do. Further commands are [`Operation`](crate::device::Operation)s.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Command {
     /// Taps or clicks.
@@ -91,15 +91,25 @@ pub(crate) fn is_command(tool: &str) -> bool {
     tool.starts_with("device.")
 }
 
+/// Whether it is one of the six that every screen has.
+pub(crate) fn is_basic_command(tool: &str) -> bool {
+    matches!(
+        tool.strip_prefix("device."),
+        Some("tap" | "drag" | "scroll" | "open" | "type" | "clear")
+    )
+}
+
+pub(super) fn spot_signature(name: &str, about: &str) -> Signature {
+    let about = format!("{about} Give its name as `text`, or a `selector`, or `x` and `y`.");
+    Signature::new(name, about)
+        .optional("text", Param::String)
+        .optional("selector", Param::String)
+        .optional("x", Param::Number)
+        .optional("y", Param::Number)
+}
+
 pub(crate) fn signatures() -> [Signature; 6] {
-    let spot = |name, about: &str| {
-        let about = format!("{about} Give its name as `text`, or a `selector`, or `x` and `y`.");
-        let named = Signature::new(name, about).optional("text", Param::String);
-        named
-            .optional("selector", Param::String)
-            .optional("x", Param::Number)
-            .optional("y", Param::Number)
-    };
+    let spot = spot_signature;
     let mut scroll = spot("device.scroll", "Scroll in a `direction`, or else to an element.");
     scroll.schema["properties"]["direction"] =
         json!({ "type": "string", "enum": ["up", "down", "left", "right"] });
@@ -165,7 +175,7 @@ impl Command {
 }
 
 impl Spot {
-    fn read(args: &Args, name: &str) -> Result<Option<Self>, String> {
+    pub(super) fn read(args: &Args, name: &str) -> Result<Option<Self>, String> {
         let text =
             |key| args.get(key).and_then(Value::as_str).filter(|text| !text.trim().is_empty());
         let number = |key| args.get(key).and_then(Value::as_f64);

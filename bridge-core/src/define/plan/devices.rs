@@ -2,7 +2,12 @@
 
 use std::sync::Arc;
 
+use super::Uploads;
 use crate::base::{Ceiling, Refusals, excerpt, suggest};
+use crate::data::{
+    Args, Command, Extra, Operation, ScreenPart, Signature, is_basic_command, is_command,
+    signatures,
+};
 use crate::define::{Job, Project};
 use crate::ports::{Medium, Offer, RELAY, Scheme, Wanted};
 
@@ -12,6 +17,7 @@ pub(crate) struct DevicePlan {
     pub(crate) relay: Option<DeviceRequest>,
     /// Whether the device was refused, so that what it would have had is not known.
     pub(crate) unknown: bool,
+    pub(crate) uploads: Uploads,
 }
 
 #[derive(Clone)]
@@ -19,6 +25,8 @@ pub(crate) struct DeviceRequest {
     pub(crate) scheme: Arc<dyn Scheme>,
     pub(crate) wanted: Wanted,
     pub(crate) offer: Offer,
+    /// The scheme's own commands.
+    commands: Arc<[Signature]>,
 }
 
 impl DevicePlan {
@@ -35,15 +43,68 @@ impl DevicePlan {
             job.device_uri.as_ref().map(|uri| book("device_uri", uri, &job.device_queries));
         let relay = job.relay.then(|| book("relay", &format!("{RELAY}:"), &[]));
         let unknown = matches!(device, Some(None)) || matches!(relay, Some(None));
-        let device_plan = Self { device: device.flatten(), relay: relay.flatten(), unknown };
+        let uploads = Uploads::of(job, project.folder());
+        let device_plan =
+            Self { device: device.flatten(), relay: relay.flatten(), unknown, uploads };
         let problems =
             matrix_problems(job).into_iter().chain(device_plan.voice_problems(project, job));
+        let problems = problems.chain(device_plan.setting_problems(job));
         refusals.extend(problems.map(|(key, problem)| job.refuse(&[key], problem)));
         device_plan
     }
 
     pub(crate) fn has_screen(&self) -> bool {
         self.unknown || self.device.as_ref().is_some_and(|device| device.offer.screen)
+    }
+
+    /// The commands that its screen has.
+    pub(crate) fn commands(&self) -> Vec<Signature> {
+        let (extras, own) = match &self.device {
+            Some(device) if device.offer.screen => (device.offer.extras, &*device.commands),
+            _ if self.unknown => (&Extra::ALL[..], &[][..]),
+            _ => return Vec::new(),
+        };
+        let extras = extras.iter().map(|extra| extra.signature(self.uploads.named()));
+        signatures().into_iter().chain(extras).chain(own.iter().cloned()).collect()
+    }
+
+    /// Reads a call that fits its signature, if the project permits its address or its file.
+    pub(crate) fn admit(&self, tool: &str, args: &Args) -> Result<Operation, String> {
+        if self.device.iter().flat_map(|one| &*one.commands).any(|own| own.name == tool) {
+            return Ok(Operation::Custom { tool: tool.to_owned(), args: args.clone() });
+        }
+        let operation = Operation::read(tool, args)?;
+        match (&operation, &self.device) {
+            (Operation::Basic(Command::Open(url)), Some(device)) => {
+                device.scheme.permit_open(&device.wanted, url)?
+            }
+            (Operation::Upload { file, .. }, _) => self.uploads.permit(&file.name)?,
+            _ => {}
+        }
+        Ok(operation)
+    }
+
+    /// Whether a check can read this part. One that is never reported would pass on emptiness.
+    pub(crate) fn reports(&self, part: ScreenPart) -> bool {
+        let Some(DeviceRequest { offer, .. }) = &self.device else { return self.unknown };
+        match part {
+            ScreenPart::Address | ScreenPart::Status => offer.address,
+            ScreenPart::Errors => offer.problems,
+            ScreenPart::Fields | ScreenPart::Elements => offer.screen,
+        }
+    }
+
+    fn setting_problems(&self, job: &Job) -> Vec<(&'static str, String)> {
+        let files = job.files.iter().filter_map(|name| self.uploads.permit(name).err());
+        let mut problems = Vec::from_iter(files.map(|why| ("files", why)));
+        let signs_in = self.unknown || self.device.as_ref().is_some_and(|one| one.offer.sign_in);
+        if !signs_in && job.sign_in.as_ref().is_some_and(|how| *how != false) {
+            problems.push((
+                "sign_in",
+                "it needs a `device_uri` that signs in, such as browser:/".into(),
+            ));
+        }
+        problems
     }
 
     /// What the conversation takes, if a device has one.
@@ -96,10 +157,18 @@ fn book(
     }
     // With a relay, the voice goes through that and not through the device.
     wanted.voice = job.voice && (!job.relay || wanted.scheme == RELAY);
+    wanted.sign_in.clone_from(&job.sign_in);
     let offer =
         |query: Option<&String>| scheme.offer(&Wanted { query: query.cloned(), ..wanted.clone() });
-    queries.iter().try_for_each(|query| offer(Some(query)).map(drop))?;
-    Ok(DeviceRequest { offer: offer(queries.first())?, scheme: Arc::clone(scheme), wanted })
+    // Every device of the matrix must be able to take the job's steps.
+    let offers = queries.iter().map(|query| offer(Some(query))).collect::<Result<Vec<_>, _>>()?;
+    let least = offers.into_iter().min_by_key(|offer| offer.extras.len());
+    let (offer, commands) = (least.map_or_else(|| offer(None), Ok)?, scheme.commands());
+    let is_taken = |name: &str| Extra::named(name).is_some() || is_basic_command(name);
+    if let Some(own) = commands.iter().find(|own| !is_command(&own.name) || is_taken(&own.name)) {
+        return Err(format!("its command `{}` needs a name of its own under `device.`", own.name));
+    }
+    Ok(DeviceRequest { offer, commands: commands.into(), scheme: Arc::clone(scheme), wanted })
 }
 
 fn matrix_problems(job: &Job) -> Option<(&'static str, String)> {

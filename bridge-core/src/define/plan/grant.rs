@@ -7,7 +7,7 @@ use wildmatch::WildMatch;
 
 use super::DevicePlan;
 use crate::base::{PUBLISH, SAY, excerpt, suggest};
-use crate::data::{Args, Signature, is_command, signatures};
+use crate::data::{Args, Extra, Signature, is_basic_command, is_command};
 use crate::define::{Actor, Job};
 use crate::ports::Integration;
 
@@ -38,8 +38,7 @@ impl Grant {
             ),
             (PUBLISH, integration.publish().is_some(), "a place to publish"),
         ];
-        let commands = signatures().into_iter().filter(|_| device_plan.has_screen());
-        let commands: Vec<Signature> = commands.collect();
+        let commands = device_plan.commands();
         let all_tools: Vec<&Signature> =
             tools.unwrap_or_default().iter().chain(&commands).collect();
         let offered = own.iter().filter(|(_, present, _)| *present).map(|(name, ..)| *name);
@@ -60,6 +59,9 @@ impl Grant {
                         refuse(format!("`{shown}` needs a `device_uri` with a screen"));
                     }
                     None if job.grant_within_permit && pattern == "*" => {}
+                    None if Extra::named(pattern).is_some() => {
+                        refuse(format!("the job's device cannot do `{shown}`"));
+                    }
                     None if tools.is_some() || is_command(pattern) => {
                         refuse(format!("unknown tool `{shown}`; {}", suggest(pattern, &offered)));
                     }
@@ -70,6 +72,12 @@ impl Grant {
             if job.grant_within_permit && pattern.contains('*') {
                 found.retain(|name| actors.iter().all(|(_, actor)| actor.permits(name)));
             }
+            // A pattern that was written for the six commands must not outgrow a permit.
+            let is_optional =
+                |name: &str| name != pattern && is_command(name) && !is_basic_command(name);
+            found.retain(|name| {
+                !is_optional(name) || actors.iter().all(|(_, one)| one.permits(name))
+            });
             for name in found {
                 let is_reserved = RESERVED.contains(&name) || is_command(name);
                 if is_reserved && tools.unwrap_or_default().iter().any(|tool| tool.name == name) {

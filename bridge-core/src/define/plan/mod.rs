@@ -6,6 +6,7 @@ mod fill;
 mod grant;
 mod live;
 mod parts;
+mod uploads;
 mod validate;
 
 use std::collections::BTreeMap;
@@ -16,6 +17,7 @@ pub(crate) use briefing::*;
 pub(crate) use devices::*;
 pub(crate) use fill::*;
 pub(crate) use grant::*;
+pub(crate) use uploads::*;
 
 use crate::base::{Refusal, Refusals, Scrubber, Secret, suggest};
 use crate::define::{Actor, Job, Project, Source};

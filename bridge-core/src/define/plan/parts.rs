@@ -51,6 +51,8 @@ impl Job {
             is_part: true,
             device_uri: self.device_uri.clone().filter(|_| has_device),
             device_queries: self.device_queries.iter().filter(|_| has_device).cloned().collect(),
+            files: self.files.clone(),
+            sign_in: self.sign_in.clone().filter(|_| has_device),
             voice: has_device && self.voice,
             relay: has_device && self.relay,
             name: self.name.clone(),

@@ -62,6 +62,8 @@ pub struct Job {
     pub(crate) device_uri: Option<String>,
     pub(crate) device_count: usize,
     pub(crate) device_queries: Vec<String>,
+    pub(crate) files: Vec<String>,
+    pub(crate) sign_in: Option<serde_json::Value>,
     pub(crate) voice: bool,
     pub(crate) relay: bool,
     pub(crate) needs: BTreeSet<String>,
@@ -125,6 +127,8 @@ impl Job {
             device_uri: None,
             device_count: 1,
             device_queries: Vec::new(),
+            files: Vec::new(),
+            sign_in: None,
             voice: false,
             relay: false,
             needs: BTreeSet::new(),
@@ -273,6 +277,16 @@ impl Job {
     /// Has the actor speak aloud.
     pub fn voice(self) -> Self {
         Self { voice: true, ..self }
+    }
+
+    /// The files in the project's folder that its agent may upload.
+    pub fn files(self, files: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self { files: files.into_iter().map(Into::into).collect(), ..self }
+    }
+
+    /// Replaces its device's `sign_in` setting. With `false`, the actor starts signed out.
+    pub fn sign_in(self, how: impl Into<serde_json::Value>) -> Self {
+        Self { sign_in: Some(how.into()), ..self }
     }
 
     /// Holds the conversation through the relay, for a device that cannot be spoken into.

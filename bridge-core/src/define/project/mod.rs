@@ -230,6 +230,11 @@ impl Project {
         ]
     }
 
+    /// Where its file is. For a project that was built in code, the working directory.
+    pub(crate) fn folder(&self) -> std::path::PathBuf {
+        self.0.origin.0.as_ref().map(|file| file.resolve("")).unwrap_or_default()
+    }
+
     pub(crate) fn budget(&self) -> Budget {
         self.0.budget
     }

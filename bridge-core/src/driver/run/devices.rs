@@ -3,14 +3,17 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures::FutureExt as _;
 use serde_json::json;
 use tokio::time::{Instant, timeout};
 
 use super::context::{Context, UPLOAD_TIMEOUT};
 use super::deadline::Interruption;
 use super::stop::{End, Stop};
-use crate::base::{Fault, FaultKind, REDACTED, Secret, Verdict, catch_panic, millis};
-use crate::data::{Args, Command, Deed, Own, ToolResult, View};
+use crate::base::{
+    Blame, Fault, FaultKind, REDACTED, Secret, Verdict, catch_panic, millis, suggest,
+};
+use crate::data::{Args, Command, Deed, Operation, Own, Spot, ToolResult, View};
 use crate::define::{Admitted, DeviceCall, DeviceRequest};
 use crate::ports::{Device, Visit, Wanted};
 
@@ -27,6 +30,8 @@ pub(super) struct Devices {
     is_stale: bool,
     /// The screen, until the agent has seen it.
     view: Option<View>,
+    /// The names of the fields at the last look.
+    fields: Vec<String>,
 }
 
 /// The field that a command types into.
@@ -95,6 +100,8 @@ impl Devices {
         let Some(screen) = self.device.as_deref().and_then(Device::screen) else { return Ok(()) };
         let view = cx.answer_to(DEVICE, visit, screen.look()).await?;
         record_view(cx, &view).await?;
+        let fields = view.elements.iter().filter(|element| element.editable);
+        self.fields = fields.map(|field| field.name.clone()).collect();
         (self.is_stale, self.view) = (false, Some(view));
         Ok(())
     }
@@ -107,7 +114,9 @@ impl Devices {
         call: &DeviceCall,
     ) -> Result<Option<Field>, End> {
         let screen = self.device.as_deref().and_then(Device::screen);
-        let (Some(screen), Command::Type { text, into, .. }) = (screen, &call.command) else {
+        let (Some(screen), Operation::Basic(Command::Type { text, into, .. })) =
+            (screen, &call.operation)
+        else {
             return Ok(None);
         };
         let takes_password =
@@ -130,30 +139,36 @@ impl Devices {
         let screen =
             screen.ok_or_else(|| Stop::errored("the device offered a screen, and has none"))?;
         let (tool, mut args) = (call.tool.clone(), call.args.clone());
-        let own_text = match (&call.command, field, Own::of(&args).ok().flatten()) {
-            (Command::Type { into, .. }, None, _) => {
+        let own_text = match (&call.operation, field, Own::of(&args).ok().flatten()) {
+            (Operation::Basic(Command::Type { into, .. }), None, _) => {
                 // It may well have been meant for a password field.
                 args.entry("text").and_modify(|text| *text = REDACTED.into());
                 let field = into.as_ref().map_or("with the focus".to_owned(), ToString::to_string);
-                Err(format!("the screen has no field {field}"))
+                let sought = if let Some(Spot::Named(name)) = into { name } else { "" };
+                let why =
+                    format!("the screen has no field {field}; {}", suggest(sought, &self.fields));
+                Err(Fault::product(why).with_kind(FaultKind::NotFound))
             }
-            (_, Some(field), Some(own)) => own_text(cx, visit, own, field).map(Some),
+            (_, Some(field), Some(own)) => own_text(cx, visit, own, field)
+                .map(Some)
+                .map_err(|why| Fault::product(why).with_kind(FaultKind::Rejected)),
             _ => Ok(None),
         };
         cx.commit(Deed::Called { tool: tool.clone(), args, meant }).await?;
         let sent = Instant::now();
         let done = match own_text {
-            Ok(own_text) => cx.answer_to(&tool, visit, call.send(screen, own_text)).await?,
+            Ok(own_text) => {
+                cx.answer_to(&tool, visit, call.send(screen, own_text).map(split_miss)).await?
+            }
             Err(why) => Err(why),
         };
         let result = match done {
             Ok(()) => ToolResult::ok(json!({ "done": true })),
             // A script cannot try something else, and its next steps would act on the wrong screen.
-            Err(why) if cx.order.plan.is_scripted() => {
-                let fault = Fault::product(why).with_kind(FaultKind::NotFound);
+            Err(fault) if cx.order.plan.is_scripted() => {
                 return Err(cx.assign_blame(&tool, Interruption::Fault(fault), None));
             }
-            Err(why) => ToolResult::rejected(why),
+            Err(fault) => ToolResult::rejected(fault.to_string()),
         };
         cx.trail.emit(Deed::Returned {
             tool,
@@ -173,6 +188,18 @@ impl Devices {
             }
             _ = timeout(CLOSE_TIMEOUT, catch_panic(device.conclude(verdict, reason))).await;
         }
+    }
+}
+
+/// A miss leaves the screen usable, so it becomes the inner error, of which an agent is told.
+fn split_miss(done: Result<(), Fault>) -> Result<Result<(), Fault>, Fault> {
+    let is_miss = |fault: &Fault| {
+        fault.blame() == Blame::Product
+            && matches!(fault.kind(), FaultKind::NotFound | FaultKind::Rejected)
+    };
+    match done {
+        Err(fault) if !is_miss(&fault) => Err(fault),
+        done => Ok(done),
     }
 }
 

@@ -95,6 +95,8 @@ impl Replay {
         job.is_replay = true;
         job.device_uri.clone_from(&record.conditions.device_uri);
         job.device_queries.extend(record.conditions.device_query.clone());
+        job.files = crate::define::Uploads::named_by(moves.iter().flatten()).collect();
+        job.sign_in = self.sign_in();
         (job.voice, job.relay) = self.delivery();
         let job =
             job.grant(&record.who.grant).habits(Habits::default()).limits(self.limits(moves.len()));
@@ -131,6 +133,9 @@ impl Replay {
             .as_ref()
             .map_or(Ok(String::new()), |uri| line("device_uri", uri))?;
         keys += &line("device_queries", &conditions.device_query.as_slice())?;
+        if let Some(how) = self.sign_in() {
+            keys += &line("sign_in", &how)?;
+        }
         keys.extend(
             [voice.then_some("voice = true\n"), relay.then_some("relay = true\n")]
                 .into_iter()
@@ -148,6 +153,10 @@ impl Replay {
             keys += "verbatim = true\n";
         }
         Ok(keys)
+    }
+
+    fn sign_in(&self) -> Option<serde_json::Value> {
+        self.project.job(&self.record.job)?.sign_in.clone()
     }
 
     /// The same with only these actions.

@@ -273,7 +273,10 @@ impl Failure {
                         Subject::Reply(_) | Subject::Shown | Subject::Timing(_),
                         Deed::Replied { .. },
                     ) => true,
-                    (Subject::Screen | Subject::Shown, Deed::Showed { .. }) => true,
+                    (
+                        Subject::Screen | Subject::ScreenPart(_) | Subject::Shown,
+                        Deed::Showed { .. },
+                    ) => true,
                     (Subject::Shown, Deed::Returned { .. }) => true,
                     _ => false,
                 });

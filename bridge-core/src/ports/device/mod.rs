@@ -5,11 +5,12 @@ mod camera;
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use serde_json::Value;
 
 pub use camera::*;
 
-use crate::base::{Fault, Secret, SecretRef, Verdict};
-use crate::data::{Command, Spot, View};
+use crate::base::{Fault, FaultKind, Secret, SecretRef, Verdict};
+use crate::data::{Command, Extra, Operation, Signature, Spot, View};
 use crate::ports::{Conversation, Lessor, Medium, Scope, Visit};
 
 /// The name of the scheme that a job with `relay = true` talks through.
@@ -23,6 +24,12 @@ pub trait Scheme: Send + Sync + 'static {
     /// # Errors
     /// What is wrong with the URI, the query or the settings.
     fn offer(&self, wanted: &Wanted) -> Result<Offer, String>;
+
+    /// Commands of its own, each named `device.NAME`. They are permitted and granted like the
+    /// others, and reach the screen as [`Operation::Custom`].
+    fn commands(&self) -> Vec<Signature> {
+        Vec::new()
+    }
 
     /// Checks that the project permits `device.open` to go to a URL. The gate asks it.
     ///
@@ -71,6 +78,8 @@ pub struct Wanted {
     pub voice: bool,
     /// Where the application can reach this run's relay. It is known only to [`Scheme::open`].
     pub relay: Option<Secret>,
+    /// The job's `sign_in`, which replaces the scheme's own: `false`, or a table of settings.
+    pub sign_in: Option<Value>,
 }
 
 impl Wanted {
@@ -90,6 +99,7 @@ impl Wanted {
             address: address.to_owned(),
             voice: false,
             relay: None,
+            sign_in: None,
         })
     }
 }
@@ -102,12 +112,26 @@ pub struct Offer {
     pub screen: bool,
     /// A conversation, which takes the place of the integration's.
     pub conversation: Option<Medium>,
+    /// The commands that its screen has beside the six. A job that needs another is refused.
+    pub extras: &'static [Extra],
+    /// Whether its views have a `location` and a `status`.
+    pub address: bool,
+    /// Whether its views have all the `problems` that a page had.
+    pub problems: bool,
+    /// Whether it heeds [`Wanted::sign_in`].
+    pub sign_in: bool,
 }
 
 impl Offer {
     /// A device with a screen.
     pub fn screen() -> Self {
-        Self { screen: true, conversation: None }
+        Self { screen: true, ..Self::default() }
+    }
+
+    /// Adds commands beside the six, which [`Screen::operate`] carries out.
+    #[must_use]
+    pub fn with_extras(self, extras: &'static [Extra]) -> Self {
+        Self { extras, ..self }
     }
 
     /// Adds a conversation.
@@ -160,4 +184,19 @@ pub trait Screen: Send + Sync {
     /// # Errors
     /// A [`Fault::ours`] if the device is lost.
     async fn perform(&self, command: &Command) -> Result<Result<(), String>, Fault>;
+
+    /// Carries any operation out once, and waits for the screen to settle. It is what a run calls.
+    /// The default has [`perform`](Self::perform) do the six commands, and knows no others.
+    ///
+    /// # Errors
+    /// A [`Fault::product`] of the kind [`NotFound`](FaultKind::NotFound) if an element is not
+    /// there, or [`Rejected`](FaultKind::Rejected) if it cannot be used so. The agent is told of
+    /// these, and may try something else. Any other fault ends the run.
+    async fn operate(&self, operation: &Operation) -> Result<(), Fault> {
+        let Operation::Basic(command) = operation else {
+            return Err(Fault::ours("its screen offers a command and has no `operate` for it"));
+        };
+        let missed = |why| Fault::product(why).with_kind(FaultKind::NotFound);
+        self.perform(command).await?.map_err(missed)
+    }
 }

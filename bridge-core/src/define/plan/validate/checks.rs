@@ -52,6 +52,11 @@ impl Validator<'_> {
         if check.subject == Subject::Screen && !self.device_plan.has_screen() {
             self.refuse(at, "it reads the screen, so it needs a `device_uri` that has one");
         }
+        if let Subject::ScreenPart(part) = check.subject
+            && !self.device_plan.reports(part)
+        {
+            self.refuse(at, format!("the job's device does not report {part}"));
+        }
         if matches!(check.subject, Subject::Timing(_))
             && !matches!(check.matcher, Matcher::AtMost | Matcher::AtLeast)
         {

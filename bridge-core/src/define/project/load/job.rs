@@ -14,6 +14,7 @@ use crate::base::{Refusals, duration};
 use crate::data::{Args, Check, Fact, Habits, OutputKind, Question, Script};
 use crate::define::{
     AgentChoice, Data, Decider, Hours, Job, Limits, Origin, Registry, Row, Schedule, Section,
+    Uploads,
 };
 
 #[derive(Default, Deserialize)]
@@ -48,6 +49,8 @@ struct JobKeys {
     device_uri: Option<String>,
     device_count: Option<usize>,
     device_queries: Vec<String>,
+    files: Vec<String>,
+    sign_in: Option<serde_json::Value>,
     voice: bool,
     relay: bool,
     needs: BTreeSet<String>,
@@ -80,7 +83,7 @@ pub(super) fn read(
         refusals.push(table.at("agent").refuse("a job has an `agent` or a `script`, not both"));
     }
     let own = keys.script.map(|script| AgentChoice::Own(Arc::new(script)));
-    Some(Job {
+    let job = Job {
         name: String::new(),
         actors: keys.actor.into_iter().chain(keys.actors).collect(),
         errand: keys.errand,
@@ -109,13 +112,22 @@ pub(super) fn read(
         device_uri: keys.device_uri,
         device_count: keys.device_count.unwrap_or(1),
         device_queries: keys.device_queries,
+        files: keys.files,
+        sign_in: keys.sign_in,
         voice: keys.voice,
         relay: keys.relay,
         needs: keys.needs,
         retries: keys.retries,
         schedule,
         origin: Origin(Some(table.clone())),
-    })
+    };
+    let uploads = Uploads::of(&job, table.resolve(""));
+    // The gate refuses the others when the job is defined.
+    let permitted = uploads.named().iter().filter(|name| uploads.permit(name).is_ok());
+    refusals.extend(
+        permitted.filter_map(|name| uploads.locate(name).err()).map(|why| table.refuse(why)),
+    );
+    Some(job)
 }
 
 fn schedule(

@@ -1,3 +1,5 @@
+mod pages;
+
 use std::process::Command;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -176,7 +178,9 @@ fn a_missing_element_fails_and_a_crashed_tab_errors_and_both_keep_their_last_scr
         + &job("crash", "browser:/", &["tap text = 'Crash'"], "");
     let office = office_at(
         &site().0,
-        &format!("[devices.browser]\nflags = ['--js-flags=--max-old-space-size=128']{jobs}"),
+        &format!(
+            "[devices.browser]\nwait = '1s'\nflags = ['--js-flags=--max-old-space-size=128']{jobs}"
+        ),
     );
     for (job, code, words) in [
         ("missing", 1, "no element \"Delet this\"; did you mean `Delete`?"),
