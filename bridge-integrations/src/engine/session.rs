@@ -92,11 +92,13 @@ impl Scheme for Sessions {
                 json!({ "key": key, "role": "product", "audio": wanted.voice }),
             )
             .await?;
-        started["session"].as_str().into_iter().for_each(|id| scope.set_session(id));
+        if let Some(id) = started["session"].as_str() {
+            scope.set_session(id);
+        }
         let (ear, outlet, turns) =
             (Ear::new(scope), link.outlet.clone(), Turns::after(self.keys.silence).announced(true));
         reader.replace(Some(Task::spawn(listen(link, ear.clone()))));
-        let line = Line { outlet, ear, turns, greets: started["greets"] == true };
+        let line = SessionConversation { outlet, ear, turns, greets: started["greets"] == true };
         Ok(Box::new(Session { description, conversation: Box::new(line) }))
     }
 }
@@ -157,7 +159,7 @@ impl Device for Session {
 }
 
 #[derive(Clone)]
-struct Line {
+struct SessionConversation {
     outlet: Outlet,
     ear: Ear,
     turns: Turns,
@@ -165,7 +167,7 @@ struct Line {
 }
 
 #[async_trait]
-impl Conversation for Line {
+impl Conversation for SessionConversation {
     fn greets(&self) -> bool {
         self.greets
     }
@@ -176,7 +178,7 @@ impl Conversation for Line {
 }
 
 #[async_trait]
-impl Mouth for Line {
+impl Mouth for SessionConversation {
     async fn write(&mut self, text: &str) -> Result<(), Fault> {
         self.outlet.send(Part::Text(text.to_owned())).await?;
         self.finish().await

@@ -5,7 +5,7 @@ use bridge_core::{Fault, excerpt};
 use serde::Deserialize;
 
 #[derive(Deserialize)]
-struct Answer {
+struct Verdict {
     verdict: String,
     score: Option<f64>,
     reason: Option<String>,
@@ -17,9 +17,9 @@ struct Answer {
 /// product wrote and the judge only quoted.
 pub(super) fn read(text: &str) -> Result<Assessment, Fault> {
     let unusable = |why: &str| Fault::ours(format!("the answer {why}: {}", excerpt(text)));
-    let answer = serde_json::from_str::<Answer>(text).ok();
+    let answer = serde_json::from_str::<Verdict>(text).ok();
     // Serde would also read a struct from an array.
-    let Some(Answer { verdict, score, reason }) = answer.filter(|_| text.trim().starts_with('{'))
+    let Some(Verdict { verdict, score, reason }) = answer.filter(|_| text.trim().starts_with('{'))
     else {
         return Err(unusable("is not a JSON object with a `verdict`, and a number as any `score`"));
     };

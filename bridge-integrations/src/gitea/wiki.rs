@@ -33,7 +33,7 @@ impl Publish for Gitea {
             match call.fetch().await? {
                 answer if is_taken(&answer) => {}
                 answer if answer.status() == StatusCode::FORBIDDEN => {
-                    let refusal = answer.nonsense("a refusal (publishing takes the role `write`)");
+                    let refusal = answer.invalid("a refusal (publishing takes the role `write`)");
                     return Err(refusal.without_effect());
                 }
                 answer => return Ok(answer.success()?.json::<Page>()?.html_url),

@@ -85,7 +85,9 @@ impl Process {
         self.hang_up.cancel();
         for (notice, signal) in NOTICE.into_iter().zip([Group::terminate, Group::kill]) {
             self.wait(notice).await;
-            lock(&self.group).iter().for_each(signal);
+            if let Some(group) = &*lock(&self.group) {
+                signal(group);
+            }
         }
         self.wait(NOTICE[1]).await;
         drop(lock(&self.group).take());

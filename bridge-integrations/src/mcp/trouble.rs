@@ -1,6 +1,6 @@
 //! Why a server gave no result, and whose fault that is.
 
-use bridge_core::{Fault, excerpt};
+use bridge_core::{Fault, FaultKind, excerpt};
 use rmcp::model::ErrorData;
 use rmcp::service::{ClientInitializeError, ServiceError};
 use rmcp::transport::DynamicTransportError;
@@ -30,7 +30,9 @@ impl Trouble {
 
     /// As a fault. `client` is the one whose settings the request was sent with.
     pub(super) fn fault(self, client: &Client) -> Fault {
-        match self {
+        let status = if let Self::Status(status, _) = self { Some(status) } else { None };
+        let fault = match self {
+            Self::Status(429, _) => Fault::ours("it answered 429").without_effect(),
             Self::Unanswered(error) => client.fault(error),
             Self::Status(status @ (401 | 403), _) => {
                 Fault::ours(format!("it answered {status}; check the credential and its header"))
@@ -50,9 +52,11 @@ impl Trouble {
                 error.code.0,
                 excerpt(&error.message)
             )),
-            Self::Closed(words) => Fault::product(format!("it hung up before it answered{words}")),
+            Self::Closed(words) => Fault::product(format!("it hung up before it answered{words}"))
+                .with_kind(FaultKind::Disconnected),
             Self::Fault(fault) => fault,
-        }
+        };
+        status.into_iter().fold(fault, Fault::with_status)
     }
 }
 
@@ -69,7 +73,7 @@ impl From<ServiceError> for Trouble {
             ServiceError::TransportSend(error) => error.into(),
             ServiceError::TransportClosed => Self::Closed(String::new()),
             ServiceError::ResponseTooLarge { max_line_length } => too_large(max_line_length),
-            other => nonsense(&other),
+            other => not_mcp(&other),
         }
     }
 }
@@ -86,7 +90,7 @@ impl From<ClientInitializeError> for Trouble {
             E::NoCompatibleProtocolVersion { .. } => {
                 Fault::ours(excerpt(&error.to_string())).into()
             }
-            other => nonsense(&other),
+            other => not_mcp(&other),
         }
     }
 }
@@ -103,13 +107,13 @@ impl From<DynamicTransportError> for Trouble {
             E::AuthRequired(_) => Self::Status(401, String::new()),
             E::InsufficientScope(_) => Self::Status(403, String::new()),
             E::HttpStatus(error) => Self::Status(error.status, String::new()),
-            E::UnexpectedServerResponse(text) => status(&text).unwrap_or_else(|| nonsense(&text)),
+            E::UnexpectedServerResponse(text) => status(&text).unwrap_or_else(|| not_mcp(&text)),
             E::ResponseBodyTooLarge { max_size } => too_large(max_size),
             E::ReservedHeaderConflict(name) => {
                 Fault::ours(format!("the header `{name}` belongs to MCP; leave it out")).into()
             }
             E::UnexpectedEndOfStream | E::TransportChannelClosed => Self::Closed(String::new()),
-            other => nonsense(&other),
+            other => not_mcp(&other),
         }
     }
 }
@@ -121,9 +125,13 @@ fn status(text: &str) -> Option<Trouble> {
 }
 
 fn too_large(most: usize) -> Trouble {
-    Fault::product(format!("its answer is larger than {} MiB", most >> 20)).into()
+    Fault::product(format!("its answer is larger than {} MiB", most >> 20))
+        .with_kind(FaultKind::TooLarge)
+        .into()
 }
 
-fn nonsense(error: &impl ToString) -> Trouble {
-    Fault::product(format!("its answer is not MCP: {}", excerpt(&error.to_string()))).into()
+fn not_mcp(error: &impl ToString) -> Trouble {
+    Fault::product(format!("its answer is not MCP: {}", excerpt(&error.to_string())))
+        .with_kind(FaultKind::InvalidResponse)
+        .into()
 }

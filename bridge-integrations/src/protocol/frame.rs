@@ -1,7 +1,7 @@
 //! One thing that a product sent, and how paths look into it.
 
 use bridge_core::check::Path;
-use bridge_core::{Fault, Value, excerpt};
+use bridge_core::{Fault, FaultKind, Value, excerpt};
 use serde::{Deserialize, Deserializer};
 
 /// A response, an event, a line or a socket's message.
@@ -44,6 +44,7 @@ impl Frame {
 
     pub(super) fn as_error(&self) -> Fault {
         Fault::product(format!("the product sent an error: {}", self.excerpt()))
+            .with_kind(FaultKind::Server)
     }
 
     /// Its start, to quote in a message.

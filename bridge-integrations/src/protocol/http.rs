@@ -202,8 +202,13 @@ impl Dialect for Exchange {
         if let Some(history) = &mut self.history {
             history.push(json!({ "role": "user", "content": text }));
         }
-        let response = self.send(&Arc::clone(&self.http.request), Some(text)).await?;
-        self.body = Body::of(response, self.http.stream).await?;
+        let response = self.send(&Arc::clone(&self.http.request), Some(text)).await;
+        if response.is_err()
+            && let Some(history) = &mut self.history
+        {
+            history.pop();
+        }
+        self.body = Body::of(response?, self.http.stream).await?;
         Ok(())
     }
 

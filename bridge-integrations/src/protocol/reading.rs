@@ -6,7 +6,7 @@ use std::time::Duration;
 use bridge_core::capability::{Reply, Scope};
 use bridge_core::check::Path;
 use bridge_core::file::duration;
-use bridge_core::{Fault, Value};
+use bridge_core::{Fault, FaultKind, Value};
 use serde::Deserialize;
 
 use super::frame::{Frame, Sign, is_set};
@@ -178,13 +178,15 @@ impl Listener {
     /// Ends the turn because nothing more can come, which is too early if `done` is still due.
     pub(super) fn finish(&self, turn: &mut Turn) -> Result<(), Fault> {
         if self.reading.done.is_some() && !turn.has_ended() {
-            return Err(Fault::product("the reply broke off before its `done` frame"));
+            return Err(Fault::product("the reply broke off before its `done` frame")
+                .with_kind(FaultKind::Disconnected));
         }
         turn.exhaust();
         self.verify()
     }
 
     pub(super) fn verify(&self) -> Result<(), Fault> {
-        self.mismatch().map(Fault::product).map_or(Ok(()), Err)
+        let Some(mismatch) = self.mismatch() else { return Ok(()) };
+        Err(Fault::product(mismatch).with_kind(FaultKind::InvalidResponse))
     }
 }

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use bridge_core::capability::{Channel, Reply};
-use bridge_core::{Ceiling, Fault, Value, async_trait};
+use bridge_core::{Ceiling, Fault, FaultKind, Value, async_trait};
 use futures::FutureExt as _;
 use tokio::task::unconstrained;
 use tokio::time::{Instant, timeout_at};
@@ -183,7 +183,10 @@ impl<D: Dialect> Turns<D> {
 
     async fn listen(&mut self) {
         let heard = self.dialect.listen(&mut self.turn).await;
-        let endless = |excess| Fault::product(format!("the reply did not end within {excess}"));
+        let endless = |excess| {
+            Fault::product(format!("the reply did not end within {excess}"))
+                .with_kind(FaultKind::TooLarge)
+        };
         let fault = heard.err().or_else(|| self.turn.excess().map(endless));
         self.fault = fault.map(|fault| self.named(fault));
         if self.fault.is_some() && self.turn.bytes <= Ceiling::REPLY.get() {
@@ -223,7 +226,10 @@ impl<D: Dialect> Channel for Turns<D> {
             return Err(fault.clone());
         }
         self.turn = Turn::default();
-        self.dialect.say(text).await.map_err(|fault| self.named(fault))
+        let Err(fault) = self.dialect.say(text).await else { return Ok(()) };
+        // No answer is on its way, and after a rate limit the message is sent again.
+        self.turn.exhaust();
+        Err(self.named(fault))
     }
 
     async fn receive(&mut self) -> Result<Option<Reply>, Fault> {

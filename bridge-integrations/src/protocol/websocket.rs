@@ -154,7 +154,7 @@ impl Conversation for WebSocket {
         let call = self.framing.place.call(visit)?;
         let name = call.name();
         let (sender, receiver) = websocket::connect(call).await?;
-        let line = Line {
+        let socket = OpenSocket {
             framing: self.framing.clone(),
             values: self.framing.place.endpoint.values(visit),
             listener: Listener::new(&self.framing.reading, visit.scope()),
@@ -163,13 +163,16 @@ impl Conversation for WebSocket {
             name,
         };
         if let Some(start) = &self.start {
-            line.send(start.fill(&line.values)).await.map_err(|fault| fault.context(&line.name))?;
+            socket
+                .send(start.fill(&socket.values))
+                .await
+                .map_err(|fault| fault.context(&socket.name))?;
         }
-        Ok(self.framing.channel(line).await)
+        Ok(self.framing.channel(socket).await)
     }
 }
 
-struct Line {
+struct OpenSocket {
     framing: Framing,
     values: Values,
     listener: Listener,
@@ -178,7 +181,7 @@ struct Line {
     name: String,
 }
 
-impl Line {
+impl OpenSocket {
     /// A string goes as bare text, and anything else as JSON.
     async fn send(&self, payload: Value) -> Result<(), Fault> {
         let text = payload.as_str().map_or_else(|| payload.to_string(), str::to_owned);
@@ -187,7 +190,7 @@ impl Line {
 }
 
 #[async_trait]
-impl Dialect for Line {
+impl Dialect for OpenSocket {
     async fn say(&mut self, text: &str) -> Result<(), Fault> {
         self.listener.begin();
         self.send(self.framing.fill(&self.values, &self.listener, text)).await

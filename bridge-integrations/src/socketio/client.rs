@@ -83,7 +83,7 @@ impl Client {
     /// The next thing from the server, or `None` once it has said goodbye. Cancel safe.
     ///
     /// # Errors
-    /// If the connection broke, the pings stopped or the server sent nonsense.
+    /// If the connection broke, the pings stopped or the server sent something that is no packet.
     pub async fn next(&mut self) -> Result<Option<Incoming>, Fault> {
         self.mailbox.next().await
     }

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use bridge_core::file::duration;
-use bridge_core::{Fault, excerpt};
+use bridge_core::{Fault, FaultKind, excerpt};
 use futures::Stream;
 use serde::Deserialize;
 use serde_json::Value;
@@ -60,12 +60,12 @@ impl Reader {
         let (namespace, terms) = (namespace.to_owned(), Terms::default());
         let mut reader = Self { receiver, sender, namespace, terms, early: VecDeque::new() };
         let Payload::Text(first) = reader.frame().await?.ok_or_else(websocket::closed)? else {
-            return Err(nonsense("a binary frame"));
+            return Err(not_a_packet("a binary frame"));
         };
         let Some(Packet::Open(terms)) = packet::decode(&first) else {
-            return Err(nonsense(&first));
+            return Err(not_a_packet(&first));
         };
-        reader.terms = serde_json::from_value(terms).map_err(|_| nonsense(&first))?;
+        reader.terms = serde_json::from_value(terms).map_err(|_| not_a_packet(&first))?;
 
         let (kind, namespace) = (Kind::Connect, reader.namespace.clone());
         reader
@@ -122,7 +122,7 @@ impl Reader {
             let Payload::Text(text) = self.frame().await?.ok_or_else(websocket::closed)? else {
                 continue;
             };
-            match packet::decode(&text).ok_or_else(|| nonsense(&text))? {
+            match packet::decode(&text).ok_or_else(|| not_a_packet(&text))? {
                 Packet::Message(message) if message.namespace == self.namespace => {
                     return Ok(Some((message, text.len())));
                 }
@@ -176,7 +176,8 @@ impl Reader {
     async fn frame(&mut self) -> Result<Option<Payload>, Fault> {
         let silence = self.terms.silence();
         timeout(silence, self.receiver.next()).await.unwrap_or_else(|_| {
-            Err(Fault::product(format!("the server sent no ping for {}", duration::show(silence))))
+            Err(Fault::product(format!("the server sent no ping for {}", duration::show(silence)))
+                .with_kind(FaultKind::Timeout))
         })
     }
 
@@ -185,8 +186,9 @@ impl Reader {
     }
 }
 
-fn nonsense(frame: &str) -> Fault {
+fn not_a_packet(frame: &str) -> Fault {
     Fault::product(format!("expected a Socket.IO 5 packet, and got: {}", excerpt(frame)))
+        .with_kind(FaultKind::InvalidResponse)
 }
 
 fn refused(message: &Message) -> Fault {

@@ -98,7 +98,7 @@ impl Listener for Endpoint {
                 .json::<Value>()
                 .ok()
                 .and_then(|json| json["text"].as_str().map(str::to_owned));
-            text.ok_or_else(|| Setback::new(answer.nonsense("no `text`").to_string(), false))
+            text.ok_or_else(|| Setback::new(answer.invalid("no `text`").to_string(), false))
         };
         self.service
             .send(call.body(&format!("multipart/form-data; boundary={boundary}"), form), read)

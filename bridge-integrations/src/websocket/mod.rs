@@ -4,7 +4,7 @@
 mod mailbox;
 mod socket;
 
-use bridge_core::Fault;
+use bridge_core::{Fault, FaultKind};
 use tokio_tungstenite::tungstenite::handshake::client::generate_key;
 use tokio_tungstenite::tungstenite::handshake::derive_accept_key;
 
@@ -24,11 +24,13 @@ pub(crate) async fn connect(call: Call) -> Result<(Sender, Receiver), Fault> {
     let response = call.send().await?;
     if response.status() != StatusCode::SWITCHING_PROTOCOLS {
         let answer = response.read().await?.success()?;
-        return Err(answer.nonsense("a page, not a WebSocket (check `path`)"));
+        return Err(answer.invalid("a page, not a WebSocket (check `path`)"));
     }
     let proof = response.headers().get("sec-websocket-accept");
     if proof.is_none_or(|proof| *proof != derive_accept_key(key.as_bytes())) {
-        return Err(Fault::product("the WebSocket handshake is wrong").context(response.name()));
+        return Err(Fault::product("the WebSocket handshake is wrong")
+            .with_kind(FaultKind::InvalidResponse)
+            .context(response.name()));
     }
     Ok(socket::split(response.upgrade()?).await)
 }

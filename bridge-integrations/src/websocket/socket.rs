@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use bridge_core::{Ceiling, Fault, excerpt};
+use bridge_core::{Ceiling, Fault, FaultKind, excerpt};
 use bytes::Bytes;
 use futures::stream::{SplitSink, SplitStream};
 use futures::{SinkExt as _, Stream, StreamExt as _};
@@ -88,7 +88,8 @@ impl Receiver {
                 Some(Message::Binary(bytes)) => Ok(Some(Payload::Binary(bytes))),
                 Some(Message::Close(Some(frame))) if frame.code != CloseCode::Normal => {
                     let how = format!("code {} {}", frame.code, excerpt(&frame.reason));
-                    Err(Fault::product(format!("{} with {}", closed(), how.trim_end())))
+                    Err(Fault::product(format!("{} with {}", closed(), how.trim_end()))
+                        .with_kind(FaultKind::Disconnected))
                 }
                 Some(Message::Close(_)) | None => Ok(None),
                 Some(Message::Ping(_) | Message::Pong(_) | Message::Frame(_)) => continue,
@@ -107,7 +108,7 @@ impl Receiver {
 
 /// For a close where more was expected.
 pub(crate) fn closed() -> Fault {
-    Fault::product("the product closed the connection")
+    Fault::product("the product closed the connection").with_kind(FaultKind::Disconnected)
 }
 
 fn broken(error: Error) -> Fault {
@@ -115,9 +116,12 @@ fn broken(error: Error) -> Fault {
         Error::ConnectionClosed | Error::AlreadyClosed => closed(),
         Error::Capacity(_) => {
             Fault::product(format!("a message is larger than {}", Ceiling::REPLY))
+                .with_kind(FaultKind::TooLarge)
         }
         error => {
             Fault::product(format!("the connection was dropped ({})", excerpt(&error.to_string())))
+                .with_kind(FaultKind::Disconnected)
+                .with_source(error)
         }
     }
 }

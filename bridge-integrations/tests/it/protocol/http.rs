@@ -3,6 +3,7 @@ use bridge_core::{Outcome, json};
 
 use super::stage::{Product, Then, answer, json_answer, streamed, with_header};
 use super::{Talk, talk, talk_impatiently};
+use crate::support::{self, Stub};
 
 pub(super) const JSON: &str = "protocol = 'http'\npost = '/chat'\n\
     json = { text = '{{message}}', thread = '{{session}}' }\nreply = '$.text'";
@@ -141,4 +142,23 @@ async fn a_redirect_to_another_origin_is_not_followed() {
             .ended(Outcome::Failed, &["/chat", "another origin"]);
     }
     assert!(other.asked().is_empty());
+}
+
+#[tokio::test]
+async fn a_message_can_be_sent_again_after_a_rate_limit() -> bridge_testkit::Result {
+    use bridge_core::capability::{Identity, Site};
+    use bridge_integrations::request::Endpoint;
+
+    let mut statuses = [429, 200].into_iter();
+    let stub = Stub::start(move |_| support::answer(statuses.next().unwrap(), &[], "ok"));
+    let keys = "protocol = 'http'\npost = '/'\njson = '{{history}}'\ndone = 'end'";
+    let table = bridge_core::file::Section::parse("bridge.toml", keys)?;
+    let conversation = bridge_integrations::protocol::conversation(&table, &Endpoint::default())?;
+    let visit = Site::new(&stub.address).visit(Identity::default(), None);
+    let mut channel = conversation.open(&visit).await?;
+    assert_eq!(channel.send("hi").await.unwrap_err().kind(), bridge_core::FaultKind::RateLimited);
+    channel.send("hi").await?;
+    assert_eq!(channel.receive().await?.unwrap().text, "ok");
+    assert_eq!(stub.seen()[1].body, stub.seen()[0].body);
+    Ok(())
 }
