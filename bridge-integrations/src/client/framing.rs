@@ -72,11 +72,9 @@ impl EventDraft {
     }
 
     /// Its name and its data, if it has either.
-    pub(super) fn finish(&mut self) -> Option<(Option<String>, String)> {
-        self.has_begun().then(|| {
-            self.data.pop();
-            (self.name.take(), std::mem::take(&mut self.data))
-        })
+    pub(super) fn finish(&mut self) -> Option<(Option<String>, Option<String>)> {
+        self.has_begun()
+            .then(|| (self.name.take(), self.data.pop().map(|_| std::mem::take(&mut self.data))))
     }
 
     fn has_begun(&self) -> bool {

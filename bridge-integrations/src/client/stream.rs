@@ -73,12 +73,25 @@ impl Events {
         Self { lines, draft: EventDraft::default() }
     }
 
-    /// The next event that has a name or data, or `None` after the last. Nothing is lost if the
+    /// The next event that has a `data` field, or `None` after the last. Nothing is lost if the
     /// future is dropped.
     ///
     /// # Errors
     /// If the body is cut short, or an event outgrows the limit.
     pub async fn next(&mut self) -> Result<Option<Event>, Fault> {
+        loop {
+            match self.next_block().await? {
+                Some((name, Some(data))) => return Ok(Some(Event { name, data })),
+                Some((_, None)) => {}
+                None => return Ok(None),
+            }
+        }
+    }
+
+    /// The next name and data. Some servers mark a stream's end with a name alone.
+    pub(crate) async fn next_block(
+        &mut self,
+    ) -> Result<Option<(Option<String>, Option<String>)>, Fault> {
         while let Some(line) = self.lines.next().await? {
             if self.draft.feed(&line) {
                 break;
@@ -86,7 +99,7 @@ impl Events {
                 return Err(self.lines.response.too_long("an event"));
             }
         }
-        Ok(self.draft.finish().map(|(name, data)| Event { name, data }))
+        Ok(self.draft.finish())
     }
 }
 

@@ -65,6 +65,23 @@ impl Frame {
         if found.is_empty() { path.all(&self.arguments) } else { found }
     }
 
+    /// Whether its text is exactly one JSON string.
+    pub(super) fn is_quoted(&self) -> bool {
+        let text = self.text.as_deref().unwrap_or_default().trim_matches(['\r', '\n']);
+        text.starts_with('"') && text.ends_with('"') && self.json().is_string()
+    }
+
+    /// The pieces of a streamed message. A frame that is itself the piece is kept to the letter,
+    /// even if it happens to be JSON, unless the stream `is_quoted`.
+    pub(super) fn pieces(&self, path: Option<&Path>, is_quoted: bool) -> Vec<String> {
+        match &self.text {
+            Some(text) if !is_quoted && path.is_none_or(|path| path.to_string() == "$") => {
+                vec![text.clone()]
+            }
+            _ => self.texts(path),
+        }
+    }
+
     pub(super) fn texts(&self, path: Option<&Path>) -> Vec<String> {
         let mut texts = Vec::new();
         match (path, self.arguments.get(0), &self.text) {

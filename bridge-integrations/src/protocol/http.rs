@@ -177,9 +177,19 @@ impl Exchange {
 
     async fn next_frame(&mut self, turn: &Turn) -> Result<Option<Frame>, Fault> {
         let (event, text) = match &mut self.body {
-            Body::Events(events) => match events.next().await? {
-                Some(event) => (Some(event.name.unwrap_or_else(|| "message".into())), event.data),
-                None => return Ok(None),
+            Body::Events(events) => loop {
+                match events.next_block().await? {
+                    Some((name, Some(data))) => {
+                        break (name.or_else(|| Some("message".into())), data);
+                    }
+                    Some((name, None)) => {
+                        let mark = Frame::text(name, String::new());
+                        if mark.is("error") || self.http.reading.is_mark(&mark) {
+                            return Ok(Some(mark));
+                        }
+                    }
+                    None => return Ok(None),
+                }
             },
             Body::Lines(lines) => match lines.next().await? {
                 Some(line) if self.http.reading.reply.is_none() && turn.has_begun() => {

@@ -47,6 +47,12 @@ impl Reading {
     pub(super) const KEYS: [&str; 9] =
         ["reply", "chunk", "extras", "session", "receive", "done", "error", "quiet", "greets"];
 
+    /// Whether a frame ends the turn or reports a failure.
+    #[cfg(feature = "http")]
+    pub(super) fn is_mark(&self, frame: &Frame) -> bool {
+        self.done.iter().chain(&self.error).any(|sign| sign.marks(frame))
+    }
+
     /// The product's id for the conversation, if the frame has it.
     fn session(&self, frame: &Frame) -> Option<Value> {
         let mut found = frame.find(self.session.as_ref()?).into_iter();
@@ -55,7 +61,13 @@ impl Reading {
 
     /// Tells the turn what a frame holds, and returns whether it held any text, however empty.
     /// With `joined`, what `reply` finds is a chunk too.
-    fn read(&self, frame: &Frame, joined: bool, turn: &mut Turn) -> Result<bool, Fault> {
+    fn read(
+        &self,
+        frame: &Frame,
+        joined: bool,
+        is_quoted: bool,
+        turn: &mut Turn,
+    ) -> Result<bool, Fault> {
         if self.error.as_ref().is_some_and(|error| error.marks(frame)) {
             return Err(frame.as_error());
         }
@@ -63,18 +75,20 @@ impl Reading {
         let wanted = self.receive.is_none() || frame.event.is_none() || frame.event == self.receive;
         // Without a path the whole frame is the message, which a mere end mark is not.
         let only_a_mark = done && self.reply.is_none() && self.chunk.is_none();
-        let matched = wanted && !only_a_mark && self.take(frame, joined, turn);
+        let matched = wanted && !only_a_mark && self.take(frame, joined, is_quoted, turn);
         if done {
             turn.end();
         }
         Ok(matched)
     }
 
-    fn take(&self, frame: &Frame, joined: bool, turn: &mut Turn) -> bool {
+    fn take(&self, frame: &Frame, joined: bool, is_quoted: bool, turn: &mut Turn) -> bool {
         let (mut chunks, mut whole) = match (&self.chunk, &self.reply) {
-            (Some(chunk), None) => (frame.texts(Some(chunk)), Vec::new()),
-            (Some(chunk), Some(reply)) => (frame.texts(Some(chunk)), frame.texts(Some(reply))),
-            (None, reply) if joined => (frame.texts(reply.as_ref()), Vec::new()),
+            (Some(chunk), None) => (frame.pieces(Some(chunk), is_quoted), Vec::new()),
+            (Some(chunk), Some(reply)) => {
+                (frame.pieces(Some(chunk), is_quoted), frame.texts(Some(reply)))
+            }
+            (None, reply) if joined => (frame.pieces(reply.as_ref(), is_quoted), Vec::new()),
             (None, reply) => (Vec::new(), frame.texts(reply.as_ref())),
         };
         let matched = !chunks.is_empty() || !whole.is_empty();
@@ -128,6 +142,8 @@ pub(super) struct Listener {
     pub(super) session: Value,
     /// Whether the product still owes this turn a message.
     waiting: bool,
+    /// Whether a piece of this turn was plain text, so that quotation marks in the next are text.
+    is_plain: bool,
     /// The start of the frames in which none was found.
     passed_over: Vec<String>,
 }
@@ -135,12 +151,19 @@ pub(super) struct Listener {
 impl Listener {
     pub(super) fn new(reading: &Arc<Reading>, scope: &Scope) -> Self {
         let (reading, scope, waiting) = (Arc::clone(reading), scope.clone(), reading.greets);
-        Self { reading, scope, session: Value::Null, waiting, passed_over: Vec::new() }
+        Self {
+            reading,
+            scope,
+            session: Value::Null,
+            waiting,
+            is_plain: false,
+            passed_over: Vec::new(),
+        }
     }
 
     /// Starts on the answer to a new message.
     pub(super) fn begin(&mut self) {
-        self.waiting = true;
+        (self.waiting, self.is_plain) = (true, false);
         self.passed_over.clear();
     }
 
@@ -160,8 +183,9 @@ impl Listener {
         if let Some(id) = self.reading.session(frame) {
             self.keep_session(id);
         }
-        if self.reading.read(frame, joined, turn)? {
-            self.waiting = false;
+        let is_quoted = !self.is_plain && frame.is_quoted();
+        if self.reading.read(frame, joined, is_quoted, turn)? {
+            (self.waiting, self.is_plain) = (false, !is_quoted);
         } else if self.waiting && self.passed_over.len() < MOST_QUOTED {
             self.passed_over.push(frame.excerpt());
         }

@@ -162,3 +162,31 @@ async fn a_message_can_be_sent_again_after_a_rate_limit() -> bridge_testkit::Res
     assert_eq!(stub.seen()[1].body, stub.seen()[0].body);
     Ok(())
 }
+
+#[tokio::test]
+async fn plain_tokens_are_kept_to_the_letter_even_if_they_are_json() {
+    let stream =
+        "data: Net\n\ndata:  30\n\ndata: 1.50\n\ndata: null\n\ndata: \"yes\"\n\ndata: [1]\n\n";
+    for tables in [PLAIN.to_owned(), format!("{PLAIN}\nchunk = '$'")] {
+        hear_stream(&tables, SSE, stream, Then::End)
+            .await
+            .heard(&[(1, "Net 301.50null\"yes\"[1]")]);
+        let quoted = "data: \"Net\"\n\ndata: \" 30\"\n\n";
+        hear_stream(&tables, SSE, quoted, Then::End).await.heard(&[(1, "Net 30")]);
+    }
+}
+
+#[tokio::test]
+async fn an_event_without_data_is_no_event_but_may_end_the_turn() -> bridge_testkit::Result {
+    let stream = "event: ping\n\ndata: \"a\"\n\nevent: end\n\n";
+    hear_stream(&format!("{PLAIN}\ndone = 'end'"), SSE, stream, Then::Hold)
+        .await
+        .heard(&[(1, "a")]);
+
+    let stub = Stub::always(support::trickle(stream));
+    let mut events =
+        bridge_integrations::client::Client::new().get(&stub.address).send().await?.events();
+    assert_eq!(events.next().await?.map(|event| event.name), Some(None));
+    assert_eq!(events.next().await?, None);
+    Ok(())
+}
