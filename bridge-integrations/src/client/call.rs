@@ -181,6 +181,13 @@ impl Call {
         }
     }
 
+    /// A `GET` of the link at which this request's outcome can be asked for.
+    #[cfg(feature = "http")]
+    pub(crate) fn poll(mut self, link: &str) -> Self {
+        self.headers.remove(CONTENT_TYPE);
+        Self { method: Method::GET, body: None, follows_write: true, ..self }.at(link)
+    }
+
     /// The method and the path, for messages. The query is left out, as it may hold a secret.
     pub fn name(&self) -> String {
         match &self.url {

@@ -1,6 +1,7 @@
 //! One request per message, answered with JSON, text, server-sent events or lines.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use bridge_core::capability::{Channel, Conversation, Reply, Visit};
 use bridge_core::check::Path;
@@ -11,7 +12,8 @@ use serde::Deserialize;
 use super::frame::Frame;
 use super::reading::{Listener, Reading};
 use super::turn::{Dialect, Turn, Turns};
-use crate::client::{Answer, Events, Lines, Response};
+use crate::client::header::LOCATION;
+use crate::client::{Answer, Call, Events, Lines, Response, StatusCode};
 use crate::request::{Endpoint, Placeholders, Request};
 
 #[derive(Deserialize)]
@@ -115,6 +117,18 @@ impl Conversation for Http {
     }
 }
 
+/// Asks at the `Location` of a 202 until the reply is there. The job's `silence` limit bounds it.
+async fn poll(call: Call, mut response: Response) -> Result<Response, Fault> {
+    const USUAL_PAUSE: Duration = Duration::from_millis(500);
+    const SHORTEST_PAUSE: Duration = Duration::from_millis(100);
+    while matches!(response.status(), StatusCode::ACCEPTED | StatusCode::TOO_MANY_REQUESTS) {
+        let answer = response.read().await?;
+        tokio::time::sleep(answer.retry_after().unwrap_or(USUAL_PAUSE).max(SHORTEST_PAUSE)).await;
+        response = call.clone().send().await?;
+    }
+    response.success().await
+}
+
 enum Body {
     Whole(Answer),
     Events(Events),
@@ -157,7 +171,14 @@ impl Exchange {
         let call =
             self.http.endpoint.call(request, &values.with("history", self.history.clone()))?;
         self.name = call.name();
-        call.send().await?.success().await
+        let response = call.clone().send().await?;
+        let is_queued = response.status() == StatusCode::ACCEPTED && message.is_some();
+        if let Some(Ok(link)) =
+            response.headers().get(LOCATION).filter(|_| is_queued).map(|it| it.to_str())
+        {
+            return Box::pin(poll(call.poll(link), response)).await;
+        }
+        response.success().await
     }
 
     fn hear_whole(&mut self, answer: &Answer, turn: &mut Turn) -> Result<(), Fault> {

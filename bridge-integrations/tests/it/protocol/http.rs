@@ -190,3 +190,16 @@ async fn an_event_without_data_is_no_event_but_may_end_the_turn() -> bridge_test
     assert_eq!(events.next().await?, None);
     Ok(())
 }
+
+#[tokio::test]
+async fn a_message_that_is_accepted_is_sent_once_and_its_reply_is_polled_for() {
+    let mut statuses = [202, 202, 429, 200].into_iter();
+    let stub = Stub::start(move |_| match statuses.next().unwrap() {
+        200 => support::json_answer(200, json!({ "text": "Net 30." })),
+        status => support::answer(status, &["location: /jobs/1", "retry-after: 0"], "{}"),
+    });
+    talk(&stub.address, JSON, &["hi"]).await.heard(&[(1, "Net 30.")]);
+    let lines = stub.lines();
+    assert_eq!(lines, ["POST /chat", "GET /jobs/1", "GET /jobs/1", "GET /jobs/1"]);
+    assert_eq!(stub.seen()[3].header("authorization"), Some("Bearer open-sesame"));
+}
