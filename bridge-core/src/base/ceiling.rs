@@ -18,6 +18,8 @@ impl Ceiling {
     pub const FILE: Self = Self { variable: "BRIDGE_MAX_FILE_BYTES", default: 64 << 20 };
     /// The bytes of one answer, frame or turn of a product or a model.
     pub const REPLY: Self = Self { variable: "BRIDGE_MAX_REPLY_BYTES", default: 16 << 20 };
+    /// The values in one JSON answer. Parsed and recorded, each takes up to 1 KiB.
+    pub const VALUES: Self = Self { variable: "BRIDGE_MAX_JSON_VALUES", default: 250_000 };
     /// The bytes of one tool call's arguments, as JSON.
     pub const ARGUMENTS: Self = Self { variable: "BRIDGE_MAX_ARGUMENT_BYTES", default: 4 << 20 };
     /// The bytes of a request to the service.
@@ -27,8 +29,15 @@ impl Ceiling {
     /// The runs that `device_count` times `device_queries` stand for.
     pub const MATRIX: Self = Self { variable: "BRIDGE_MAX_MATRIX_RUNS", default: 10_000 };
 
-    const ALL: [Self; 6] =
-        [Self::FILE, Self::REPLY, Self::ARGUMENTS, Self::REQUEST, Self::RECORD, Self::MATRIX];
+    const ALL: [Self; 7] = [
+        Self::FILE,
+        Self::REPLY,
+        Self::VALUES,
+        Self::ARGUMENTS,
+        Self::REQUEST,
+        Self::RECORD,
+        Self::MATRIX,
+    ];
 
     /// Its value. A variable that [cannot be read](Self::check) leaves the default.
     pub fn get(self) -> usize {
@@ -63,6 +72,7 @@ impl Ceiling {
 impl fmt::Display for Ceiling {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.get() {
+            values if *self == Self::VALUES => write!(f, "{values} values")?,
             runs if *self == Self::MATRIX => write!(f, "{runs} runs")?,
             bytes if bytes.is_multiple_of(1 << 20) => write!(f, "{} MiB", bytes >> 20)?,
             bytes => write!(f, "{bytes} bytes")?,

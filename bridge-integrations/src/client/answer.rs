@@ -11,8 +11,8 @@ use http::StatusCode;
 use http::header::HeaderMap;
 use serde::de::DeserializeOwned;
 
-use super::failure;
 use super::head::{Head, decode};
+use super::{failure, json};
 
 /// A status, headers and a whole body.
 pub struct Answer {
@@ -77,18 +77,22 @@ impl Answer {
         }
     }
 
-    /// The body, parsed if it is JSON and otherwise as a string.
+    /// The body, parsed if it is JSON within [the limit](bridge_core::Ceiling::VALUES), and
+    /// otherwise as a string.
     pub fn value(&self) -> Value {
         let text = self.text();
-        serde_json::from_str(&text).unwrap_or_else(|_| text.into())
+        let parsed = json::prepare(&text).ok().and_then(|json| serde_json::from_str(&json).ok());
+        parsed.unwrap_or_else(|| text.into())
     }
 
     /// The body as JSON of some shape.
     ///
     /// # Errors
-    /// A product fault that quotes the start of the body.
+    /// A product fault that quotes the start of the body, or ours if it has too many values.
     pub fn json<T: DeserializeOwned>(&self) -> Result<T, Fault> {
-        serde_json::from_str(&self.checked_text()?).map_err(|error| {
+        let text = self.checked_text()?;
+        let json = json::prepare(&text).map_err(|fault| fault.context(self.name()))?;
+        serde_json::from_str(&json).map_err(|error| {
             self.invalid(match self.media_type().as_str() {
                 _ if error.is_data() => {
                     format!("unexpected JSON ({})", excerpt(&error.to_string()))
@@ -139,8 +143,8 @@ impl Answer {
     /// # Errors
     /// Any other status, or a 2xx whose body claims to be JSON and is not.
     pub fn tool_result(&self) -> Result<ToolResult, Fault> {
-        let claims_json =
-            self.media_type().ends_with("/json") && !self.body.trim_ascii().is_empty();
+        let claims_json = ["/json", "+json"].iter().any(|end| self.media_type().ends_with(end))
+            && !self.body.trim_ascii().is_empty();
         let result = match self.head.status.as_u16() {
             200..300 if claims_json => ToolResult::ok(self.json::<Value>()?),
             200..300 => ToolResult::ok(self.value()),

@@ -28,6 +28,7 @@ mod cookies;
 mod failure;
 mod framing;
 mod head;
+pub(crate) mod json;
 mod multipart;
 mod origin;
 mod pool;

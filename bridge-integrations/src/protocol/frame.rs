@@ -4,6 +4,8 @@ use bridge_core::check::Path;
 use bridge_core::{Fault, FaultKind, Value, excerpt};
 use serde::{Deserialize, Deserializer};
 
+use crate::client::json;
+
 /// A response, an event, a line or a socket's message.
 #[derive(Debug)]
 pub(super) struct Frame {
@@ -17,7 +19,9 @@ pub(super) struct Frame {
 
 impl Frame {
     pub(super) fn text(event: Option<String>, text: String) -> Self {
-        let arguments = serde_json::from_str::<Value>(text.trim_start_matches('\u{feff}'));
+        // Past the limit on values it is only text, in which no path finds anything.
+        let json = json::prepare(text.trim_start_matches('\u{feff}')).ok();
+        let arguments = json.and_then(|json| serde_json::from_str::<Value>(&json).ok());
         Self { event, text: Some(text), arguments: arguments.into_iter().collect() }
     }
 

@@ -147,3 +147,23 @@ async fn a_multipart_body_keeps_names_from_breaking_out() -> Result {
     );
     Ok(())
 }
+
+#[tokio::test]
+async fn json_with_too_many_values_is_refused_and_commas_in_text_are_not_counted() -> Result {
+    let (header, many) = ("content-type: application/json", "0,".repeat(300_000));
+    let fault = fetch(header, format!("[{many}0]").as_bytes()).await?.tool_result().unwrap_err();
+    assert_eq!((fault.blame(), fault.kind()), (Blame::Ours, FaultKind::TooLarge));
+    assert!(fault.to_string().contains("BRIDGE_MAX_JSON_VALUES"), "{fault}");
+    assert!(fetch(header, format!(r#"["é\"{many}"]"#).as_bytes()).await?.tool_result()?.ok);
+    Ok(())
+}
+
+#[tokio::test]
+async fn large_integers_keep_every_digit() -> Result {
+    let body = br#"[9007199254740993,18446744073709551615,-18446744073709551617,0.50000000000000000000,"18446744073709551617"]"#;
+    assert_eq!(
+        fetch("content-type: application/json", body).await?.value().to_string(),
+        r#"[9007199254740993,18446744073709551615,"-18446744073709551617",0.5,"18446744073709551617"]"#
+    );
+    Ok(())
+}
