@@ -4,7 +4,7 @@ use bridge_core::voice::{Audio, Listener, Speaker};
 use bridge_core::{Fault, Refusals, SecretRef, Value, async_trait, json};
 use serde::Deserialize;
 
-use crate::client::{Method, Response};
+use crate::client::{Call, Method, Part, Response};
 use crate::resample::resample;
 use crate::service::{Service, Setback};
 
@@ -12,7 +12,6 @@ use crate::service::{Service, Setback};
 #[derive(Clone)]
 #[must_use]
 pub struct Endpoint {
-    /// Its URL ends in `/audio`.
     service: Service,
     keys: Keys,
 }
@@ -22,6 +21,7 @@ pub struct Endpoint {
 struct Keys {
     model: String,
     base_url: Option<String>,
+    api_version: Option<String>,
     voice: Option<String>,
     language: Option<String>,
 }
@@ -29,8 +29,14 @@ struct Keys {
 impl Endpoint {
     /// A model at a URL that usually ends in `/v1`.
     pub fn new(base_url: &str, model: impl Into<String>) -> Self {
-        let keys = Keys { model: model.into(), base_url: None, voice: None, language: None };
-        Self { service: Service::new(format!("{}/audio", base_url.trim_end_matches('/'))), keys }
+        let keys = Keys {
+            model: model.into(),
+            base_url: None,
+            api_version: None,
+            voice: None,
+            language: None,
+        };
+        Self { service: Service::new(base_url.to_owned()), keys }
     }
 
     /// Sets the key.
@@ -45,7 +51,18 @@ impl Endpoint {
         let Self { mut service, .. } =
             Self::new(keys.base_url.as_deref().unwrap_or("https://api.openai.com/v1"), "");
         service.configure(table, "base_url", &mut refusals);
+        if keys.api_version.is_some() {
+            service.key_header.get_or_insert_with(|| "api-key".to_owned());
+        }
         refusals.into_result(Self { service, keys })
+    }
+
+    fn call(&self, route: &str) -> Result<Call, Fault> {
+        let call = self.service.call(Method::POST)?.path("audio").path(route);
+        Ok(match &self.keys.api_version {
+            Some(version) => call.query("api-version", version),
+            None => call,
+        })
     }
 
     fn describe(&self) -> Profile {
@@ -68,7 +85,7 @@ impl Speaker for Endpoint {
                 |why| Setback::new(format!("{} gave no speech: {why}", answer.name()), false);
             Audio::from_wav(answer.bytes().to_vec().into()).map_err(unfit)
         };
-        self.service.send(self.service.call(Method::POST)?.path("speech").json(&body), read).await
+        self.service.send(self.call("speech")?.json(&body), read).await
     }
 }
 
@@ -79,19 +96,12 @@ impl Listener for Endpoint {
     }
 
     async fn transcribe(&self, audio: &Audio) -> Result<String, Fault> {
-        let boundary = format!("bridge-{:032x}", fastrand::u128(..));
-        let head =
-            |name: &str| format!("--{boundary}\r\nContent-Disposition: form-data; name=\"{name}\"");
         let fields = [("model", Some(&self.keys.model)), ("language", self.keys.language.as_ref())];
-        let fields = fields
-            .into_iter()
-            .filter_map(|(name, value)| Some(format!("{}\r\n\r\n{}\r\n", head(name), value?)));
-        let start = String::from_iter(fields)
-            + &head("file")
-            + "; filename=\"speech.wav\"\r\nContent-Type: audio/wav\r\n\r\n";
-        let wav = resample(audio, super::LISTENING_RATE)?.to_wav();
-        let form = [start.as_bytes(), &wav, format!("\r\n--{boundary}--\r\n").as_bytes()].concat();
-        let call = self.service.call(Method::POST)?.path("transcriptions");
+        let fields =
+            fields.into_iter().filter_map(|(name, value)| Some(Part::new(name, value?.clone())));
+        let file = Part::new("file", resample(audio, super::LISTENING_RATE)?.to_wav());
+        let file = file.with_file_name("speech.wav").with_content_type("audio/wav");
+        let call = self.call("transcriptions")?.multipart(fields.chain([file]));
         let read = async |response: Response| {
             let answer = response.read().await?;
             let text = answer
@@ -100,14 +110,26 @@ impl Listener for Endpoint {
                 .and_then(|json| json["text"].as_str().map(str::to_owned));
             text.ok_or_else(|| Setback::new(answer.invalid("no `text`").to_string(), false))
         };
-        self.service
-            .send(call.body(&format!("multipart/form-data; boundary={boundary}"), form), read)
-            .await
+        self.service.send(call, read).await
     }
 }
 
 impl std::fmt::Debug for Endpoint {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("Endpoint").field("model", &self.keys.model).finish_non_exhaustive()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_route_goes_before_the_query() -> Result<(), Box<dyn std::error::Error>> {
+        let keys = "model = 'tts'\nbase_url = 'http://127.0.0.1/tts?a=b'\napi_version = '1'";
+        let endpoint = Endpoint::read(&Section::parse("bridge.toml", keys)?)?;
+        assert_eq!(endpoint.call("speech")?.name(), "POST /tts/audio/speech");
+        assert_eq!(endpoint.service.key_header.as_deref(), Some("api-key"));
+        Ok(())
     }
 }
