@@ -34,6 +34,7 @@ pub(crate) struct Settings {
     pub(crate) index_url: Option<String>,
     pub(crate) index_name: Option<String>,
     pub(crate) index_authorization: Option<Secret>,
+    pub(crate) index_ca: Option<Secret>,
     pub(crate) temporal: Temporal,
 }
 
@@ -77,6 +78,7 @@ impl Settings {
             index_url: keys.parsed("elasticsearch.url"),
             index_name: keys.parsed("elasticsearch.index"),
             index_authorization: keys.secret("elasticsearch.authorization"),
+            index_ca: keys.secret("elasticsearch.ca"),
             temporal: Temporal {
                 url: keys.parsed("temporal.url"),
                 namespace: keys.parsed("temporal.namespace"),

@@ -4,6 +4,7 @@ use std::net::{Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
 
 use bridge_core::os::Signals;
+use bridge_integrations::client::Transport;
 use bridge_integrations::index::Index;
 use bridge_integrations::process::room_for_runs;
 
@@ -39,7 +40,7 @@ impl Serve {
             builder = builder.engine(url, context.equip(ad_hoc::project(&context.registry)?));
         }
         builder = context.fleet().await?.into_iter().fold(builder, Builder::fleet);
-        builder = index(settings).into_iter().fold(builder, Builder::index);
+        builder = index(settings)?.into_iter().fold(builder, Builder::index);
         builder = settings.queue.into_iter().fold(builder, Builder::queue);
         builder = settings.roster.into_iter().fold(builder, Builder::roster);
         builder = settings.sweep_every.into_iter().fold(builder, Builder::sweep_every);
@@ -76,12 +77,17 @@ impl Serve {
     }
 }
 
-fn index(settings: &Settings) -> Option<Index> {
-    let index = Index::new(
-        settings.index_url.as_ref()?,
-        settings.index_name.as_deref().unwrap_or("bridge-runs"),
-    );
-    Some(settings.index_authorization.clone().into_iter().fold(index, Index::with_authorization))
+fn index(settings: &Settings) -> Result<Option<Index>, Failure> {
+    let Some(url) = &settings.index_url else { return Ok(None) };
+    let mut index = Index::new(url, settings.index_name.as_deref().unwrap_or("bridge-runs"));
+    if let Some(pem) = &settings.index_ca {
+        let transport = Transport::default().with_ca(pem.expose().as_bytes());
+        let refuse = |why| Failure::refused(format!("`elasticsearch.ca`: {why}"));
+        index = index.with_transport(transport.map_err(refuse)?);
+    }
+    Ok(Some(
+        settings.index_authorization.clone().into_iter().fold(index, Index::with_authorization),
+    ))
 }
 
 #[derive(clap::Args)]
@@ -89,7 +95,7 @@ pub(crate) struct Reindex {}
 
 impl Reindex {
     pub(crate) async fn run(self, context: &Context) -> Exit {
-        let mut index = index(&context.settings)
+        let mut index = index(&context.settings)?
             .ok_or_else(|| Failure::refused("there is no index; set BRIDGE_ELASTICSEARCH_URL"))?;
         match index.rebuild(&context.stored_bridge().await?).await {
             Ok(runs) => tell(format_args!("Runs in the index: {runs}.")),

@@ -79,7 +79,9 @@ fn unconnected(error: &Cause, url: &Url, proxied: bool) -> Fault {
                 "use a name that its certificate has"
             }
             rustls::Error::AlertReceived(_) => CERTIFICATE_HINT,
-            _ => "if its certificate is from a private authority, set `ca` under [transport]",
+            _ => {
+                "if its certificate is from a private authority, set `ca` under [transport], or for the index `elasticsearch.ca`"
+            }
         };
         Fault::ours(format!("no TLS connection to {origin}: {tls}; {hint}"))
     } else if proxied {

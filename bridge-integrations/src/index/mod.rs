@@ -9,7 +9,7 @@ use std::time::Duration;
 use bridge_core::store::{Query, StoreError};
 use bridge_core::{Bridge, Fault, Handle, Secret, Summary, Timestamp, Value, excerpt, json};
 
-use crate::client::{Answer, Call, Client, Method, StatusCode};
+use crate::client::{Answer, Call, Client, Method, StatusCode, Transport};
 
 const MAPPING: &str = include_str!("mapping.json");
 /// For each index, the time before which every run is in it.
@@ -35,6 +35,12 @@ impl Index {
     pub fn new(url: &str, name: &str) -> Self {
         let (url, name) = (url.trim_end_matches('/').to_owned(), name.to_owned());
         Self { client: Client::new(), url, name, authorization: None, sent: HashSet::new() }
+    }
+
+    /// Reaches the cluster with these settings. Elasticsearch makes its own certificate authority
+    /// by default, which [`Transport::with_ca`] trusts.
+    pub fn with_transport(self, transport: Transport) -> Self {
+        Self { client: Client::with_transport(transport), ..self }
     }
 
     /// Sends this `Authorization` header, such as `ApiKey …` or `Basic …`.
