@@ -178,19 +178,65 @@ impl Signature {
 
     /// The values that a call gives for password parameters, at any depth.
     pub(crate) fn passwords<'a>(&self, args: &'a Args) -> Vec<&'a str> {
-        fn collect<'a>(schema: &Value, args: &'a Args, found: &mut Vec<&'a str>) {
-            for (name, value) in args {
-                let schema = &schema["properties"][name];
-                match value {
-                    Value::String(text) if schema["format"] == "password" => found.push(text),
-                    Value::Object(inner) => collect(schema, inner, found),
-                    _ => {}
+        let mut found = Vec::new();
+        let schemas = self.expand([&self.schema]);
+        self.passwords_in_fields(&schemas, args, &mut found);
+        found
+    }
+
+    fn passwords_in<'a>(&self, schemas: &[&Value], value: &'a Value, found: &mut Vec<&'a str>) {
+        match value {
+            _ if schemas.is_empty() => {}
+            Value::String(text) if schemas.iter().any(|one| one["format"] == "password") => {
+                found.push(text);
+            }
+            Value::Array(items) => {
+                for (index, item) in items.iter().enumerate() {
+                    let of_item = schemas.iter().flat_map(|one| {
+                        [&one["items"], &one["items"][index], &one["prefixItems"][index]]
+                    });
+                    self.passwords_in(&self.expand(of_item), item, found);
                 }
             }
+            Value::Object(fields) => self.passwords_in_fields(schemas, fields, found),
+            _ => {}
         }
-        let mut found = Vec::new();
-        collect(&self.schema, args, &mut found);
-        found
+    }
+
+    fn passwords_in_fields<'a>(
+        &self,
+        schemas: &[&Value],
+        fields: &'a Args,
+        found: &mut Vec<&'a str>,
+    ) {
+        for (name, field) in fields {
+            let of_field = schemas.iter().flat_map(|one| match one["properties"].get(name) {
+                Some(named) => vec![named],
+                None => {
+                    let by_pattern =
+                        one["patternProperties"].as_object().into_iter().flat_map(Map::values);
+                    by_pattern.chain([&one["additionalProperties"]]).collect()
+                }
+            });
+            self.passwords_in(&self.expand(of_field), field, found);
+        }
+    }
+
+    /// These schemas, and each that they refer to or combine, once.
+    fn expand<'s>(&'s self, schemas: impl IntoIterator<Item = &'s Value>) -> Vec<&'s Value> {
+        let (mut all, mut next) = (Vec::<&Value>::new(), Vec::from_iter(schemas));
+        while let Some(schema) = next.pop() {
+            if !schema.is_object() || all.iter().any(|seen| std::ptr::eq(*seen, schema)) {
+                continue;
+            }
+            all.push(schema);
+            let pointer = schema["$ref"].as_str().and_then(|uri| uri.strip_prefix('#'));
+            next.extend(pointer.and_then(|pointer| self.schema.pointer(pointer)));
+            for combiner in ["allOf", "anyOf", "oneOf"] {
+                next.extend(schema[combiner].as_array().into_iter().flatten());
+            }
+        }
+        all
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use tokio::sync::broadcast;
 
 use super::{Accounts, ActiveRuns, Meters};
-use crate::base::{Clock, Handle, Scrubber, Secret, StoreError};
+use crate::base::{Clock, Handle, Scrubber, Secret, SharedSecrets, StoreError};
 use crate::data::{Entry, Event, EventKind, Record};
 use crate::define::Project;
 use crate::ports::{Album, Blobs, HeldLeases, RunRecorder, Scope, Site, Store, Unsettled};
@@ -23,6 +23,7 @@ pub(crate) struct Services {
     pub(crate) active: ActiveRuns,
     pub(crate) accounts: Accounts,
     pub(crate) unsettled: Unsettled,
+    pub(crate) credentials: Arc<SharedSecrets>,
     pub(crate) meters: Meters,
     pub(crate) events: broadcast::Sender<Event>,
 }
@@ -70,6 +71,7 @@ impl Services {
     ) -> Site {
         let holdings = HeldLeases::new(run, project.place(), self.store.clone(), self.clock)
             .in_bridge(Arc::clone(project.integration().target()), self.unsettled.clone());
+        let scrubber = scrubber.with_shared(Arc::clone(&self.credentials));
         Site::within(Scope::new(holdings, scrubber), project.shared_address(), secrets)
     }
 

@@ -50,6 +50,7 @@ impl Bridge {
             active: ActiveRuns::default(),
             accounts: Accounts::default(),
             unsettled: Unsettled::default(),
+            credentials: Arc::default(),
             meters: Meters::default(),
             events: broadcast::Sender::new(EVENTS_KEPT),
         })

@@ -12,6 +12,7 @@ mod layers;
 mod outcomes;
 mod review;
 mod sessions;
+mod scrubber;
 mod shifts;
 mod support;
 mod voice;

@@ -109,3 +109,20 @@ async fn a_failed_check_and_an_error_quote_no_secret() -> Result {
     assert!(text.contains("bad [redacted]") && !text.contains("s3cr3t"), "{text}");
     Ok(())
 }
+
+#[tokio::test]
+async fn the_credential_of_a_run_beside_this_one_is_removed() -> Result {
+    let product = fake::Product::new();
+    let bench = bench(&product).await?;
+    let neighbour = bench.bridge().probe(bench.project());
+    let who = bridge_core::capability::Identity::new("bench", "other", None);
+    let theirs = neighbour.issue(&who).await?.and_then(|lease| lease.secret).expect("one");
+    product.set_result("sessions", ToolResult::ok(json!({ "sessions": [theirs.expose()] })));
+    let job = Job::new("clerk", "List").agent(Script::new().call("sessions", json!({})));
+    let while_it_lives = stored(&bench, job.clone()).await?;
+    neighbour.finish().await;
+    for text in [while_it_lives, stored(&bench, job).await?] {
+        assert!(text.contains("[\"[redacted]\"]") && !text.contains(theirs.expose()), "{text}");
+    }
+    Ok(())
+}

@@ -78,6 +78,9 @@ impl Trail {
     pub(super) fn emit_answer(&mut self, turn: u32, deed: Deed, request: Option<HttpRequest>) {
         let step =
             Step { request: request.map(Box::new), ..Step::new(turn, self.clock.now(), deed) };
+        if let Deed::Returned { result, .. } = &step.deed {
+            self.scope.scrubber().add_tokens_in(&result.body);
+        }
         for observed in std::iter::once(&mut self.observed).chain(&mut self.of_step) {
             observed.received.observe(&step);
         }

@@ -8,7 +8,7 @@ use std::time::Duration;
 use futures::future::{BoxFuture, join_all};
 use serde_json::Value;
 
-use crate::base::{Clock, Fault, Handle, Scrubber, Secret, catch_panic, lock};
+use crate::base::{Clock, Fault, Handle, Scrubber, Secret, SharedSecret, catch_panic, lock};
 use crate::data::{Identity, Lease, Place};
 use crate::ports::{Film, HeldLeases, Lessor, MemoryStore};
 
@@ -22,6 +22,7 @@ pub struct Scope(Arc<Inner>);
 struct Inner {
     holdings: HeldLeases,
     scrubber: Mutex<Scrubber>,
+    shared: Mutex<Vec<SharedSecret>>,
     state: Mutex<Vec<Arc<dyn Any + Send + Sync>>>,
     exit_hooks: Mutex<Vec<BoxFuture<'static, ()>>>,
     session: Mutex<Option<String>>,
@@ -34,6 +35,7 @@ impl Scope {
         Self(Arc::new(Inner {
             holdings,
             scrubber: Mutex::new(scrubber),
+            shared: Mutex::default(),
             state: Mutex::default(),
             exit_hooks: Mutex::default(),
             session: Mutex::default(),
@@ -116,7 +118,7 @@ impl Scope {
     /// # Errors
     /// If the marker cannot be stored.
     pub async fn renew(&self, secret: &Secret) -> Result<bool, Fault> {
-        self.conceal(secret);
+        self.conceal_credential(secret);
         self.0.holdings.renew(secret).await
     }
 
@@ -139,6 +141,12 @@ impl Scope {
 
     pub(crate) fn holdings(&self) -> &HeldLeases {
         &self.0.holdings
+    }
+
+    /// Keeps a credential out of this run's record, and out of those of the runs beside it.
+    pub(crate) fn conceal_credential(&self, secret: &Secret) {
+        let shared = self.scrubber().share(secret);
+        lock(&self.0.shared).extend(shared);
     }
 
     pub(crate) fn scrubber(&self) -> MutexGuard<'_, Scrubber> {

@@ -271,7 +271,7 @@ async fn request(
                 holdings.change(&lease.key, |holding| holding.request = Request::WithoutEffect);
             }
         })?;
-        scope.conceal(&issued.secret);
+        scope.conceal_credential(&issued.secret);
         let lease = Lease { id: issued.id, secret: Some(issued.secret), ..lease.clone() };
         holdings.confirm(&lease.key, lease.id.clone(), lease.secret.clone()).await.map(|()| lease)
     };
