@@ -1,6 +1,7 @@
 //! Running jobs in a test.
 
 use std::ops::Deref;
+use std::sync::Arc;
 
 use bridge_core::lease::Return;
 use bridge_core::{
@@ -9,14 +10,17 @@ use bridge_core::{
 };
 
 use crate::Result;
+use crate::teardown::Teardown;
 
 /// A project and a bridge, for running jobs in a test. See the [crate's example](crate).
 ///
-/// Leases go back even if the test panics or its runtime ends first.
+/// Leases go back even if the test panics or its runtime ends first. If that runtime also serves
+/// the product, use [`scope`](Self::scope).
 #[derive(Debug, Clone)]
 pub struct Bench {
     bridge: Bridge,
     project: Project,
+    _teardown: Arc<Teardown>,
 }
 
 /// What a [`Bench`] can be made of.
@@ -44,7 +48,7 @@ impl Bench {
     /// # Errors
     /// If the project's address or secrets are refused.
     pub async fn new(subject: impl IntoProject) -> Result<Self> {
-        Self::on(Bridge::in_memory(), subject).await
+        Self::start(Bridge::in_memory(), subject.into_project(), true).await
     }
 
     /// A bench on your own bridge. It first sweeps up after tests that were killed.
@@ -52,10 +56,14 @@ impl Bench {
     /// # Errors
     /// If the project's address or secrets are refused, or the store fails.
     pub async fn on(bridge: Bridge, subject: impl IntoProject) -> Result<Self> {
-        let project = subject.into_project();
+        Self::start(bridge, subject.into_project(), false).await
+    }
+
+    async fn start(bridge: Bridge, project: Project, owns_bridge: bool) -> Result<Self> {
         project.check_access()?;
         bridge.sweep(std::slice::from_ref(&project)).await?;
-        Ok(Self { bridge, project })
+        let teardown = Teardown { bridge: bridge.clone(), project: project.clone(), owns_bridge };
+        Ok(Self { bridge, project, _teardown: Arc::new(teardown) })
     }
 
     /// Defines a job and runs it. If it stands for several runs, gives the first that did not pass,
@@ -80,7 +88,8 @@ impl Bench {
     /// # Errors
     /// If the store fails.
     pub async fn run_order(&self, order: impl Into<Order>) -> Result<Ran> {
-        let summary = self.bridge.run(order).await?;
+        // Inline, so that a panic hands the run to the clean-up thread while the product is there.
+        let summary = Box::pin(self.bridge.accept(order).await?.run()).await;
         Ok(Ran(self.bridge.record(summary.handle).await?))
     }
 

@@ -36,6 +36,7 @@ pub mod demo;
 mod error;
 pub mod fake;
 pub mod fault;
+mod teardown;
 
 pub use bench::{Bench, IntoProject, Ran};
 pub use call::Call;

@@ -42,6 +42,10 @@ impl ActiveRuns {
         lock(&self.runs).remove(&run);
     }
 
+    pub(crate) fn is_empty(&self) -> bool {
+        lock(&self.runs).is_empty()
+    }
+
     pub(crate) fn all(&self) -> &CancellationToken {
         &self.all
     }

@@ -1,22 +1,29 @@
 //! The thread that finishes what a dropped future cannot await.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, mpsc};
 use std::time::Duration;
 
 use futures::future::BoxFuture;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
+use tokio::sync::watch;
 use tokio::task::JoinSet;
 
 use crate::base::lock;
 
-/// The longest that dropping the cleanup waits: a run's patience with a revoke, and a little more.
-const LAST_WAIT: Duration = Duration::from_secs(35);
+/// How long a run may take to give its leases back, and a little more.
+pub(crate) const CLEANUP_TIMEOUT: Duration = Duration::from_secs(35);
 
 type Task = BoxFuture<'static, ()>;
 
 /// Runs clean-up on a runtime of its own, which it starts when first needed. Dropping it waits.
 #[derive(Default)]
-pub(crate) struct CleanupThread(Mutex<Option<Thread>>);
+pub(crate) struct CleanupThread {
+    thread: Mutex<Option<Thread>>,
+    /// Each task holds a receiver until it ends.
+    pending: watch::Sender<()>,
+    is_detached: AtomicBool,
+}
 
 struct Thread {
     tasks: UnboundedSender<Task>,
@@ -26,11 +33,28 @@ struct Thread {
 
 impl CleanupThread {
     pub(crate) fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) {
-        let mut thread = lock(&self.0);
+        let pending = self.pending.subscribe();
+        let task = async move {
+            task.await;
+            drop(pending);
+        };
+        let mut thread = lock(&self.thread);
         if thread.get_or_insert_with(Thread::start).tasks.send(Box::pin(task)).is_err() {
             tracing::error!("there is no clean-up thread; a sweep will give back what is held");
             *thread = None;
         }
+    }
+
+    pub(crate) fn is_idle(&self) -> bool {
+        self.pending.is_closed()
+    }
+
+    pub(crate) async fn idle(&self) {
+        self.pending.closed().await;
+    }
+
+    pub(crate) fn detach(&self) {
+        self.is_detached.store(true, Ordering::Relaxed);
     }
 }
 
@@ -64,9 +88,11 @@ async fn work(mut queue: UnboundedReceiver<Task>) {
 
 impl Drop for CleanupThread {
     fn drop(&mut self) {
-        if let Some(Thread { tasks, ended }) = lock(&self.0).take() {
+        if let Some(Thread { tasks, ended }) = lock(&self.thread).take()
+            && !*self.is_detached.get_mut()
+        {
             drop(tasks);
-            _ = ended.recv_timeout(LAST_WAIT);
+            _ = ended.recv_timeout(CLEANUP_TIMEOUT);
         }
     }
 }

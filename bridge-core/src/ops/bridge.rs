@@ -16,7 +16,7 @@ use crate::ports::{Blobs, MemoryBlobs, MemoryStore, PREFIX, RunRecorder, Store, 
 /// Runs plans and keeps their records. Cheap to clone; two bridges can share a process.
 ///
 /// Dropping the last clone waits, for at most 35 s, until runs that were dropped have given their
-/// leases back.
+/// leases back. That blocks the thread; in async code, [`close`](Self::close) it first.
 #[derive(Clone)]
 pub struct Bridge {
     pub(crate) services: Arc<Services>,

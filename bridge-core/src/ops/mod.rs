@@ -2,6 +2,7 @@
 
 mod bridge;
 mod cancel;
+mod close;
 mod evaluate;
 mod fleet;
 mod probe;

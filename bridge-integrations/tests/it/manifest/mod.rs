@@ -3,6 +3,7 @@ mod helpdesk;
 mod paging;
 mod refusals;
 mod schema;
+mod teardown;
 mod tools;
 
 use bridge_core::capability::{Args, Identity, Site, ToolResult};
