@@ -1,10 +1,11 @@
 //! What all runs of a bridge share.
 
-use std::sync::Arc;
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
 
 use tokio::sync::broadcast;
 
-use super::{Accounts, ActiveRuns, Meters};
+use super::{Accounts, ActiveRuns, Meters, OPTIONAL_WRITE_TIMEOUT, without_panic};
 use crate::base::{Clock, Handle, Scrubber, Secret, SharedSecrets, StoreError};
 use crate::data::{Entry, Event, EventKind, Record};
 use crate::define::Project;
@@ -24,6 +25,8 @@ pub(crate) struct Services {
     pub(crate) accounts: Accounts,
     pub(crate) unsettled: Unsettled,
     pub(crate) credentials: Arc<SharedSecrets>,
+    /// The last entries of ended runs, which the store refused.
+    pub(crate) unclosed: Mutex<HashMap<Handle, Vec<Entry>>>,
     pub(crate) meters: Meters,
     pub(crate) events: broadcast::Sender<Event>,
 }
@@ -51,7 +54,22 @@ impl Services {
     pub(crate) async fn annotate(&self, run: Handle, entries: &[Entry]) -> Result<(), StoreError> {
         self.append(run, entries).await?;
         for mirror in &self.mirrors {
-            _ = crate::base::catch_panic(mirror.append(run, entries)).await;
+            let writing = without_panic(mirror.append(run, entries));
+            _ = tokio::time::timeout(OPTIONAL_WRITE_TIMEOUT, writing).await;
+        }
+        Ok(())
+    }
+
+    /// Closes the records that their runs could not.
+    pub(crate) async fn close_unclosed(&self) -> Result<(), StoreError> {
+        let unclosed = crate::base::lock(&self.unclosed).clone();
+        for (run, entries) in unclosed {
+            match self.append(run, &entries).await {
+                Ok(()) | Err(StoreError::Closed(_) | StoreError::Unknown(_)) => {
+                    crate::base::lock(&self.unclosed).remove(&run);
+                }
+                Err(error) => return Err(error),
+            }
         }
         Ok(())
     }

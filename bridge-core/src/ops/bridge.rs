@@ -9,7 +9,8 @@ use crate::base::{Clock, Handle, StoreError};
 use crate::data::{Events, Query, Record, Summary};
 use crate::define::Project;
 use crate::driver::{
-    Accepted, Accounts, ActiveRuns, CleanupThread, EVENTS_KEPT, Meters, Order, Running, Services,
+    Accepted, Accounts, ActiveRuns, BestEffort, CleanupThread, EVENTS_KEPT, Meters, Order, Running,
+    Services,
 };
 use crate::ports::{Blobs, MemoryBlobs, MemoryStore, PREFIX, RunRecorder, Store, Unsettled};
 
@@ -51,6 +52,7 @@ impl Bridge {
             accounts: Accounts::default(),
             unsettled: Unsettled::default(),
             credentials: Arc::default(),
+            unclosed: Default::default(),
             meters: Meters::default(),
             events: broadcast::Sender::new(EVENTS_KEPT),
         })
@@ -168,10 +170,18 @@ impl Builder {
         self
     }
 
-    /// Also sends every entry here. A run that it fails to take is `errored`.
+    /// Also sends every entry here, at most once. A run that it fails to take within 30 s is `errored`.
     pub fn recorder(mut self, recorder: impl RunRecorder) -> Self {
         self.0.mirrors.push(Box::new(recorder));
         self
+    }
+
+    /// Also sends entries here, in order and at most once, without ever slowing or failing a run.
+    ///
+    /// It misses a write that it fails to take within 5 s, or that comes while 4,096 others wait.
+    /// When the bridge is dropped, it has 2 s to catch up.
+    pub fn best_effort_recorder(self, recorder: impl RunRecorder) -> Self {
+        self.recorder(BestEffort::new(recorder))
     }
 
     /// The bridge.

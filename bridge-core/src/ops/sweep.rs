@@ -106,6 +106,7 @@ impl Bridge {
     /// Writes what ended runs of this process could not.
     async fn catch_up(&self) -> Result<(), StoreError> {
         let Self { services, .. } = self;
+        services.close_unclosed().await?;
         for (marker, ended) in services.unsettled.all().into_values() {
             if !ended.is_held() {
                 services.note_return_once(marker.run, &ended).await?;

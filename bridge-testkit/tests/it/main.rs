@@ -8,6 +8,7 @@ mod demo;
 mod devices;
 mod exits;
 mod faults;
+mod recorders;
 mod retire;
 mod scrubbing;
 mod sweep;

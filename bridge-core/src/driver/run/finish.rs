@@ -101,7 +101,7 @@ async fn close(cx: &mut Context, closing: Closing) -> Summary {
     let returns = cx.site.end_leases().await;
     cx.push_returns(returns);
     // The writer keeps a failure for the closing entry.
-    if std::mem::take(&mut cx.has_returns) && cx.trail.flush().await.is_ok() {
+    if std::mem::take(&mut cx.has_returns) && cx.trail.flush_fully().await.is_ok() {
         // A run that was taken for dead may fail to give back what a sweep already has.
         for held in cx.trail.writer().summary().leases_held.clone() {
             let noting = cx.services.note_held(cx.site.scope().handle(), held);

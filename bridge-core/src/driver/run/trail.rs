@@ -119,6 +119,12 @@ impl Trail {
         self.writer.flush().await
     }
 
+    /// As [`flush`](Self::flush), even in a run that is cancelled.
+    pub(super) async fn flush_fully(&mut self) -> Result<(), Stop> {
+        self.book();
+        self.writer.flush_fully().await
+    }
+
     /// Writes what is left, and the closing entry with the run's totals.
     pub(super) async fn close(&mut self, closing: Closing) -> Summary {
         self.book();

@@ -5,23 +5,32 @@ use std::time::Duration;
 
 use futures::FutureExt as _;
 use futures::future::BoxFuture;
+use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
 
 use super::Stop;
-use crate::base::{Outcome, StoreError, catch_panic};
+use crate::base::{Outcome, StoreError, lock};
 use crate::data::{Closing, Entry, Event, EventKind, Opening, Summary};
-use crate::driver::Services;
+use crate::driver::{MirrorState, Services, without_panic};
 use crate::ports::Scope;
 
-/// A recorder that takes longer than this has failed.
+/// A store that takes longer than this has failed, and so has another recorder after half of it.
 pub(super) const WRITE_TIMEOUT: Duration = Duration::from_secs(60);
+const AFTER_CANCEL: Duration = Duration::from_secs(1);
 
 pub(super) struct Writer {
+    cancel: CancellationToken,
     services: Arc<Services>,
     scope: Scope,
     summary: Summary,
     pending: Vec<Entry>,
     /// Kept here and not in a caller's future, so that a drop neither loses nor repeats a write.
     writing: Option<BoxFuture<'static, Written>>,
+    /// Ends the write's wait for other recorders. A timer could not move to another runtime with it.
+    late: CancellationToken,
+    mirrors: Arc<MirrorState>,
+    /// How many of the pending entries the other recorders have had already.
+    mirrored: usize,
     state: State,
     problem: Option<StoreError>,
 }
@@ -46,9 +55,16 @@ struct Written {
 
 impl Writer {
     pub(super) fn new(services: Arc<Services>, scope: Scope, opening: Opening) -> Self {
+        let (late, mirrors) = (CancellationToken::new(), Arc::<MirrorState>::default());
+        let summary = Summary::new(&opening);
+        let opening = open(Arc::clone(&services), opening, Arc::clone(&mirrors), late.clone());
         Self {
-            summary: Summary::new(&opening),
-            writing: Some(open(Arc::clone(&services), opening).boxed()),
+            cancel: services.active.enter(summary.handle),
+            summary,
+            writing: Some(opening.boxed()),
+            late,
+            mirrors,
+            mirrored: 0,
             services,
             scope,
             pending: Vec::new(),
@@ -59,7 +75,10 @@ impl Writer {
 
     pub(super) async fn open(&mut self) -> Result<(), StoreError> {
         self.settle().await;
-        self.problem.clone().filter(|_| self.was_refused()).map_or(Ok(()), Err)
+        match &self.problem {
+            Some(problem) if self.was_refused() => Err(problem.clone()),
+            _ => Ok(()),
+        }
     }
 
     /// Whether the store never opened a record for it.
@@ -76,8 +95,21 @@ impl Writer {
         self.pending.push(entry);
     }
 
-    /// Returns once everything pushed so far is recorded.
+    /// Returns once everything pushed so far is recorded, or soon after the run is cancelled: a
+    /// recorder must not keep it from its revoke. The write then goes on when the run closes.
     pub(super) async fn flush(&mut self) -> Result<(), Stop> {
+        let cancel = self.cancel.clone();
+        tokio::select! {
+            biased;
+            flushed = self.flush_fully() => flushed,
+            () = async { cancel.cancelled().await; Box::pin(tokio::time::sleep(AFTER_CANCEL)).await } => {
+                Err(Stop::interrupted(self.services.active.reason()))
+            }
+        }
+    }
+
+    /// As [`flush`](Self::flush), whether or not the run is cancelled.
+    pub(super) async fn flush_fully(&mut self) -> Result<(), Stop> {
         self.settle().await;
         if self.problem.is_none() && !self.pending.is_empty() {
             self.write();
@@ -99,14 +131,25 @@ impl Writer {
     }
 
     fn write(&mut self) {
-        let entries = std::mem::take(&mut self.pending);
-        let (services, scope) = (Arc::clone(&self.services), self.scope.clone());
-        self.writing = Some(append(services, scope, entries, self.problem.clone()).boxed());
+        let write = Write {
+            services: Arc::clone(&self.services),
+            scope: self.scope.clone(),
+            entries: std::mem::take(&mut self.pending),
+            is_marked: false,
+        };
+        let (mirrors, mirrored) = (Arc::clone(&self.mirrors), std::mem::take(&mut self.mirrored));
+        let appending = write.append(self.problem.clone(), mirrors, mirrored, self.late.clone());
+        self.writing = Some(appending.boxed());
     }
 
     async fn settle(&mut self) {
         let Some(writing) = &mut self.writing else { return };
-        let written = tokio::time::timeout(WRITE_TIMEOUT, writing).await.unwrap_or_else(|_| {
+        let mut written = timeout(WRITE_TIMEOUT / 2, &mut *writing).await;
+        if written.is_err() {
+            std::mem::take(&mut self.late).cancel();
+            written = timeout(WRITE_TIMEOUT / 2, writing).await;
+        }
+        let written = written.unwrap_or_else(|_| {
             let late = StoreError::failed("the recorder did not answer within a minute");
             Written { refused: Some((late, Vec::new())), ..Written::default() }
         });
@@ -117,48 +160,108 @@ impl Writer {
         if let Some(closed) = &written.closed {
             self.summary.absorb(closed);
         }
-        let (refused, mut entries) = written.refused.unzip();
-        if let Some(entries) = entries.as_mut().filter(|_| self.state == State::Open) {
-            // They get one more chance, with the closing entry.
-            self.pending.splice(..0, entries.drain(..));
+        let Some((error, entries)) = written.refused else {
+            self.problem = self.problem.take().or(written.mirror);
+            return;
+        };
+        match self.state {
+            State::Open => {
+                // They get one more chance, with the closing entry.
+                self.mirrored = entries.len();
+                self.pending.splice(..0, entries);
+            }
+            State::Closing => self.leave_to_sweep(entries, written.closed, &error),
+            State::Opening | State::Refused => {}
         }
-        if let (Some(error), State::Closing, None) = (&refused, self.state, &written.closed) {
-            let mut closing = Closing::new(Outcome::Errored, "", self.services.clock.now());
-            closing.reason = self.scope.scrub(unrecorded(error));
-            self.summary.absorb(&Entry::Closed(closing.into()));
+        self.problem.get_or_insert(error);
+    }
+
+    /// No other process takes the run for dead while this one lives, so its own sweep must close it.
+    fn leave_to_sweep(
+        &mut self,
+        mut entries: Vec<Entry>,
+        closed: Option<Entry>,
+        error: &StoreError,
+    ) {
+        let closed = closed.unwrap_or_else(|| {
+            let reason = self.scope.scrub(unrecorded(error));
+            Entry::Closed(Closing::new(Outcome::Errored, reason, self.services.clock.now()).into())
+        });
+        self.summary.absorb(&closed);
+        // The sweep has the last word on a lease that is held.
+        entries.retain(|entry| matches!(entry, Entry::Lease(ended) if !ended.is_held()));
+        entries.push(closed);
+        if !matches!(error, StoreError::Closed(_) | StoreError::Unknown(_)) {
+            lock(&self.services.unclosed).insert(self.summary.handle, entries);
         }
-        self.problem = self.problem.take().or(refused).or(written.mirror);
     }
 }
 
-async fn open(services: Arc<Services>, opening: Opening) -> Written {
+async fn open(
+    services: Arc<Services>,
+    opening: Opening,
+    mirrors: Arc<MirrorState>,
+    late: CancellationToken,
+) -> Written {
     if !opening.is_for_fleet {
         if let Err(error) = without_panic(services.store.open(&opening)).await {
             return Written { refused: Some((error, Vec::new())), ..Written::default() };
         }
         services.announce(Event { run: opening.handle, kind: EventKind::Opened, seq: 0 });
     }
-    let mut written = Written::default();
-    for mirror in &services.mirrors {
-        written.mirror = without_panic(mirror.open(&opening)).await.err().or(written.mirror);
-    }
-    written
+    let opened = mirrors.write(&services.mirrors, &late, |mirror| mirror.open(&opening)).await;
+    Written { mirror: opened.err(), ..Written::default() }
 }
 
-/// `earlier` is a write that has failed already. The first failure is put into a closing entry.
-async fn append(
+/// Entries on their way to every recorder.
+struct Write {
     services: Arc<Services>,
     scope: Scope,
-    mut entries: Vec<Entry>,
-    earlier: Option<StoreError>,
-) -> Written {
-    let (run, mut is_marked) = (scope.handle(), false);
-    let mut mark_closing = |entries: &mut [Entry], problem: &StoreError| {
-        if let Some(Entry::Closed(closing)) = entries.last_mut()
-            && !std::mem::replace(&mut is_marked, true)
+    entries: Vec<Entry>,
+    is_marked: bool,
+}
+
+impl Write {
+    /// `earlier` is a write that has failed already. The other recorders skip `mirrored` entries.
+    async fn append(
+        mut self,
+        earlier: Option<StoreError>,
+        mirrors: Arc<MirrorState>,
+        mirrored: usize,
+        late: CancellationToken,
+    ) -> Written {
+        let run = self.scope.handle();
+        if let Some(problem) = &earlier {
+            self.mark_closing(problem);
+        }
+        // The store comes last, so that its closing entry can still tell of another recorder's failure.
+        let new = &self.entries[mirrored..];
+        let mirror = mirrors
+            .write(&self.services.mirrors, &late, |mirror| mirror.append(run, new))
+            .await
+            .err();
+        if let Some(problem) = &mirror {
+            self.mark_closing(problem);
+        }
+        let closes = matches!(self.entries.last(), Some(Entry::Closed(_)));
+        let mut stored = without_panic(self.services.append(run, &self.entries)).await;
+        if let Some(error) = stored.as_ref().err().filter(|_| closes) {
+            // A store that has no room for the steps may have room for the end.
+            self.mark_closing(error);
+            self.entries.retain(|entry| matches!(entry, Entry::Lease(_) | Entry::Closed(_)));
+            stored = without_panic(self.services.append(run, &self.entries)).await;
+        }
+        let closed = self.entries.pop_if(|_| closes);
+        Written { refused: stored.err().map(|error| (error, self.entries)), mirror, closed }
+    }
+
+    /// Puts the first failure into a closing entry.
+    fn mark_closing(&mut self, problem: &StoreError) {
+        if let Some(Entry::Closed(closing)) = self.entries.last_mut()
+            && !std::mem::replace(&mut self.is_marked, true)
         {
             let (outcome, reason) = (closing.outcome, &closing.reason);
-            let unrecorded = scope.scrub(unrecorded(problem));
+            let unrecorded = self.scope.scrub(unrecorded(problem));
             // A run that stopped for this very failure has said so.
             if *reason != unrecorded {
                 closing.reason = format!("{unrecorded} (it had ended as {outcome}: {reason})");
@@ -166,36 +269,7 @@ async fn append(
             (closing.outcome, closing.basis) = (Outcome::Errored, None);
             closing.set_findings([]);
         }
-    };
-    if let Some(problem) = &earlier {
-        mark_closing(&mut entries, problem);
     }
-    let mut written = Written::default();
-    // The store comes last, so that its closing entry can still tell of another recorder's failure.
-    for mirror in &services.mirrors {
-        if let Err(error) = without_panic(mirror.append(run, &entries)).await {
-            mark_closing(&mut entries, &error);
-            written.mirror = Some(error);
-        }
-    }
-    let closes = matches!(entries.last(), Some(Entry::Closed(_)));
-    let mut stored = without_panic(services.append(run, &entries)).await;
-    if let Some(error) = stored.as_ref().err().filter(|_| closes) {
-        // A store that has no room for the steps may have room for the end.
-        mark_closing(&mut entries, error);
-        entries.retain(|entry| matches!(entry, Entry::Lease(_) | Entry::Closed(_)));
-        stored = without_panic(services.append(run, &entries)).await;
-    }
-    written.closed = entries.pop_if(|_| closes);
-    written.refused = stored.err().map(|error| (error, entries));
-    written
-}
-
-async fn without_panic<T>(
-    write: impl Future<Output = Result<T, StoreError>>,
-) -> Result<T, StoreError> {
-    let panicked = |panic| Err(StoreError::failed(format!("the recorder {panic}")));
-    catch_panic(write).await.unwrap_or_else(panicked)
 }
 
 fn unrecorded(problem: &StoreError) -> String {
