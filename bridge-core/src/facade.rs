@@ -199,7 +199,7 @@ pub mod review {
 pub mod store {
     pub use crate::base::StoreError;
     pub use crate::data::Query;
-    pub use crate::ops::Moved;
+    pub use crate::ops::{Moved, Pages};
     pub use crate::ports::{
         Documents, History, Ledger, MemoryStore, RunRecorder, Store, check_append,
     };

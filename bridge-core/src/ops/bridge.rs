@@ -116,15 +116,13 @@ impl Bridge {
         query: &Query,
         mut visit: impl FnMut(Summary),
     ) -> Result<(), StoreError> {
-        let (mut query, mut left) = (query.clone(), query.limit.unwrap_or(usize::MAX));
-        while left > 0 {
-            query.limit = Some(left.min(1000));
-            let page = self.runs(&query).await?;
-            let Some(last) = page.last() else { break };
-            (query.before, left) = (Some(last.handle), left.saturating_sub(page.len()));
-            page.into_iter().for_each(&mut visit);
+        let mut pages = self.pages(query);
+        loop {
+            match pages.next().await? {
+                page if page.is_empty() => return Ok(()),
+                page => page.into_iter().for_each(&mut visit),
+            }
         }
-        Ok(())
     }
 
     /// The notes that an actor has kept, oldest first: the latest 20.

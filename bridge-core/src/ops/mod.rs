@@ -5,6 +5,7 @@ mod cancel;
 mod close;
 mod evaluate;
 mod fleet;
+mod pages;
 mod probe;
 mod retire;
 mod review;
@@ -17,6 +18,7 @@ mod work;
 
 pub use bridge::*;
 pub use fleet::*;
+pub use pages::*;
 pub use probe::*;
 pub use retire::*;
 pub use review::*;

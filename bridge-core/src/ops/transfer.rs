@@ -1,5 +1,6 @@
 //! A history as lines of JSON, to move it between stores.
 
+use std::collections::HashSet;
 use std::io::{BufRead, Read as _, Write};
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
@@ -7,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Bridge;
-use crate::base::{Ceiling, StoreError};
+use crate::base::{Ceiling, Outcome, StoreError};
 use crate::data::{Entry, Marker, Query, Record};
 
 /// The version of the lines that this release writes.
@@ -20,7 +21,7 @@ const SHELVES: [&str; 7] =
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum Line {
+enum HistoryLine {
     BridgeHistory(u32),
     Document {
         shelf: String,
@@ -57,18 +58,18 @@ impl Bridge {
     pub async fn export(&self, query: &Query, mut out: impl Write) -> Result<Moved, StoreError> {
         let unwritten =
             |error| StoreError::failed(format!("the history cannot be written: {error}"));
-        let mut write = |line: Line| {
+        let mut write = |line: HistoryLine| {
             let written = serde_json::to_writer(&mut out, &line).map_err(std::io::Error::from);
             written
                 .and_then(|()| out.write_all(b"\n"))
                 .and_then(|()| out.flush())
                 .map_err(unwritten)
         };
-        write(Line::BridgeHistory(FORMAT))?;
+        write(HistoryLine::BridgeHistory(FORMAT))?;
         for shelf in SHELVES {
             let mut documents = self.store().list(shelf).await?.into_iter();
             documents.try_for_each(|(key, value)| {
-                write(Line::Document { shelf: shelf.to_owned(), key, value })
+                write(HistoryLine::Document { shelf: shelf.to_owned(), key, value })
             })?;
         }
         let (mut closed, mut moved) = (Vec::new(), Moved::default());
@@ -77,28 +78,36 @@ impl Bridge {
         })
         .await?;
         for run in closed.iter().rev() {
-            let entries = self.store().entries(*run).await?;
+            let entries = match self.store().entries(*run).await {
+                // It was pruned after it was listed.
+                Err(StoreError::Unknown(_)) => continue,
+                entries => entries?,
+            };
             for blob in entries.iter().filter_map(|entry| {
                 if let Entry::Step(step) = entry { step.deed.blob() } else { None }
             }) {
                 let size = self.blobs().size(&blob.key).await?.unwrap_or_default();
                 for offset in (0..size).step_by(PIECE as usize) {
-                    let bytes =
-                        self.blobs().read(&blob.key, offset..size.min(offset + PIECE)).await?;
-                    write(Line::Blob {
+                    let piece = offset..size.min(offset + PIECE);
+                    let bytes = match self.blobs().read(&blob.key, piece).await {
+                        Err(_) if self.blobs().size(&blob.key).await?.is_none() => break,
+                        bytes => bytes?,
+                    };
+                    write(HistoryLine::Blob {
                         key: blob.key.clone(),
                         offset,
                         base64: BASE64_STANDARD.encode(bytes),
                     })?;
                 }
             }
-            write(Line::Run(entries))?;
+            write(HistoryLine::Run(entries))?;
             moved.runs += 1;
         }
+        let closed = HashSet::<_>::from_iter(closed);
         let mut markers =
             self.store().markers().await?.into_iter().filter(|marker| closed.contains(&marker.run));
-        markers.try_for_each(|marker| write(Line::Marker(marker.into())))?;
-        write(Line::End).map(|()| moved)
+        markers.try_for_each(|marker| write(HistoryLine::Marker(marker.into())))?;
+        write(HistoryLine::End).map(|()| moved)
     }
 
     /// Adds what [`export`](Self::export) wrote. Runs and documents that are here already stay as
@@ -120,16 +129,16 @@ impl Bridge {
                     "line {number} is no part of a history from `bridge export`"
                 ))
             };
-            match Line::deserialize(&mut reader) {
-                Ok(Line::BridgeHistory(found)) if found > FORMAT => {
+            match HistoryLine::deserialize(&mut reader) {
+                Ok(HistoryLine::BridgeHistory(found)) if found > FORMAT => {
                     return Err(StoreError::Newer { found, known: FORMAT });
                 }
-                Ok(Line::BridgeHistory(_)) => {}
+                Ok(HistoryLine::BridgeHistory(_)) => {}
                 _ if number == 1 => return Err(foreign()),
-                Ok(Line::Document { shelf, key, value }) => {
+                Ok(HistoryLine::Document { shelf, key, value }) => {
                     _ = store.swap(&shelf, &key, None, &value).await?
                 }
-                Ok(Line::Blob { key, offset, base64 }) => {
+                Ok(HistoryLine::Blob { key, offset, base64 }) => {
                     if self.blobs().size(&key).await?.unwrap_or_default() == offset {
                         self.blobs()
                             .append(
@@ -139,10 +148,12 @@ impl Bridge {
                             .await?;
                     }
                 }
-                Ok(Line::Run(entries)) if self.import_run(&entries).await? => moved.runs += 1,
-                Ok(Line::Run(_)) => moved.left_out += 1,
-                Ok(Line::Marker(marker)) => store.mark(&marker).await?,
-                Ok(Line::End) => return Ok(moved),
+                Ok(HistoryLine::Run(entries)) if self.import_run(&entries).await? => {
+                    moved.runs += 1
+                }
+                Ok(HistoryLine::Run(_)) => moved.left_out += 1,
+                Ok(HistoryLine::Marker(marker)) => store.mark(&marker).await?,
+                Ok(HistoryLine::End) => return Ok(moved),
                 Err(_) if text.trim().is_empty() => {}
                 Err(_) => return Err(foreign()),
             }
@@ -157,6 +168,15 @@ impl Bridge {
         match self.store().open(opening).await {
             Err(StoreError::Taken(run)) => match self.store().entries(run).await?.as_slice() {
                 [only] if only == first => {}
+                // An import was killed here, and a sweep took the run for one that had died.
+                [same, swept @ Entry::Closed(closing)]
+                    if same == first
+                        && closing.outcome == Outcome::Interrupted
+                        && !rest.contains(swept) =>
+                {
+                    self.store().remove(&[run]).await?;
+                    self.store().open(opening).await?;
+                }
                 [same, ..] if same == first => return Ok(false),
                 _ => {
                     return Err(StoreError::failed(format!(

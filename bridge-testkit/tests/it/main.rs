@@ -1,5 +1,6 @@
 //! The testkit's integration tests, and the proofs of the driver's promises that need it.
 
+mod accepted_work;
 mod bench;
 mod conformance;
 mod crashes;

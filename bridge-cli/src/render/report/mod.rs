@@ -40,7 +40,11 @@ pub async fn report(mut out: impl Write, bridge: &Bridge, query: &Query) -> Resu
         for blob in record.how.screenshot.iter().chain(others) {
             if let Some(size) = bridge.blobs().size(&blob.key).await?.filter(|size| *size <= room) {
                 room -= size;
-                file.media(&blob.key, &bridge.blobs().read(&blob.key, 0..size).await?)?;
+                match bridge.blobs().read(&blob.key, 0..size).await {
+                    // It was pruned just now.
+                    Err(_) if bridge.blobs().size(&blob.key).await?.is_none() => {}
+                    bytes => file.media(&blob.key, &bytes?)?,
+                }
             }
         }
     }

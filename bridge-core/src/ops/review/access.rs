@@ -51,7 +51,11 @@ impl Bridge {
         .await?;
         let mut records = Vec::new();
         for run in latest.into_values().rev() {
-            records.push(self.record(run).await?);
+            match self.record(run).await {
+                // It was pruned just now.
+                Err(StoreError::Unknown(_)) => {}
+                record => records.push(record?),
+            }
         }
         let items: IndexSet<&Value> = records.iter().flat_map(hidden).collect();
         let row = |item: &Value| Access {

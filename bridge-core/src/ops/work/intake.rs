@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::{Semaphore, watch};
 
 use super::Batch;
-use crate::base::{Handle, StoreError, digest, later};
+use crate::base::{Handle, Outcome, StoreError, digest, later};
 use crate::data::Query;
 use crate::define::Plan;
 use crate::ops::{Bridge, Fleet};
@@ -167,9 +167,8 @@ impl Intake {
                 None if later(first.at, IN_DOUBT) > noted.at => return Err(Declined::InDoubt),
                 None => {}
             }
-            let runs = self.bridge.runs(&Query::default().label(LABEL, &key)).await?;
-            if !runs.is_empty() {
-                return Ok(runs.iter().rev().map(|run| run.handle).collect());
+            if let Some(handles) = self.recover(&batch, &key, first.at).await? {
+                return Ok(handles);
             }
         }
         if !store.swap(SHELF, &key, old.as_ref(), &serde_json::json!(noted)).await? {
@@ -182,6 +181,26 @@ impl Intake {
             .put(SHELF, &key, accepted.is_ok().then(|| serde_json::json!(noted)).as_ref())
             .await;
         accepted
+    }
+
+    /// The runs of a request that died unanswered, if it had opened them all. If it had not, those
+    /// that never started are removed.
+    async fn recover(
+        &self,
+        batch: &Batch,
+        key: &str,
+        since: Timestamp,
+    ) -> Result<Option<Vec<Handle>>, StoreError> {
+        let mut runs = self.bridge.runs(&Query::default().label(LABEL, key)).await?;
+        runs.retain(|run| run.opened_at >= since);
+        if runs.len() >= self.bridge.queue(batch.clone()).await.total() {
+            return Ok(Some(runs.iter().rev().map(|run| run.handle).collect()));
+        }
+        runs.retain(|run| {
+            run.turns == 0 && matches!(run.outcome, None | Some(Outcome::Interrupted))
+        });
+        let unstarted = Vec::from_iter(runs.iter().map(|run| run.handle));
+        self.bridge.store().remove(&unstarted).await.map(|()| None)
     }
 
     /// Forgets idempotency keys that are a day old.
