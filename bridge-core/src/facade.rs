@@ -164,6 +164,7 @@ pub mod record {
     #[doc(hidden)]
     #[expect(deprecated)]
     pub use crate::data::Sighting;
+    pub use crate::data::check_format;
     pub use crate::data::{
         Author, Basis, Closing, Conditions, Deed, Diagnosis, Entry, Errand, FORMAT, Flag, How,
         Labels, Occurrence, Opening, Preparation, Record, SkillStamp, Step, Summary, Who,

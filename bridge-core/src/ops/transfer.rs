@@ -9,10 +9,10 @@ use serde_json::Value;
 
 use super::Bridge;
 use crate::base::{Ceiling, Outcome, StoreError};
-use crate::data::{Entry, Marker, Query, Record};
+use crate::data::{Entry, Marker, Query, Record, check_format};
 
 /// The version of the lines that this release writes.
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 /// A blob goes in pieces of this size.
 const PIECE: u64 = 4 << 20;
 /// The shelves that outlast a process's own work.
@@ -155,7 +155,7 @@ impl Bridge {
                 Ok(HistoryLine::Marker(marker)) => store.mark(&marker).await?,
                 Ok(HistoryLine::End) => return Ok(moved),
                 Err(_) if text.trim().is_empty() => {}
-                Err(_) => return Err(foreign()),
+                Err(_) => return check_run_format(&text).and(Err(foreign())),
             }
         }
         Err(StoreError::failed(format!("the history is cut short, after {} new runs", moved.runs)))
@@ -188,6 +188,12 @@ impl Bridge {
         }
         self.store().append(opening.handle, rest).await.map(|_| true)
     }
+}
+
+/// Tells a run of a later release from a line that is damaged.
+fn check_run_format(line: &str) -> Result<(), StoreError> {
+    let line: Value = serde_json::from_str(line).unwrap_or_default();
+    check_format(&line["run"][0].to_string())
 }
 
 fn read_line(input: &mut impl BufRead) -> std::io::Result<Option<String>> {

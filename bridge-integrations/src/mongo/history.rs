@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use bridge_core::record::Entry;
+use bridge_core::record::{Entry, check_format};
 use bridge_core::store::{History, Query, StoreError};
 use bridge_core::{Handle, Summary};
 use futures::TryStreamExt as _;
@@ -41,6 +41,7 @@ async fn entries(db: Arc<Db>, run: Handle) -> Result<Vec<Entry>, Error> {
         next = previous;
     }
     let lines = newest_first.iter().rev().flat_map(|text| text.lines());
+    check_format(lines.clone().next().unwrap_or_default())?;
     Ok(lines
         .map(|line| stored::decode(line, "an entry"))
         .collect::<Result<_, _>>()
@@ -71,7 +72,7 @@ async fn summaries(db: Arc<Db>, query: Query) -> Result<Vec<Summary>, Error> {
     let found = runs
         .find(filter)
         .sort(doc! { "order": -1 })
-        .projection(doc! { "summary": true })
+        .projection(doc! { "summary": true, "format": true })
         .limit(limit.into())
         .await?;
     found.err_into().and_then(async |run| summary(&run)).try_collect().await

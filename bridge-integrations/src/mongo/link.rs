@@ -17,8 +17,8 @@ use tokio::time::{Instant, sleep, timeout};
 
 use super::owner::Owner;
 
-/// The layout of the collections.
-const FORMAT: i32 = 1;
+/// The layout of the collections, and what they may hold. Format 1 has the same layout.
+const FORMAT: i32 = 2;
 /// An outage is waited out for this long, which is less than a run waits for its recorder.
 const PATIENCE: Duration = Duration::from_secs(45);
 const SERVER_SELECTION: Duration = Duration::from_secs(5);
@@ -132,8 +132,8 @@ impl Db {
                 }
                 .into());
             }
-            Some(_) => {}
-            None => db.lay_out().await?,
+            Some(FORMAT) => {}
+            _ => db.lay_out().await?,
         }
         db.owner.beat(&db).await.map(|()| db)
     }
@@ -155,7 +155,7 @@ impl Db {
                 .create_index(IndexModel::builder().keys(keys).options(options).build())
                 .await?;
         }
-        let format = doc! { "$setOnInsert": { "version": FORMAT } };
+        let format = doc! { "$max": { "version": FORMAT } };
         Ok(self
             .collection("meta")
             .update_one(doc! { "_id": "format" }, format)

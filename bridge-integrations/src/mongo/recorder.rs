@@ -7,7 +7,7 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use bridge_core::record::{Entry, Opening};
+use bridge_core::record::{Entry, FORMAT, Opening};
 use bridge_core::store::{RunRecorder, StoreError, check_append};
 use bridge_core::{Handle, Summary};
 use mongodb::bson::oid::ObjectId;
@@ -55,6 +55,10 @@ pub(super) fn label(name: &str, value: &str) -> String {
 }
 
 pub(super) fn summary(run: &Document) -> Result<Summary, Error> {
+    let format = run.get_i64("format").ok().and_then(|format| u32::try_from(format).ok());
+    if let Some(found) = format.filter(|found| *found > FORMAT) {
+        return Err(StoreError::Newer { found, known: FORMAT }.into());
+    }
     Ok(stored::decode(run.get_str("summary")?, "a run's summary").map_err(StoreError::Failed)?)
 }
 
@@ -66,6 +70,7 @@ impl RunRecorder for MongoStore {
         let append = Append::new(run, &[Entry::Opened(opening.clone().into())])?;
         let fixed = doc! {
             "_id": run.as_str(), "project": &opening.project, "job": &opening.job, "labels": Vec::from_iter(labels),
+            "format": i64::from(opening.format),
             "summary": stored::encode(&Summary::new(opening))?, "first": append.name, "last": append.name, "length": 1_i64,
         };
         let shared = Arc::new((append, fixed));

@@ -11,8 +11,11 @@ use url::Url;
 use super::owner::{Owner, OwnerId};
 use super::{Error, Folder};
 
-/// The layout in `schema.sql`, kept as SQLite's `user_version`.
-const FORMAT: u32 = 1;
+/// The layout in `schema.sql` and what its rows may hold, kept as SQLite's `user_version`.
+///
+/// Format 1 has the same tables. It is raised at the first write, since a release that knows only
+/// format 1 would ignore a marker's recipe, and take new kinds of step for damage.
+const FORMAT: u32 = 2;
 const APPLICATION_ID: i32 = i32::from_be_bytes(*b"Brdg");
 
 /// What a commit must survive.
@@ -34,6 +37,7 @@ pub(super) struct Database {
 struct Writer {
     connection: Connection,
     survives: Survives,
+    format: u32,
 }
 
 /// A write transaction in progress.
@@ -89,7 +93,12 @@ impl Database {
         let execute = |statement| sql.prepare_cached(statement)?.execute([]).map(drop);
 
         execute("BEGIN IMMEDIATE")?;
-        let written = write(&Transaction { sql, owner }).and_then(|()| Ok(execute("COMMIT")?));
+        let written = raise_format(sql, writer.format)
+            .and_then(|()| write(&Transaction { sql, owner }))
+            .and_then(|()| Ok(execute("COMMIT")?));
+        if written.is_ok() {
+            writer.format = FORMAT;
+        }
         if !sql.is_autocommit() && execute("ROLLBACK").is_err() {
             self.writer = None;
         }
@@ -103,7 +112,7 @@ impl Writer {
         if connection.is_readonly(MAIN_DB)? {
             return Err(Error::ReadOnly);
         }
-        check_format(&connection)?;
+        let format = check_format(&connection)?;
         connection.set_prepared_statement_cache_capacity(48);
         connection.execute_batch(
             "PRAGMA synchronous = NORMAL;
@@ -112,7 +121,7 @@ impl Writer {
              PRAGMA cache_size = -16384;
              PRAGMA journal_size_limit = 16777216;",
         )?;
-        Ok(Self { connection, survives: Survives::Kill })
+        Ok(Self { connection, survives: Survives::Kill, format })
     }
 
     fn make_commits_survive(&mut self, survives: Survives) -> Result<(), Error> {
@@ -159,7 +168,7 @@ fn connect_to_read(folder: &Folder) -> Result<Connection, Error> {
         let connection = connect(format!("{uri}?{parameters}"), flags)?;
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
         connection.execute_batch(settings)?;
-        check_format(&connection).map(|()| connection)
+        check_format(&connection).map(|_| connection)
     };
     if !folder.has_log() {
         return attempt("immutable=1", "");
@@ -173,13 +182,20 @@ fn connect_to_read(folder: &Folder) -> Result<Connection, Error> {
     })
 }
 
-fn check_format(connection: &Connection) -> Result<(), Error> {
+fn raise_format(connection: &Connection, last_seen: u32) -> Result<(), Error> {
+    if last_seen < FORMAT && check_format(connection)? < FORMAT {
+        connection.pragma_update(None, "user_version", FORMAT)?;
+    }
+    Ok(())
+}
+
+fn check_format(connection: &Connection) -> Result<u32, Error> {
     let header = |field| connection.pragma_query_value(None, field, |row| row.get::<_, i32>(0));
     if header("application_id")? != APPLICATION_ID {
         return Err(Error::Foreign);
     }
     match u32::try_from(header("user_version")?) {
-        Ok(FORMAT) => Ok(()),
+        Ok(found @ 1..=FORMAT) => Ok(found),
         Ok(found) if found > FORMAT => Err(StoreError::Newer { found, known: FORMAT }.into()),
         _ => Err(Error::Damaged("it has no format version".into())),
     }

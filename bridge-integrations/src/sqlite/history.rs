@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use bridge_core::blob::{Blobs, FolderBlobs};
-use bridge_core::record::Entry;
+use bridge_core::record::{Entry, check_format};
 use bridge_core::store::{History, Query, StoreError};
 use bridge_core::{Handle, Outcome, Summary};
 use rusqlite::{Connection, OptionalExtension, ToSql};
@@ -70,15 +70,29 @@ fn entries(sql: &Connection, run: Handle) -> Result<Vec<Entry>, Error> {
     )?;
     let what = format!("an entry of {run}");
     let texts = select.query_map([run.as_str()], |row| row.get::<_, String>(0))?;
-    let entries: Vec<_> =
-        texts.map(|text| super::decode(&text?, &what)).collect::<Result<_, _>>()?;
+    let mut entries = Vec::new();
+    for text in texts {
+        let text = text?;
+        if entries.is_empty() {
+            check_format(&text)?;
+        }
+        entries.push(super::decode(&text, &what)?);
+    }
     if entries.is_empty() { Err(StoreError::Unknown(run).into()) } else { Ok(entries) }
 }
 
 pub(super) fn summary(sql: &Connection, run: Handle) -> Result<Summary, Error> {
     let mut select = sql.prepare_cached("SELECT summary FROM runs WHERE handle = ?")?;
     let text: Option<String> = select.query_row([run.as_str()], |row| row.get(0)).optional()?;
-    super::decode(&text.ok_or(StoreError::Unknown(run))?, &format!("the summary of {run}"))
+    let summary =
+        super::decode(&text.ok_or(StoreError::Unknown(run))?, &format!("the summary of {run}"));
+    summary.or_else(|damage| check_record(sql, id(sql, run)?).and(Err(damage)))
+}
+
+/// A summary has no version of its own, so one that cannot be read is judged by its record's.
+fn check_record(sql: &Connection, id: i64) -> Result<(), Error> {
+    let select = "SELECT entry FROM entries WHERE run = ? AND sequence = 0";
+    Ok(check_format(&sql.query_row(select, [id], |row| row.get::<_, String>(0))?)?)
 }
 
 /// The matches among the next runs below an id, and the id to go on from if there may be more.
@@ -106,7 +120,8 @@ fn stride(
     for _ in 0..STRIDE {
         let Some(row) = rows.next()? else { return Ok((found, None)) };
         last = Some(row.get(0)?);
-        let summary = super::decode(&row.get::<_, String>(1)?, "a run's summary")?;
+        let summary = super::decode(&row.get::<_, String>(1)?, "a run's summary")
+            .or_else(|damage| check_record(sql, row.get(0)?).and(Err(damage)))?;
         found.extend(query.matches(&summary).then_some(summary));
         if Some(found.len()) == query.limit {
             break;

@@ -49,9 +49,9 @@ fn reading_a_store_that_is_not_there_creates_none() -> Result {
 async fn a_newer_format_is_refused() -> Result {
     let folder = tempdir()?;
     filled(folder.path(), 1).await?;
-    tamper(folder.path(), "PRAGMA user_version = 2")?;
+    tamper(folder.path(), "PRAGMA user_version = 3")?;
     for opened in [SqliteStore::open(&folder), SqliteStore::open_existing(&folder)] {
-        assert_eq!(opened.unwrap_err(), StoreError::Newer { found: 2, known: 1 });
+        assert_eq!(opened.unwrap_err(), StoreError::Newer { found: 3, known: 2 });
     }
     Ok(())
 }
@@ -127,5 +127,42 @@ async fn removing_runs_gives_their_space_back() -> Result {
     let before = size()?;
     SqliteStore::open(&folder)?.remove(&runs[1..]).await?;
     assert!(size()? < before / 2);
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_newer_record_is_refused_by_name_and_not_as_damage() -> Result {
+    let folder = tempfile::tempdir()?;
+    let opening = bridge_core::record::Opening::new("p", "j", "a", bridge_core::Timestamp::now());
+    bridge_core::store::RunRecorder::open(&SqliteStore::open(folder.path())?, &opening).await?;
+    tamper(folder.path(), r#"UPDATE entries SET entry = '{"opened":{"format":200}}'"#)?;
+    tamper(folder.path(), r#"UPDATE runs SET summary = '{"outcome":"novel"}'"#)?;
+    let bridge = bridge_core::Bridge::new(SqliteStore::open(folder.path())?);
+    let history = "{\"bridge_history\":1}\n{\"run\":[{\"opened\":{\"format\":200}},{\"novel\":1}]}";
+    for error in [
+        bridge.record(opening.handle).await.err(),
+        bridge.store().summary(opening.handle).await.err(),
+        bridge.runs(&Default::default()).await.err(),
+        bridge.import(history.as_bytes()).await.err(),
+    ] {
+        assert!(matches!(error, Some(StoreError::Newer { found: 200, .. })), "{error:?}");
+    }
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_store_of_format_1_is_raised_by_its_first_write_and_not_by_reading() -> Result {
+    let folder = tempfile::tempdir()?;
+    drop(SqliteStore::open(folder.path())?);
+    tamper(folder.path(), "PRAGMA user_version = 1")?;
+    let format = || {
+        let sql = rusqlite::Connection::open(folder.path().join("bridge.db"))?;
+        sql.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))
+    };
+    let bridge = bridge_core::Bridge::new(SqliteStore::open(folder.path())?);
+    bridge.sweep(&[]).await?;
+    assert_eq!(format()?, 1);
+    bridge.store().put("notes", "key", Some(&true.into())).await?;
+    assert_eq!(format()?, 2);
     Ok(())
 }
