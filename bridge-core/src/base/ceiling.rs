@@ -1,10 +1,12 @@
 //! How large an input may be.
 
 use std::fmt;
+use std::sync::LazyLock;
 
 use super::{Refusal, Refusals, excerpt};
 
-/// The most that Bridge takes of something. An environment variable raises or lowers it.
+/// The most that Bridge takes of something. An environment variable raises or lowers it. All of
+/// them are read once, when the first is needed.
 ///
 /// It displays as its value and the way to change it, for the message that refuses more.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -55,6 +57,13 @@ impl Ceiling {
     }
 
     fn read(self) -> Result<usize, Refusal> {
+        static VALUES: LazyLock<[Result<usize, Refusal>; Ceiling::ALL.len()]> =
+            LazyLock::new(|| Ceiling::ALL.map(Ceiling::read_variable));
+        let index = Self::ALL.iter().position(|ceiling| *ceiling == self);
+        index.map_or(Ok(self.default), |index| VALUES[index].clone())
+    }
+
+    fn read_variable(self) -> Result<usize, Refusal> {
         let text = std::env::var(self.variable).unwrap_or_default();
         match text.trim().parse() {
             Ok(value @ 1..) => Ok(value),
