@@ -10,7 +10,7 @@ use bridge_core::{Secret, excerpt};
 use futures::future::BoxFuture;
 use mongodb::bson::{Document, doc};
 use mongodb::error::{ErrorKind, WriteFailure};
-use mongodb::options::{ClientOptions, IndexOptions, WriteConcern};
+use mongodb::options::{ClientOptions, IndexOptions, ReadPreference, WriteConcern};
 use mongodb::{Client, Collection, Database, IndexModel};
 use tokio::sync::{Mutex, mpsc, oneshot};
 use tokio::time::{Instant, sleep, timeout};
@@ -20,9 +20,12 @@ use super::owner::Owner;
 /// The layout of the collections, and what they may hold. Format 1 has the same layout.
 const FORMAT: i32 = 2;
 /// An outage is waited out for this long, which is less than a run waits for its recorder.
-const PATIENCE: Duration = Duration::from_secs(45);
+const OUTAGE_TIMEOUT: Duration = Duration::from_secs(45);
 const SERVER_SELECTION: Duration = Duration::from_secs(5);
 const LANES: usize = 256;
+/// The codes that MongoDB's drivers retry: a server is out of reach, is shutting down, is no longer
+/// the primary, or has no majority yet.
+const RETRYABLE: [i32; 13] = [6, 7, 89, 91, 134, 189, 262, 9001, 10107, 11600, 11602, 13435, 13436];
 
 pub(super) enum Error {
     Mongo(mongodb::error::Error),
@@ -64,14 +67,12 @@ pub(super) fn is_duplicate(error: &mongodb::error::Error) -> bool {
 }
 
 fn is_outage(error: &mongodb::error::Error) -> bool {
-    /// The server is shutting down, or is no longer the primary.
-    const GOING: [i32; 7] = [91, 189, 10107, 11600, 11602, 13435, 13436];
     match &*error.kind {
         ErrorKind::Io(_)
         | ErrorKind::ServerSelection { .. }
         | ErrorKind::ConnectionPoolCleared { .. } => true,
-        ErrorKind::Command(error) => GOING.contains(&error.code),
-        ErrorKind::Write(WriteFailure::WriteConcernError(error)) => GOING.contains(&error.code),
+        ErrorKind::Command(error) => RETRYABLE.contains(&error.code),
+        ErrorKind::Write(WriteFailure::WriteConcernError(error)) => RETRYABLE.contains(&error.code),
         _ => false,
     }
 }
@@ -107,6 +108,8 @@ impl Db {
         };
         let mut options = ClientOptions::parse(url.expose()).await.map_err(unreadable)?;
         options.server_selection_timeout.get_or_insert(SERVER_SELECTION);
+        // Whatever the URL says: a secondary may not have our own writes yet.
+        options.selection_criteria = Some(ReadPreference::Primary.into());
         options.max_pool_size.get_or_insert(32);
         options.write_concern.get_or_insert_with(WriteConcern::majority).journal = Some(true);
         let name = options.default_database.clone().unwrap_or_else(|| "bridge".to_owned());
@@ -206,7 +209,7 @@ impl Link {
         let (db, (reply, answer)) = (Arc::clone(&self.db), oneshot::channel());
         let lane = lane.map(|lane| db.hasher.hash_one(lane) as usize % LANES);
         let attempts = async move {
-            let deadline = Instant::now() + PATIENCE;
+            let deadline = Instant::now() + OUTAGE_TIMEOUT;
             let _turn = match lane {
                 Some(lane) => Some(db.lanes[lane].lock().await),
                 None => None,
