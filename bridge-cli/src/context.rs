@@ -122,12 +122,21 @@ pub(crate) fn stop_on_signals(bridge: &Bridge) -> Result<(), Failure> {
     let (mut signals, bridge) = (Signals::listen().map_err(deaf)?, bridge.clone());
     tokio::spawn(async move {
         let first = signals.next().await;
+        // Not on this thread: runs need it to give back, and the stream may be blocked.
+        let telling = tokio::task::spawn_blocking(move || {
+            tell(format_args!(
+                "{first}: stopping, and giving back what is held. Press Ctrl-C again to leave at once."
+            ));
+        });
+        _ = tokio::time::timeout(std::time::Duration::from_millis(200), telling).await;
         bridge.interrupt(format!("it was stopped by {first}"));
-        tell(format_args!(
-            "{first}: stopping, and giving back what is held. Press Ctrl-C again to leave at once."
-        ));
-        // A terminal that closes may send SIGHUP twice, and that is nobody's impatience.
-        while signals.next().await == "SIGHUP" {}
+        tokio::select! {
+            // A terminal that closes may send SIGHUP twice, and that is nobody's impatience.
+            () = async { while signals.next().await == "SIGHUP" {} } => {}
+            () = async { bridge.close().await; crate::output::blocked().await } => {
+                std::process::exit(INTERRUPTED.into());
+            }
+        }
         let held = tokio::time::timeout(std::time::Duration::from_secs(1), bridge.leases()).await;
         for lease in held.into_iter().flatten().flatten() {
             tell(cell(&format!(

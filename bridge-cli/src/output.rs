@@ -3,6 +3,8 @@
 use std::fmt::Display;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
 
 use anstyle::{AnsiColor, Style};
 use bridge_core::record::Flag;
@@ -17,14 +19,35 @@ pub(crate) const DOUBT: Style = AnsiColor::Yellow.on_default().bold();
 pub(crate) const STRONG: Style = Style::new().bold();
 pub(crate) const FAINT: Style = Style::new().dimmed();
 
+/// How many writes to either stream have begun, and how many have ended.
+static BEGUN: AtomicUsize = AtomicUsize::new(0);
+static ENDED: AtomicUsize = AtomicUsize::new(0);
+
+fn counted(write: impl FnOnce() -> io::Result<()>) {
+    BEGUN.fetch_add(1, Ordering::SeqCst);
+    _ = write();
+    ENDED.fetch_add(1, Ordering::SeqCst);
+}
+
+/// Waits until a write has been blocked for two seconds, as it is on a pipe that nobody reads.
+pub(crate) async fn blocked() {
+    loop {
+        let begun = BEGUN.load(Ordering::SeqCst);
+        tokio::time::sleep(Duration::from_secs(2)).await;
+        if ENDED.load(Ordering::SeqCst) < begun {
+            return;
+        }
+    }
+}
+
 /// A line of the command's result, on standard output.
 pub(crate) fn print(line: impl Display) {
-    _ = writeln!(anstream::stdout().lock(), "{line}");
+    counted(|| writeln!(anstream::stdout().lock(), "{line}"));
 }
 
 /// A line of progress or trouble, on standard error.
 pub(crate) fn tell(line: impl Display) {
-    _ = anstream::stderr().write_all(format!("{line}\n").as_bytes());
+    counted(|| anstream::stderr().write_all(format!("{line}\n").as_bytes()));
 }
 
 pub(crate) fn warn(line: impl Display) {
@@ -34,7 +57,7 @@ pub(crate) fn warn(line: impl Display) {
 pub(crate) fn print_json(value: &impl Serialize) {
     if let Ok(mut line) = serde_json::to_vec(value) {
         line.push(b'\n');
-        _ = io::stdout().write_all(&line);
+        counted(|| io::stdout().write_all(&line));
     }
 }
 

@@ -12,10 +12,11 @@ use crate::ad_hoc;
 use crate::context::{Context, listen};
 use crate::failure::{ERRORED, Exit, Failure, INTERRUPTED, LEASE_HELD};
 use crate::output::{print_json, tell, warn};
-use crate::service::{Builder, Service};
+use crate::service::{Builder, Service, connections};
 use crate::settings::Settings;
 
 const PORT: u16 = 9013;
+const MOST_CONNECTIONS: usize = 1024;
 
 #[derive(Default, clap::Args)]
 pub(crate) struct Serve {
@@ -45,15 +46,19 @@ impl Serve {
         builder = settings.roster.into_iter().fold(builder, Builder::roster);
         builder = settings.sweep_every.into_iter().fold(builder, Builder::sweep_every);
         builder = settings.drain.into_iter().fold(builder, Builder::drain);
-        let service =
-            builder.parallelism(settings.parallelism.unwrap_or(128).min(room_for_runs())).build();
+        // Clients get up to a quarter of the files. A run takes two.
+        let room = room_for_runs();
+        let clients = (room / 2).min(MOST_CONNECTIONS);
+        let service = builder
+            .parallelism(settings.parallelism.unwrap_or(128).min(room - clients / 2))
+            .build();
 
         let (listener, address) =
             listen(self.listen.or(settings.listen).unwrap_or((Ipv4Addr::LOCALHOST, PORT).into()))
                 .await?;
         crate::output::print(format_args!("Bridge is at http://{address}"));
         // It answers to the end, so that callers can still read how their runs went.
-        tokio::spawn(axum::serve(listener, service.router()).into_future());
+        tokio::spawn(connections::serve(listener, service.router(), clients));
         let (stop, stopped) = tokio::sync::oneshot::channel();
         let impatience = async {
             tell(format_args!("{}: draining, and giving back what is held.", signals.next().await));

@@ -53,15 +53,25 @@ pub(super) async fn events(State(service): State<Service>) -> impl IntoResponse 
         .keep_alive(KeepAlive::default())
 }
 
+/// Ready means that a run can be accepted, which takes a write.
 pub(super) async fn ready(State(service): State<Service>) -> (StatusCode, &'static str) {
-    let reading = tokio::time::timeout(
-        Duration::from_secs(2),
-        service.bridge().store().get("probe", "ready"),
-    );
-    match reading.await {
-        Ok(Ok(_)) if !service.0.intake.is_draining() => (StatusCode::OK, "ready"),
-        _ => (StatusCode::SERVICE_UNAVAILABLE, "not ready"),
+    if !service.0.intake.is_draining() && is_writable(&service).await {
+        return (StatusCode::OK, "ready");
     }
+    (StatusCode::SERVICE_UNAVAILABLE, "not ready")
+}
+
+/// Anyone may ask, so an answer stands for a moment.
+async fn is_writable(service: &Service) -> bool {
+    let mut last = service.0.writable.lock().await;
+    if let Some((_, answer)) = last.filter(|(at, _)| at.elapsed() < Duration::from_millis(500)) {
+        return answer;
+    }
+    let now = service.bridge().now().to_string().into();
+    let write = service.bridge().store().put("probe", "ready", Some(&now));
+    let answer = matches!(tokio::time::timeout(Duration::from_secs(2), write).await, Ok(Ok(())));
+    *last = Some((tokio::time::Instant::now(), answer));
+    answer
 }
 
 pub(super) async fn metrics(State(service): State<Service>) -> Answer<impl IntoResponse> {

@@ -14,6 +14,8 @@
 //! ```
 
 mod chores;
+pub(crate) mod connections;
+mod guard;
 mod insight;
 mod media;
 mod overview;
@@ -27,13 +29,13 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use axum::Router;
-use axum::extract::{DefaultBodyLimit, Request, State};
+use axum::extract::DefaultBodyLimit;
 use axum::http::{StatusCode, header};
-use axum::middleware::{self, Next};
-use axum::response::{Html, IntoResponse as _, Response};
+use axum::middleware;
+use axum::response::Html;
 use axum::routing::{get, post};
 use bridge_core::fleet::Fleet;
-use bridge_core::{Bridge, Ceiling, Intake, Project, Secret, Tally};
+use bridge_core::{Bridge, Intake, Project, Secret, Tally};
 use bridge_integrations::index::Index;
 
 use crate::render::page;
@@ -49,6 +51,8 @@ struct Shared {
     intake: Intake,
     /// The runs that this process has seen close.
     closed: Mutex<Tally>,
+    /// When the store was last asked to take a write, and whether it did.
+    writable: tokio::sync::Mutex<Option<(tokio::time::Instant, bool)>>,
 }
 
 /// What a [`Service`] offers, and to whom.
@@ -142,7 +146,12 @@ impl Builder {
         }
         let intake = self.bridge.intake(self.queue, self.parallelism);
         let intake = self.fleet.iter().cloned().fold(intake, Intake::with_fleet);
-        Service(Arc::new(Shared { terms: self, intake, closed: Mutex::default() }))
+        Service(Arc::new(Shared {
+            terms: self,
+            intake,
+            closed: Mutex::default(),
+            writable: Default::default(),
+        }))
     }
 }
 
@@ -195,8 +204,12 @@ impl Service {
             )
             .route("/metrics", get(insight::metrics))
             .fallback(async || Problem::new(StatusCode::NOT_FOUND, "there is no such route"))
-            .layer(DefaultBodyLimit::max(Ceiling::REQUEST.get()))
-            .layer(middleware::from_fn_with_state(self.clone(), guard));
+            .method_not_allowed_fallback(async || {
+                Problem::new(StatusCode::METHOD_NOT_ALLOWED, "this route does not take that method")
+            })
+            // The guard has the limit.
+            .layer(DefaultBodyLimit::disable())
+            .layer(middleware::from_fn_with_state(self.clone(), guard::guard));
         let page = page::head(page::SERVICE, "'self'") + page::FOOT;
         let open = Router::new()
             .route("/", get(([(header::X_FRAME_OPTIONS, "DENY")], Html(page))))
@@ -208,24 +221,4 @@ impl Service {
     fn bridge(&self) -> &Bridge {
         &self.0.terms.bridge
     }
-}
-
-async fn guard(State(service): State<Service>, request: Request, next: Next) -> Response {
-    let given = request
-        .headers()
-        .get(header::AUTHORIZATION)
-        .and_then(|value| value.to_str().ok()?.split_once(' '));
-    let given = given
-        .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
-        .map(|(_, token)| token.trim());
-    if service.0.terms.token.as_ref().zip(given).is_some_and(|(token, given)| token.is(given)) {
-        let headers =
-            [(header::CACHE_CONTROL, "no-store"), (header::X_CONTENT_TYPE_OPTIONS, "nosniff")];
-        return (headers, next.run(request).await).into_response();
-    }
-    let refusal = Problem::new(
-        StatusCode::UNAUTHORIZED,
-        "send `Authorization: Bearer TOKEN`, with the service's token",
-    );
-    ([(header::WWW_AUTHENTICATE, "Bearer")], refusal).into_response()
 }

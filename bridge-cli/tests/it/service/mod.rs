@@ -5,6 +5,7 @@ mod keeping;
 #[cfg(feature = "service")]
 mod live_service;
 mod page;
+mod strain;
 
 use std::process::Command;
 
