@@ -148,3 +148,25 @@ async fn followers_run_with_their_leader_and_a_spent_budget_ends_the_shift() {
     );
     assert_eq!(why, "the shift's budget of 200 tokens is spent (220 used)");
 }
+
+#[test]
+fn a_cron_line_is_spelled_out_for_another_scheduler_or_refused() {
+    let plain = |line, zone| {
+        let schedule = bridge_core::project::Schedule::cron(line)?.time_zone(zone)?;
+        schedule.plain_cron("2027-01-01T00:00:00Z".parse().expect("a time"))
+    };
+    let others = (2..=31).map(|day| day.to_string()).collect::<Vec<_>>().join(",");
+    for (line, expected) in [
+        ("0 9 * JUL WED-FRI", vec!["0 0 9 * 7 3,4,5 *".to_owned()]),
+        ("*/30 * * * * *", vec!["0,30 * * * * * *".to_owned()]),
+        ("0 9 1 JAN MON", vec!["0 0 9 1 1 * *".to_owned(), format!("0 0 9 {others} 1 1 *")]),
+        ("0 9 L MAR,APR *", vec!["0 0 9 30 4 * *".to_owned(), "0 0 9 31 3 * *".to_owned()]),
+    ] {
+        assert_eq!(plain(line, "Europe/Prague"), Ok(expected), "{line}");
+    }
+    assert!(plain("0 9 L * *", "UTC").is_err_and(|why| why.contains("February")));
+    assert!(
+        plain("30 2 * * *", "Europe/Prague").is_err_and(|why| why.contains("2027-03-28T02:30"))
+    );
+    assert!(plain("30 2 * * *", "UTC").is_ok() && plain("30 2 * * MON", "Europe/Prague").is_ok());
+}

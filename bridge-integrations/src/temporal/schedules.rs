@@ -4,7 +4,7 @@ use std::time::{Duration, UNIX_EPOCH};
 
 use bridge_core::fleet::Terms;
 use bridge_core::project::Schedule;
-use bridge_core::{Fault, Plan, json};
+use bridge_core::{Fault, Plan, Timestamp, json};
 use futures::TryStreamExt as _;
 use temporalio_client::schedules::{
     CreateScheduleOptions, ScheduleAction, ScheduleError, ScheduleIntervalSpec,
@@ -42,7 +42,12 @@ pub(super) async fn replace(
         };
         let (action, spec) = (
             ScheduleAction::start_workflow(RoundWorkflow::run, work, &route.fleet, &id),
-            spec(times, terms),
+            spec(times, terms).map_err(|why| {
+                Fault::ours(format!(
+                    "`{}` cannot be scheduled on Temporal: {why}",
+                    root.job().name()
+                ))
+            })?,
         );
         let options = CreateScheduleOptions::builder()
             .action(action.clone())
@@ -80,21 +85,19 @@ pub(super) async fn replace(
     Ok(())
 }
 
-fn spec(times: &Schedule, terms: &Terms) -> ScheduleSpec {
-    // To Temporal a sixth field is the year, and seconds come first only among seven.
-    let cron = times.cron_line().map(|line| {
-        if line.split_whitespace().count() == 6 { format!("{line} *") } else { line.to_owned() }
-    });
-    ScheduleSpec::builder()
+fn spec(times: &Schedule, terms: &Terms) -> Result<ScheduleSpec, String> {
+    // Temporal knows neither `L` nor `W`, takes `#` for a comment, and wants both kinds of day to match.
+    let cron = times.plain_cron(Timestamp::now())?;
+    Ok(ScheduleSpec::builder()
         .intervals(Vec::from_iter(
             times.interval().map(|every| ScheduleIntervalSpec::new(every, None)),
         ))
-        .cron_strings(Vec::from_iter(cron))
+        .cron_strings(cron)
         .timezone_name(times.zone())
         .maybe_end_time(
             terms
                 .until
                 .map(|end| UNIX_EPOCH + Duration::from_millis(end.as_millisecond().unsigned_abs())),
         )
-        .build()
+        .build())
 }

@@ -6,6 +6,7 @@ mod equipment;
 mod job;
 mod limits;
 mod load;
+mod plain_cron;
 mod schedule;
 mod skill;
 

@@ -104,6 +104,10 @@ impl Schedule {
         if let Rhythm::Cron(crontab) = &self.rhythm { Some(crontab.as_str()) } else { None }
     }
 
+    pub(super) fn crontab(&self) -> Option<(&croner::Cron, &TimeZone)> {
+        if let Rhythm::Cron(crontab) = &self.rhythm { Some((crontab, &self.zone)) } else { None }
+    }
+
     /// The name of its time zone.
     pub fn zone(&self) -> &str {
         self.zone.iana_name().unwrap_or("UTC")
