@@ -14,6 +14,7 @@ mod released;
 mod review;
 mod run;
 mod scenarios;
+mod secrets;
 mod service;
 mod soak;
 mod support;

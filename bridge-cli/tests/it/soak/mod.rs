@@ -1,5 +1,10 @@
 //! Real processes under random SIGKILLs. `SOAK_RUNS` sets how many runs there are.
 
+#[cfg(target_os = "linux")]
+mod bad_luck;
+#[cfg(target_os = "linux")]
+mod product;
+
 use std::collections::HashMap;
 use std::io::{BufRead as _, BufReader};
 use std::process::Stdio;
