@@ -59,7 +59,7 @@ impl Writer {
         let summary = Summary::new(&opening);
         let opening = open(Arc::clone(&services), opening, Arc::clone(&mirrors), late.clone());
         Self {
-            cancel: services.active.enter(summary.handle),
+            cancel: services.active.enter(summary.handle, None),
             summary,
             writing: Some(opening.boxed()),
             late,

@@ -151,3 +151,41 @@ async fn settings_come_from_the_project_or_their_default() -> Result {
     assert_eq!(stub.lines(), ["GET /a/b/main"]);
     Ok(())
 }
+
+/// Runs a job that only needs a credential, and says how its lease ended.
+async fn ending_of_a_run(credentials: &str, stub: &Stub) -> Result<bridge_core::lease::Ending> {
+    let shop = shop(&format!("{credentials}\ntools.t.get = '/x'"));
+    let job = Job::new("ann", "Try").grant(["t"]).agent(Script::new().call("t", json!({})));
+    let ran = Bench::new(Project::new("acme", shop, &stub.address)).await?.run(job).await?;
+    Ok(ran.leases[0].ending)
+}
+
+#[tokio::test]
+async fn a_404_counts_only_between_two_health_checks_that_pass() -> Result {
+    let mut requests = 0;
+    let stub = Stub::start(move |seen| {
+        requests += 1;
+        // The gateway has lost the product for the first revoke and the check after it.
+        let is_missing = requests == 5 || seen.line.starts_with("DELETE");
+        json_answer(if is_missing { 404 } else { 200 }, json!({ "token": "t0k3n-1234" }))
+    });
+    assert_eq!(ending_of_a_run(TOKENS, &stub).await?, bridge_core::lease::Ending::GivenBack);
+    let methods = Vec::from_iter(stub.lines().iter().skip(3).map(|line| line[..3].to_owned()));
+    assert_eq!(methods, ["DEL", "GET", "DEL", "GET", "DEL", "GET"]);
+    Ok(())
+}
+
+#[tokio::test]
+async fn an_odd_answer_to_issue_is_revoked_by_its_id_or_else_held() -> Result {
+    use bridge_core::lease::Ending;
+    let by_id = "credentials.issue = { post = '/t', secret = '$.token', id = '$.id' }
+        credentials.revoke.delete = '/t/{{lease.id}}'";
+    for (body, ending) in
+        [(json!({ "id": 7 }), Ending::GivenBack), (json!({ "token": "t0k3n-1234" }), Ending::Held)]
+    {
+        let stub = Stub::always(json_answer(201, body));
+        assert_eq!(ending_of_a_run(by_id, &stub).await?, ending);
+        assert_eq!(stub.lines().iter().any(|line| line == "DELETE /t/7"), ending != Ending::Held);
+    }
+    Ok(())
+}
