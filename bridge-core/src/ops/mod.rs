@@ -7,6 +7,7 @@ mod evaluate;
 mod fleet;
 mod pages;
 mod probe;
+mod related;
 mod retire;
 mod review;
 mod session;

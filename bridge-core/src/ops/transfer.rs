@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Bridge;
+use super::related::Relations;
 use crate::base::{Ceiling, Outcome, StoreError};
 use crate::data::{Entry, Marker, Query, Record, check_format};
 
@@ -16,8 +17,16 @@ const FORMAT: u32 = 2;
 /// A blob goes in pieces of this size.
 const PIECE: u64 = 4 << 20;
 /// The shelves that outlast a process's own work.
-const SHELVES: [&str; 7] =
-    ["accounts", "budgets", "configurations", "findings", "notes", "roster", "test-cases"];
+const SHELVES: [&str; 8] = [
+    "accounts",
+    "budgets",
+    "configurations",
+    "findings",
+    "learned",
+    "notes",
+    "roster",
+    "test-cases",
+];
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -51,7 +60,8 @@ pub struct Moved {
 
 impl Bridge {
     /// Writes the closed runs that match, oldest first, with their pictures and sound, the leases
-    /// that they still hold, and the store's documents.
+    /// that they still hold, and the store's documents. A scenario's parts and a finding's witness go
+    /// with their run.
     ///
     /// # Errors
     /// If the store or the writer fails.
@@ -72,11 +82,18 @@ impl Bridge {
                 write(HistoryLine::Document { shelf: shelf.to_owned(), key, value })
             })?;
         }
-        let (mut closed, mut moved) = (Vec::new(), Moved::default());
-        self.each_run(query, |run| {
-            if run.outcome.is_some() { closed.push(run.handle) } else { moved.left_out += 1 }
+        let (mut all, mut matching, mut relations) = (Vec::new(), Vec::new(), Relations::default());
+        self.each_run(query, |run| matching.push(run.handle)).await?;
+        self.each_run(&Query::default(), |run| {
+            relations.add(&run);
+            all.push((run.handle, run.outcome.is_some()));
         })
         .await?;
+        let (wanted, mut closed, mut moved) =
+            (relations.extend(matching), Vec::new(), Moved::default());
+        for (run, is_closed) in all.into_iter().filter(|(run, _)| wanted.contains(run)) {
+            if is_closed { closed.push(run) } else { moved.left_out += 1 }
+        }
         for run in closed.iter().rev() {
             let entries = match self.store().entries(*run).await {
                 // It was pruned after it was listed.

@@ -93,3 +93,21 @@ async fn runs_in_one_process_or_two_make_one_account_however_they_interleave() -
     }
     Ok(())
 }
+
+#[tokio::test]
+async fn a_scenario_and_its_part_are_pruned_and_exported_together() -> Result {
+    use bridge_core::record::{Closing, Entry, Opening};
+    let bridge = Bridge::in_memory();
+    let [other, lead, mut part] =
+        ["a", "b", "c"].map(|job| Opening::new("p", job, "a", bridge.now()));
+    part.part_of = Some(lead.handle);
+    for opening in [&other, &lead, &part] {
+        let closing = Closing::new(Outcome::Passed, "", bridge.now());
+        bridge.store().open(opening).await?;
+        bridge.store().append(opening.handle, &[Entry::Closed(closing.into())]).await?;
+    }
+    assert_eq!(bridge.export(&Query::default().job("b"), std::io::sink()).await?.runs, 2);
+    let pruned = bridge.prune(bridge_core::review::Retention::default().keep(1)).await?;
+    assert_eq!(pruned.removed, [other.handle]);
+    Ok(())
+}

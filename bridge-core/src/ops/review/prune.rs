@@ -1,6 +1,5 @@
 //! Deleting old runs, but none that is still needed.
 
-use std::collections::HashSet;
 use std::time::Duration;
 
 use serde::Serialize;
@@ -8,6 +7,7 @@ use serde::Serialize;
 use crate::base::{Handle, StoreError, later};
 use crate::data::Query;
 use crate::ops::Bridge;
+use crate::ops::related::Relations;
 
 /// Which runs to let go. With both limits, a run goes only when it is beyond both. The default
 /// keeps everything.
@@ -48,22 +48,26 @@ pub struct Pruned {
 
 impl Bridge {
     /// Deletes the runs that are beyond the limits. It keeps open runs, runs that hold a lease,
-    /// and the runs behind open findings.
+    /// and the runs behind open findings. A scenario's parts and a finding's witness stay with their run.
     ///
     /// # Errors
     /// If the store fails.
     pub async fn prune(&self, retention: Retention) -> Result<Pruned, StoreError> {
         let Retention { older_than, keep, dry_run } = retention;
         let (now, mut pruned, mut newer) = (self.now(), Pruned::default(), 0);
-        let mut beyond = Vec::new();
+        let (mut beyond, mut kept, mut relations) = (Vec::new(), Vec::new(), Relations::default());
         self.each_run(&Query::default(), |run| {
             newer += 1;
+            relations.add(&run);
             let old = older_than.is_none_or(|age| later(run.opened_at, age) < now);
             if (older_than.is_some() || keep.is_some())
                 && old
                 && keep.is_none_or(|keep| newer > keep)
             {
-                beyond.push((run.handle, run.outcome.is_some()));
+                beyond.push(run.handle);
+                kept.extend(run.outcome.is_none().then_some(run.handle));
+            } else {
+                kept.push(run.handle);
             }
         })
         .await?;
@@ -71,9 +75,10 @@ impl Bridge {
         let findings = self.journal(&Query::default()).await?.into_iter();
         let behind_findings = findings.filter(|one| one.status.is_open()).flat_map(|one| one.runs);
         let holding = self.store().markers().await?.into_iter().map(|marker| marker.run);
-        let needed: HashSet<Handle> = behind_findings.chain(holding).collect();
-        for (run, closed) in beyond {
-            if closed && !needed.contains(&run) {
+        kept.extend(behind_findings.chain(holding));
+        let needed = relations.extend(kept);
+        for run in beyond {
+            if !needed.contains(&run) {
                 pruned.removed.push(run);
             } else {
                 pruned.spared += 1;
