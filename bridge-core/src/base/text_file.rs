@@ -3,6 +3,8 @@
 use std::io::{self, Read as _};
 use std::path::Path;
 
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
+
 use super::Ceiling;
 
 /// Reads a text file of up to [`Ceiling::FILE`]: UTF-8 or UTF-16, with or without a byte-order mark.
@@ -11,28 +13,21 @@ use super::Ceiling;
 /// # Errors
 /// If the file cannot be read, is too large, or is in another encoding.
 pub fn read_text(path: &Path) -> io::Result<String> {
-    decode(read_bytes(path)?).map(unix_lines)
+    decode(&read_bytes(path)?)
 }
 
-/// As [`read_text`], but what is not Unicode is read as Windows-1252, which spreadsheets save.
-pub(crate) fn read_legacy_text(path: &Path) -> io::Result<String> {
-    const FROM_0X80: &str = "€\u{81}‚ƒ„…†‡ˆ‰Š‹Œ\u{8d}Ž\u{8f}\u{90}‘’“”•–—˜™š›œ\u{9d}žŸ";
-    let bytes = read_bytes(path)?;
-    let special = |byte: u8| FROM_0X80.chars().nth(byte.checked_sub(0x80)?.into());
-    match decode(bytes.clone()) {
-        Err(_) if !bytes.contains(&0) => {
-            Ok(bytes.into_iter().map(|byte| special(byte).unwrap_or(byte.into())).collect())
-        }
-        unicode => unicode,
-    }
-    .map(unix_lines)
+/// Decodes as [`read_text`] does, but what is not Unicode as Windows-1252, which spreadsheets save.
+pub(crate) fn decode_legacy(bytes: &[u8]) -> io::Result<String> {
+    decode(bytes).or_else(|error| {
+        if bytes.contains(&0) { Err(error) } else { Ok(unix_lines(&WINDOWS_1252.decode(bytes).0)) }
+    })
 }
 
-fn unix_lines(text: String) -> String {
-    if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text }
+fn unix_lines(text: &str) -> String {
+    if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.into() }
 }
 
-fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {
+pub(crate) fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {
     let (mut bytes, most) = (Vec::new(), Ceiling::FILE.get());
     std::fs::File::open(path)?.take((most as u64).saturating_add(1)).read_to_end(&mut bytes)?;
     if bytes.len() > most {
@@ -42,26 +37,20 @@ fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-fn decode(bytes: Vec<u8>) -> io::Result<String> {
-    let text = match bytes.as_slice() {
-        [0xFF, 0xFE, ..] | [1..=0x7F, 0, ..] => utf16(&bytes, u16::from_le_bytes)?,
-        [0xFE, 0xFF, ..] | [0, 1..=0x7F, ..] => utf16(&bytes, u16::from_be_bytes)?,
-        _ => String::from_utf8(bytes).map_err(|error| {
-            let good = &error.as_bytes()[..error.utf8_error().valid_up_to()];
-            let line = 1 + good.iter().filter(|byte| **byte == b'\n').count();
-            invalid(format!("line {line} is not UTF-8; save the file as UTF-8"))
-        })?,
+fn decode(bytes: &[u8]) -> io::Result<String> {
+    let encoding = match bytes {
+        [0xFF, 0xFE, ..] | [1..=0x7F, 0, ..] => UTF_16LE,
+        [0xFE, 0xFF, ..] | [0, 1..=0x7F, ..] => UTF_16BE,
+        _ => UTF_8,
     };
-    Ok(text.trim_start_matches('\u{feff}').to_owned())
-}
-
-fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> io::Result<String> {
-    let (pairs, odd) = bytes.as_chunks();
-    let text = char::decode_utf16(pairs.iter().copied().map(unit)).collect::<Result<_, _>>().ok();
-    text.filter(|_| odd.is_empty())
-        .ok_or_else(|| invalid("it is not valid UTF-16; save the file as UTF-8".to_owned()))
-}
-
-fn invalid(message: String) -> io::Error {
-    io::Error::new(io::ErrorKind::InvalidData, message)
+    if let Some(text) = encoding.decode_without_bom_handling_and_without_replacement(bytes) {
+        return Ok(unix_lines(text.trim_start_matches('\u{feff}')));
+    }
+    let problem = if encoding == UTF_8 {
+        let lines = bytes[..Encoding::utf8_valid_up_to(bytes)].split(|byte| *byte == b'\n');
+        format!("line {} is not UTF-8", lines.count())
+    } else {
+        "it is not valid UTF-16".to_owned()
+    };
+    Err(io::Error::new(io::ErrorKind::InvalidData, problem + "; save the file as UTF-8"))
 }

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use serde_json::{Map, Value};
 
-use crate::base::{excerpt, fold, read_legacy_text};
+use crate::base::{decode_legacy, excerpt, fold, read_bytes};
 
 /// So many lines decide what the separator is.
 const SAMPLE: usize = 1000;
@@ -20,7 +20,9 @@ struct Line {
 /// Reads rows of text under a header. The separator is a comma, a semicolon or a tab. Empty rows
 /// are skipped, and so are title lines above the header.
 pub(crate) fn read_table(path: &Path) -> Result<Vec<Map<String, Value>>, String> {
-    let text = read_legacy_text(path).map_err(|error| format!("it cannot be read: {error}"))?;
+    let text = read_bytes(path)
+        .and_then(|bytes| decode_legacy(&bytes))
+        .map_err(|error| format!("it cannot be read: {error}"))?;
     if !quotes_close(&text) {
         return Err("a quoted cell is never closed".to_owned());
     }
