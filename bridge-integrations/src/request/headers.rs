@@ -4,7 +4,7 @@ use bridge_core::file::Section;
 use bridge_core::{Refusals, Value};
 use serde::Deserialize;
 
-use super::template::Hole;
+use super::template::Variable;
 use super::{Placeholders, Template, Values, literal};
 use crate::client::header::{COOKIE, HeaderMap, HeaderName, HeaderValue};
 use crate::client::{basic, encode};
@@ -105,18 +105,18 @@ impl Header {
         let text = if self.is_basic {
             basic(&self.value.text(values)?, &values.scope)
         } else {
-            self.value.fill(values, |hole, text| self.escape(hole, text)).ok()?
+            self.value.fill(values, |variable, text| self.escape(variable, text)).ok()?
         };
         let mut value = HeaderValue::from_bytes(text.as_bytes()).ok()?;
         value.set_sensitive(true);
         Some(value)
     }
 
-    fn escape(&self, hole: &Hole, text: &str) -> String {
+    fn escape(&self, variable: &Variable, text: &str) -> String {
         // A login's cookies are several on purpose; an argument must not add one.
-        let is_crumb = self.name == COOKIE && hole.name.starts_with("args");
+        let is_cookie_value = self.name == COOKIE && variable.name.starts_with("args");
         let escape = |c: char| match c.to_string() {
-            one if c.is_control() || (is_crumb && c == ';') => encode(&one).to_string(),
+            one if c.is_control() || (is_cookie_value && c == ';') => encode(&one).to_string(),
             one => one,
         };
         text.chars().map(escape).collect()

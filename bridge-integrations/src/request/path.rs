@@ -3,7 +3,7 @@
 use bridge_core::file::Section;
 use bridge_core::{Fault, Refusals, excerpt};
 
-use super::template::Hole;
+use super::template::Variable;
 use super::{Placeholders, Template, Values, literal};
 use crate::client::{encode, is_segment};
 
@@ -53,12 +53,12 @@ impl UrlPath {
     /// If a value is missing, or leaves a segment that is empty, `.` or `..`.
     pub(crate) fn url(&self, values: &Values) -> Result<String, Fault> {
         let unsent = |why: String| Fault::ours(why).without_effect();
-        let fill = |encode: fn(&Hole, &str) -> String| {
+        let fill = |encode: fn(&Variable, &str) -> String| {
             let missing = |name| unsent(format!("the path needs `{name}`, which has no value"));
             self.0.fill(values, encode).map_err(missing)
         };
         // A NUL cannot come out of the encoding, so it marks the segments that hold a value.
-        let marked = fill(|hole, text| format!("\0{}", segments(hole, text, "/\0")))?;
+        let marked = fill(|variable, text| format!("\0{}", segments(variable, text, "/\0")))?;
         let filled = marked.split('?').take(1).flat_map(|path| path.split('/'));
         let mut filled = filled.filter(|one| one.contains('\0')).map(|one| one.replace('\0', ""));
         if let Some(segment) = filled.find(|segment| !is_segment(segment)) {
@@ -68,7 +68,7 @@ impl UrlPath {
     }
 }
 
-fn segments(hole: &Hole, text: &str, slash: &str) -> String {
+fn segments(variable: &Variable, text: &str, slash: &str) -> String {
     let encoded = encode(text).to_string();
-    if hole.keeps_slashes { encoded.replace("%2F", slash) } else { encoded }
+    if variable.keeps_slashes { encoded.replace("%2F", slash) } else { encoded }
 }

@@ -15,10 +15,12 @@ impl Request {
         for part in self.path.parts() {
             match part {
                 Part::Text(text) => path += text,
-                Part::Hole(hole) if path.contains('?') => in_query.push(hole.name.as_str()),
-                Part::Hole(hole) => match setting(&hole.name) {
+                Part::Variable(variable) if path.contains('?') => {
+                    in_query.push(variable.name.as_str())
+                }
+                Part::Variable(variable) => match setting(&variable.name) {
                     Some(value) => path += &value,
-                    None => path.extend(["{", hole.name.trim_start_matches("args."), "}"]),
+                    None => path.extend(["{", variable.name.trim_start_matches("args."), "}"]),
                 },
             }
         }

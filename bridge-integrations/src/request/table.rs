@@ -209,7 +209,7 @@ fn fields(table: &Section, known: &Placeholders) -> Result<Payload, Refusals> {
 /// A form is a table, or one placeholder that stands for a table.
 fn form_fields(at: &Section, known: &Placeholders) -> Result<Payload, Refusals> {
     match Template::read(at, known) {
-        Ok(whole) if matches!(whole.parts(), [Part::Hole(_)]) => Payload::read(at, known),
+        Ok(whole) if matches!(whole.parts(), [Part::Variable(_)]) => Payload::read(at, known),
         _ => fields(at, known),
     }
 }

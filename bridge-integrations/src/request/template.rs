@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use bridge_core::file::Section;
+use bridge_core::template::{self, Piece};
 use bridge_core::{Refusals, Value, excerpt};
 
 use super::{Placeholders, Values};
@@ -14,11 +15,11 @@ pub struct Template(Vec<Part>);
 #[derive(Debug, Clone)]
 pub(super) enum Part {
     Text(String),
-    Hole(Hole),
+    Variable(Variable),
 }
 
 #[derive(Debug, Clone)]
-pub(super) struct Hole {
+pub(super) struct Variable {
     pub(super) name: String,
     /// Written `{{name | path}}`: the value may be several path segments.
     pub(super) keeps_slashes: bool,
@@ -37,26 +38,18 @@ impl Template {
     ///
     /// # Errors
     /// The first placeholder that is unknown or left open.
-    pub fn parse(mut rest: &str, known: &Placeholders) -> Result<Self, String> {
-        let (mut parts, mut text) = (Vec::new(), String::new());
-        while let Some(at) = rest.find("{{") {
-            let (before, inside) = (&rest[..at], &rest[at + 2..]);
-            if let Some(before) = before.strip_suffix('\\') {
-                text.extend([before, "{{"]);
-                rest = inside;
-            } else if inside.trim_start().starts_with(char::is_alphabetic) {
-                let (hole, after) = inside.split_once("}}").ok_or("a `{{` has no `}}`")?;
-                text.push_str(before);
-                parts.extend((!text.is_empty()).then(|| Part::Text(std::mem::take(&mut text))));
-                parts.push(Part::Hole(Hole::parse(hole, known)?));
-                rest = after;
-            } else {
-                text.extend([before, "{"]);
-                rest = &rest[at + 1..];
+    pub fn parse(text: &str, known: &Placeholders) -> Result<Self, String> {
+        let mut parts = Vec::new();
+        for (index, stretch) in text.split("\\{{").enumerate() {
+            parts.extend((index > 0).then(|| Part::Text("{{".into())));
+            for piece in template::parse(stretch) {
+                parts.push(match piece {
+                    Piece::Text(text) => Part::Text(text.into()),
+                    Piece::Placeholder(found) => Part::Variable(Variable::new(found, known)?),
+                    Piece::Unclosed(_) => return Err("a `{{` has no `}}`".into()),
+                });
             }
         }
-        text.push_str(rest);
-        parts.extend((!text.is_empty()).then_some(Part::Text(text)));
         Ok(Self(parts))
     }
 
@@ -64,7 +57,7 @@ impl Template {
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.0.iter().filter_map(|part| match part {
             Part::Text(_) => None,
-            Part::Hole(hole) => Some(hole.name.as_str()),
+            Part::Variable(variable) => Some(variable.name.as_str()),
         })
     }
 
@@ -76,7 +69,7 @@ impl Template {
     /// As [`text`](Self::text), but exactly one placeholder keeps its value's type.
     pub fn value(&self, values: &Values) -> Option<Value> {
         match self.0.as_slice() {
-            [Part::Hole(hole)] => values.get(&hole.name).cloned(),
+            [Part::Variable(variable)] => values.get(&variable.name).cloned(),
             _ => self.text(values).map(Value::String),
         }
     }
@@ -89,27 +82,26 @@ impl Template {
     pub(super) fn fill(
         &self,
         values: &Values,
-        encode: impl Fn(&Hole, &str) -> String,
+        encode: impl Fn(&Variable, &str) -> String,
     ) -> Result<String, &str> {
         let parts = self.0.iter().map(|part| match part {
             Part::Text(text) => Ok(Cow::Borrowed(text.as_str())),
-            Part::Hole(hole) => match values.get(&hole.name).and_then(plain) {
-                Some(text) => Ok(Cow::Owned(encode(hole, &text))),
-                None => Err(hole.name.as_str()),
+            Part::Variable(variable) => match values.get(&variable.name).and_then(plain) {
+                Some(text) => Ok(Cow::Owned(encode(variable, &text))),
+                None => Err(variable.name.as_str()),
             },
         });
         parts.collect()
     }
 }
 
-impl Hole {
-    fn parse(text: &str, known: &Placeholders) -> Result<Self, String> {
-        let (name, filter) = text.split_once('|').unwrap_or((text, ""));
-        let (name, filter) = (name.trim(), filter.trim());
+impl Variable {
+    fn new(written: template::Placeholder, known: &Placeholders) -> Result<Self, String> {
+        let (name, filter) = written.name_and_filter();
         known.check(name)?;
-        match filter {
-            "" | "path" => Ok(Self { name: name.to_owned(), keeps_slashes: filter == "path" }),
-            _ => Err(format!("unknown filter `{}`; the only one is `path`", excerpt(filter))),
+        match filter.unwrap_or_default() {
+            kept @ ("" | "path") => Ok(Self { name: name.into(), keeps_slashes: kept == "path" }),
+            other => Err(format!("unknown filter `{}`; the only one is `path`", excerpt(other))),
         }
     }
 }
