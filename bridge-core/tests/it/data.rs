@@ -46,6 +46,8 @@ async fn a_data_file_gives_the_same_rows_however_it_was_saved() {
         format!("Vendors of 2026\n\n{plain}"),
         format!("Vendors of 2026,\n,\n{plain},\n"),
         format!("sep=,\n{plain}"),
+        format!("# exported by Ann, today\n{plain}Total,75\n"),
+        "#,vendor,days\n1,\"Café, S.A.\",30\n2,Globex,45\n,Total:,75".to_owned(),
     ];
     for bytes in texts.map(String::into_bytes).into_iter().chain([utf16, latin]) {
         let found = sent_for("rows.csv", &bytes).await;
@@ -108,4 +110,39 @@ async fn a_sample_of_the_oracles_answer_follows_the_seed() {
     assert_eq!((first.len(), &first), (5, &sampled(1, all()).await.1));
     assert_ne!(first, sampled(2, all()).await.1);
     assert_eq!(sampled(1, json!([])).await.0[0].outcome, Some(Outcome::Unfair));
+}
+
+#[tokio::test]
+async fn semicolons_in_sentences_and_a_total_among_the_rows_are_data() {
+    let found = sent_for("a.csv", b"vendor,days\nTotal,1\nTotal,net 30\n").await;
+    assert_eq!(found.unwrap(), ["Total/1", "Total/net 30"]);
+
+    let (folder, product) = (tempfile::tempdir().unwrap(), Product::new());
+    std::fs::write(folder.path().join("q.csv"), "q\nit broke; why\nit is late; why\n").unwrap();
+    let job = "[jobs.j]\nactor = 'clerk'\nerrand = 'x'\ngrant = ['*']\ndata = 'q.csv'\n\
+               script = [{ say = '{{row.q}}' }]";
+    let plans = read(&product, folder.path(), job).unwrap().plans(["j"]).unwrap();
+    run_batch(&Bridge::in_memory(), Batch::new(plans)).await;
+    assert_eq!(sent(&product), ["it broke; why", "it is late; why"]);
+}
+
+#[cfg(feature = "workbook")]
+#[tokio::test]
+async fn a_workbook_gives_its_first_visible_sheet_with_numbers_and_dates_as_shown() {
+    let workbook = include_bytes!("vendors.xlsx");
+    let found = sent_for("rows.xlsx", workbook).await;
+    assert_eq!(found.unwrap(), ["Café/30", "Globex/0.3", "Initech/2026-03-01"]);
+    let cut = sent_for("rows.xlsx", &workbook[..200]).await;
+    assert!(cut.unwrap_err().contains("cannot be read as a workbook"));
+}
+
+#[test]
+fn a_large_file_is_read_for_its_own_job_only() {
+    let (folder, product) = (tempfile::tempdir().unwrap(), Product::new());
+    std::fs::write(folder.path().join("big.csv"), "a,A\n".repeat(300_000)).unwrap();
+    let job = "actor = 'clerk'\nerrand = 'x'\ngrant = ['*']\nscript = [{ say = 'x' }]";
+    let text = format!("[jobs.big]\ndata = 'big.csv'\n{job}\n[jobs.other]\n{job}");
+    let project = read(&product, folder.path(), &text).unwrap();
+    assert!(project.plan("other").is_ok());
+    assert!(project.plan("big").unwrap_err().to_string().contains("two columns are named"));
 }

@@ -1,94 +1,100 @@
-//! CSV files as spreadsheets save them.
+//! A header and its rows, among the titles and totals that people put around them.
 
-use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::HashSet;
 use std::path::Path;
 
-use serde_json::{Map, Value};
-
+use super::{PackedRows, delimited};
 use crate::base::{decode_legacy, excerpt, fold, read_bytes};
 
-/// So many lines decide what the separator is.
-const SAMPLE: usize = 1000;
+/// So many lines decide how a table is laid out.
+pub(super) const SAMPLE: usize = 1000;
 
-/// A line's number and its cells, less the empty ones at its end.
-struct Line {
+/// A line's number and its cells, less the empty ones at its end. It has at least one.
+pub(super) struct TableLine {
     number: u64,
-    cells: Vec<String>,
+    pub(super) cells: Vec<String>,
 }
 
-/// Reads rows of text under a header. The separator is a comma, a semicolon or a tab. Empty rows
-/// are skipped, and so are title lines above the header.
-pub(crate) fn read_table(path: &Path) -> Result<Vec<Map<String, Value>>, String> {
-    let text = read_bytes(path)
-        .and_then(|bytes| decode_legacy(&bytes))
-        .map_err(|error| format!("it cannot be read: {error}"))?;
-    if !quotes_close(&text) {
-        return Err("a quoted cell is never closed".to_owned());
-    }
-    let sample = |separator| Vec::from_iter(split(&text, separator).take(SAMPLE));
-    let best = [b',', b';', b'\t'].into_iter().min_by_key(|one| Reverse(regularity(&sample(*one))));
-    let separator = best.unwrap_or(b',');
-    let has_columns = sample(separator).iter().filter(|line| line.cells.len() > 1).count() > 1;
-    let mut lines = split(&text, separator).peekable();
-    let is_title = |line: &Line| line.cells.len() == 1 || line.cells[0].starts_with('#');
-    while lines.next_if(|line| has_columns && is_title(line)).is_some() {}
-    let header = lines.next().ok_or("it has no header")?.cells;
-    for (index, name) in header.iter().enumerate().filter(|(_, name)| !name.is_empty()) {
-        if header[..index].iter().any(|earlier| fold(earlier) == fold(name)) {
-            return Err(format!("two columns are named `{}`", excerpt(name)));
-        }
-    }
-    lines.map(|line| row(&header, line)).collect()
-}
-
-fn row(header: &[String], line: Line) -> Result<Map<String, Value>, String> {
-    let Line { number, cells } = line;
-    if cells.len() > header.len() {
-        return Err(format!(
-            "line {number} has {} cells and the header has {}; quote a cell that holds the separator",
-            cells.len(),
-            header.len()
-        ));
-    }
-    let cells = cells.into_iter().chain(std::iter::repeat(String::new())).map(Value::from);
-    Ok(header.iter().cloned().zip(cells).filter(|(name, _)| !name.is_empty()).collect())
-}
-
-fn split(text: &str, separator: u8) -> impl Iterator<Item = Line> {
-    let mut reader = csv::ReaderBuilder::new();
-    reader.delimiter(separator).has_headers(false).flexible(true).trim(csv::Trim::All);
-    let lines = reader.from_reader(text.as_bytes()).into_records().flatten().map(|record| {
-        let mut cells: Vec<String> = record.iter().map(str::to_owned).collect();
+impl TableLine {
+    /// None if the line is blank.
+    pub(super) fn new(
+        number: u64,
+        cells: impl IntoIterator<Item = impl AsRef<str>>,
+    ) -> Option<Self> {
+        let mut cells: Vec<String> =
+            cells.into_iter().map(|cell| cell.as_ref().trim().into()).collect();
         while cells.pop_if(|cell| cell.is_empty()).is_some() {}
-        Line { number: record.position().map_or(0, csv::Position::line), cells }
-    });
-    let blank = |cell: &String| cell.chars().all(|c| matches!(c, ',' | ';') || c.is_whitespace());
-    lines.filter(move |line| !line.cells.iter().all(blank) && !line.cells[0].starts_with("sep="))
-}
-
-/// How well a separator fits: how many lines have the commonest width above one, and that width.
-fn regularity(lines: &[Line]) -> (usize, usize) {
-    let mut widths = BTreeMap::new();
-    for line in lines.iter().filter(|line| line.cells.len() > 1) {
-        *widths.entry(line.cells.len()).or_insert(0) += 1;
+        let blank =
+            |cell: &String| cell.chars().all(|c| matches!(c, ',' | ';') || c.is_whitespace());
+        (!cells.iter().all(blank)).then_some(Self { number, cells })
     }
-    widths.into_iter().map(|(width, lines)| (lines, width)).max().unwrap_or_default()
+
+    /// One cell alone, or a comment. A column may be named `#` or `#id`.
+    fn is_title(&self, next: Option<&Self>) -> bool {
+        let first = &self.cells[0];
+        let is_narrow = next.is_some_and(|next| next.cells.len() > self.cells.len());
+        self.cells.len() == 1 || (first.starts_with('#') && (first.contains(' ') || is_narrow))
+    }
+
+    /// The word "Total", and beside it nothing but figures.
+    fn is_total(&self) -> bool {
+        let mut worded = self.cells.iter().filter(|cell| cell.contains(char::is_alphabetic));
+        let label = worded.next().map(|cell| cell.trim_end_matches(':').to_lowercase());
+        let is_first = self
+            .cells
+            .iter()
+            .find(|cell| !cell.is_empty())
+            .is_some_and(|cell| cell.contains(char::is_alphabetic));
+        matches!(label.as_deref(), Some("total" | "totals" | "grand total"))
+            && is_first
+            && worded.next().is_none()
+    }
 }
 
-/// The reader would take the rest of the file as one cell, and lose its rows in silence.
-fn quotes_close(text: &str) -> bool {
-    let (mut open, mut before) = (false, '\n');
-    let mut chars = text.chars().peekable();
-    while let Some(c) = chars.next() {
-        if c == '"' {
-            open = if open {
-                chars.next_if_eq(&'"').is_some()
-            } else {
-                matches!(before, '\n' | ',' | ';' | '\t')
-            };
+/// Reads the rows of a workbook or a CSV file. Empty rows are skipped, and so are title lines
+/// above the header and a total below the rows.
+pub(crate) fn read_table(path: &Path) -> Result<PackedRows, String> {
+    let unreadable = |error| format!("it cannot be read: {error}");
+    let bytes = read_bytes(path).map_err(unreadable)?;
+    // A ZIP archive, or the container of the older `.xls`.
+    if bytes.starts_with(b"PK\x03\x04") || bytes.starts_with(b"\xD0\xCF\x11\xE0") {
+        #[cfg(feature = "workbook")]
+        return rows(super::workbook::lines(&bytes)?.into_iter());
+        #[cfg(not(feature = "workbook"))]
+        return Err(
+            "it is a workbook, and this program was built without the feature `workbook`".into()
+        );
+    }
+    let text = decode_legacy(&bytes).map_err(unreadable)?;
+    drop(bytes);
+    rows(delimited::lines(&text)?)
+}
+
+fn rows(mut lines: impl Iterator<Item = TableLine>) -> Result<PackedRows, String> {
+    let start: Vec<_> = lines.by_ref().take(SAMPLE).collect();
+    let has_columns = start.iter().filter(|line| line.cells.len() > 1).count() > 1;
+    let is_title = |index: &usize| has_columns && start[*index].is_title(start.get(index + 1));
+    let titles = (0..start.len()).take_while(is_title).count();
+    let mut lines = start.into_iter().skip(titles).chain(lines).peekable();
+
+    let header = lines.next().ok_or("it has no header")?.cells;
+    let mut seen = HashSet::new();
+    if let Some(name) = header.iter().find(|name| !name.is_empty() && !seen.insert(fold(name))) {
+        return Err(format!("two columns are named `{}`", excerpt(name)));
+    }
+    let (width, mut rows) = (header.len(), PackedRows::under(header));
+    while let Some(line) = lines.next() {
+        if width > 1 && lines.peek().is_none() && rows.len() > 0 && line.is_total() {
+            break;
         }
-        before = c;
+        if line.cells.len() > width {
+            return Err(format!(
+                "line {} has {} cells and the header has {width}; quote a cell that holds the separator",
+                line.number,
+                line.cells.len(),
+            ));
+        }
+        rows.push(&serde_json::Value::from(line.cells).to_string());
     }
-    !open
+    Ok(rows)
 }

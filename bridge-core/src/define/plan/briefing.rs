@@ -17,7 +17,8 @@ impl Plan {
     /// What the job's first actor would be told, for the first row of its data and with these
     /// notes. Placeholders that only a run can fill are left as they are.
     pub fn briefing(&self, notes: &[String]) -> String {
-        let filled = Filler::new(self.job(), self.first_row(), None).job(self.job());
+        let row = self.first_row();
+        let filled = Filler::new(self.job(), row.as_ref(), None).job(self.job());
         let habits = self.job().habits.unwrap_or(self.actor(0).1.habits);
         let manner = HabitState::new(habits, filled.facts, Vec::new(), 0);
         let integration = self.project().integration();

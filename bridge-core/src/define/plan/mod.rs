@@ -20,7 +20,7 @@ pub(crate) use grant::*;
 pub(crate) use uploads::*;
 
 use crate::base::{Refusal, Refusals, Scrubber, Secret, suggest};
-use crate::define::{Actor, Job, Project, Source};
+use crate::define::{Actor, Job, Project};
 use crate::ports::Agent;
 
 /// A job that its project has accepted. Only a plan can run. Cheap to clone.
@@ -240,11 +240,8 @@ impl Plan {
             && self.job().devices() == 1
     }
 
-    pub(crate) fn first_row(&self) -> Option<&crate::define::Row> {
-        match &self.job().data.as_ref()?.source {
-            Source::Rows(rows) => rows.first(),
-            Source::Oracle(_) => None,
-        }
+    pub(crate) fn first_row(&self) -> Option<crate::define::Row> {
+        self.job().data.as_ref()?.known_rows().ok()??.iter().next()
     }
 
     pub(crate) fn device_plan(&self) -> &DevicePlan {

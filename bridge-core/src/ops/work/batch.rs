@@ -7,7 +7,7 @@ use tokio::sync::Semaphore;
 
 use crate::base::{Fault, nth_seed, random_seed};
 use crate::data::{Labels, Question, narrow};
-use crate::define::{Plan, Row, Source};
+use crate::define::{Plan, Row, Rows, Source};
 use crate::driver::{Meter, Order, Stop};
 use crate::ops::{Bridge, Probe};
 
@@ -29,7 +29,7 @@ pub struct Batch {
 #[derive(Debug)]
 pub(crate) struct Stage {
     pub(crate) plan: Plan,
-    rows: Result<Option<Arc<[Row]>>, Stop>,
+    rows: Result<Option<Rows>, Stop>,
     /// The stage that it follows.
     pub(crate) leader: Option<usize>,
     /// How many runs each repeat, or each run of the leader, leads to.
@@ -103,7 +103,7 @@ impl Batch {
                 if known.is_none() {
                     let rows = rows(bridge, plan, self.seed).await;
                     let per_actor =
-                        rows.as_ref().ok().and_then(Option::as_ref).map_or(1, |rows| rows.len());
+                        rows.as_ref().ok().and_then(Option::as_ref).map_or(1, Rows::len);
                     let width = plan.job().actors.len() * plan.job().devices() * per_actor;
                     let len = width
                         .saturating_mul(leader.map_or(self.repeat, |at: usize| stages[at].len));
@@ -122,7 +122,7 @@ impl Batch {
         Order {
             plan: stage.plan.clone(),
             actor: number % actors,
-            row: rows.map(|rows| rows[number % stage.width / actors / job.devices()].clone()),
+            row: rows.map(|rows| rows.row(number % stage.width / actors / job.devices())),
             after: None,
             replay_of: None,
             device_query: queries.get(number / actors % queries.len().max(1)).cloned(),
@@ -136,16 +136,16 @@ impl Batch {
     }
 }
 
-async fn rows(bridge: &Bridge, plan: &Plan, seed: u64) -> Result<Option<Arc<[Row]>>, Stop> {
+async fn rows(bridge: &Bridge, plan: &Plan, seed: u64) -> Result<Option<Rows>, Stop> {
     let Some(data) = &plan.job().data else { return Ok(None) };
-    let rows = match &data.source {
-        Source::Rows(rows) => Arc::clone(rows),
-        Source::Oracle(question) => {
-            let probe = bridge.probe(plan.project());
-            let rows = ask_for_rows(&probe, plan, question).await;
-            probe.finish().await;
-            rows?
-        }
+    let rows = if let Source::Oracle(question) = &data.source {
+        let probe = bridge.probe(plan.project());
+        let rows = ask_for_rows(&probe, plan, question).await;
+        probe.finish().await;
+        Rows::Listed(rows?)
+    } else {
+        // A job whose file cannot be read has no plan.
+        data.known_rows().ok().flatten().unwrap_or_else(|| Rows::Listed(Arc::default()))
     };
     Ok(Some(data.choose(rows, seed)))
 }

@@ -4,26 +4,28 @@ use super::Validator;
 use super::script::locate;
 use crate::base::suggest;
 use crate::data::{Record, ScriptStep};
-use crate::define::{Filler, Gate, Grant, Missing, Row, Source};
+use crate::define::{Data, Filler, Gate, Grant, Missing, Row, Source};
 
 impl Validator<'_> {
     /// Checks for each row that the script passes the gate, and that every placeholder will have a value.
     pub(super) fn placeholders(&mut self, script: &[ScriptStep], grant: &Grant) {
         let job = self.job;
-        let rows: Vec<Option<&Row>> = match job.data.as_ref().map(|data| &data.source) {
-            Some(Source::Rows(rows)) => rows.iter().map(Some).collect(),
-            Some(Source::Oracle(question)) => {
-                self.question(&["data"], question, true);
-                vec![None]
-            }
-            None => vec![None],
+        let data = job.data.as_ref();
+        if let Some(Source::Oracle(question)) = data.map(|data| &data.source) {
+            self.question(&["data"], question, true);
+        }
+        let rows = match data.map(Data::known_rows).transpose() {
+            Ok(rows) => rows.flatten(),
+            Err(problem) => return self.refuse(&["data"], problem),
         };
-        if rows.is_empty() || job.data.as_ref().is_some_and(|data| data.sample == Some(0)) {
+        let is_empty = rows.as_ref().is_some_and(|rows| rows.len() == 0);
+        if is_empty || data.is_some_and(|data| data.sample == Some(0)) {
             self.refuse(&["data"], "it has no rows");
         }
         let (gate, before) = (self.gate(grant), self.refusals.len());
-        for (number, row) in (1..).zip(rows) {
-            self.fill_row(script, &gate, row.map(|row| (number, row)));
+        let Some(rows) = rows else { return self.fill_row(script, &gate, None) };
+        for (number, row) in (1..).zip(rows.iter()) {
+            self.fill_row(script, &gate, Some((number, &row)));
             // One faulty row tells the story; a thousand more would bury it.
             if self.refusals.len() > before {
                 break;

@@ -155,7 +155,9 @@ fn data(key: &Section) -> Result<Data, Refusals> {
         Err(_) => key.read()?,
     };
     let data = match (keys.file, keys.rows, keys.oracle) {
-        (Some(file), None, None) => Data::load(key.resolve(file)).map_err(|why| key.refuse(why))?,
+        (Some(file), None, None) => {
+            Data::load_or_defer(key.resolve(file)).map_err(|why| key.refuse(why))?
+        }
         (None, Some(rows), None) => Data::rows(rows),
         (None, None, Some(oracle)) => {
             Data::oracle(Question { oracle, args: keys.args, path: keys.path })
