@@ -21,6 +21,9 @@ pub(crate) struct Common {
     /// The project file [default: bridge.toml]
     #[arg(long, global = true, value_name = "FILE")]
     project: Option<PathBuf>,
+    /// The product's address, in place of the project's own
+    #[arg(long, global = true, value_name = "URL")]
+    address: Option<String>,
     /// The store's folder [default: .bridge beside the project file]
     #[arg(long, global = true, value_name = "DIR")]
     store: Option<PathBuf>,
@@ -69,11 +72,12 @@ impl Context {
 
     /// Those of the settings, or else the command's own if there is one.
     pub(crate) fn projects(&self) -> Result<Vec<Project>, Failure> {
-        let listed = self
-            .settings
-            .projects
-            .iter()
-            .map(|file| Ok(self.equip(Project::load(file, &self.registry)?)));
+        if self.common.address.is_some() && self.settings.projects.len() > 1 {
+            return Err(Failure::refused(
+                "--address is for one project, and the settings list several",
+            ));
+        }
+        let listed = self.settings.projects.iter().map(|file| self.load(file));
         listed
             .chain(
                 (self.has_project() && self.settings.projects.is_empty()).then(|| self.project()),
@@ -90,12 +94,21 @@ impl Context {
     }
 
     pub(crate) fn project(&self) -> Result<Project, Failure> {
-        Ok(self.equip(Project::load(self.existing_project_file()?, &self.registry)?))
+        self.load(self.existing_project_file()?)
+    }
+
+    fn load(&self, file: &Path) -> Result<Project, Failure> {
+        let project = self.equip(Project::load(file, &self.registry)?);
+        Ok(match &self.common.address {
+            Some(address) => project.with_address(address),
+            None => project,
+        })
     }
 
     /// The project without its jobs, for chores that must work whatever state those are in.
     pub(crate) fn project_access(&self) -> Result<Project, Failure> {
-        Ok(Project::load_access(self.existing_project_file()?, &self.registry)?)
+        let (file, address) = (self.existing_project_file()?, self.common.address.as_deref());
+        Ok(Project::load_access_at(file, &self.registry, address)?)
     }
 
     /// Whether a project was named or is there by default.
@@ -111,8 +124,10 @@ impl Context {
     /// The runs of the project that `--project` names, and else all runs.
     pub(crate) fn own_runs(&self) -> Query {
         let file = self.common.project.as_ref().and_then(|file| Section::load(file).ok());
-        let name = file.and_then(|file| file.at("name").read::<String>().ok());
-        name.into_iter().fold(Query::default(), Query::project)
+        match file.and_then(|file| file.at("name").read::<String>().ok()) {
+            Some(name) => Query::default().project(name),
+            None => Query::default(),
+        }
     }
 }
 

@@ -228,7 +228,7 @@ impl Registry {
         let path = key.resolve(&wanted);
         let problem = match &self.manifests {
             Some(read) if path.is_file() => {
-                let manifest = Section::load(path)?;
+                let manifest = Section::load(path)?.extended()?;
                 return read(setup.manifest.get_or_init(|| manifest), setup);
             }
             None if path.is_file() => "this program was built without manifests".to_owned(),

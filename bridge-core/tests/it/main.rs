@@ -10,6 +10,7 @@ mod habits;
 mod invariants;
 mod layers;
 mod outcomes;
+mod project_files;
 mod review;
 mod scrubber;
 mod sessions;

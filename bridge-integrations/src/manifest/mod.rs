@@ -48,6 +48,7 @@ const FORMAT: u32 = 1;
 /// The top-level keys that [`Head`] leaves to others.
 const SECTIONS: &[&str] = &[
     "format",
+    "extends",
     "secrets",
     "settings",
     "transport",
@@ -107,6 +108,7 @@ pub fn read(manifest: &Section, setup: &Setup) -> Result<Integration, Refusals> 
     // Claimed before anything can fail, or the project's tables would be refused as unknown too.
     let (given, transport) = (setup.section("settings"), setup.section("transport"));
     manifest.check_format(FORMAT)?;
+    let manifest = &manifest.extended()?;
 
     let mut refusals = Refusals::default();
     let head = manifest.without(SECTIONS.iter().copied());

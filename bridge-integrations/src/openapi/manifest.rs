@@ -18,6 +18,7 @@ const RESERVED: [&str; 6] = ["publish", "finish", "finding", "artifact", "report
 
 const PREAMBLE: &str = "\
 # Made from an API description. It permits nothing: a project names the tools that an actor may use.
+# To correct a tool or add a section, write a manifest of your own that `extends` this one.
 ";
 
 pub(super) fn write(

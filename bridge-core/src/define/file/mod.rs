@@ -1,6 +1,7 @@
 //! Reading the files that users write, with errors that point at a line.
 
 mod delimited;
+mod join;
 mod packed;
 mod section;
 mod source;

@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue, ValueDeserializer};
 
-use super::source::{Node, Source, remove_at};
+use super::source::{File, Node, Repeat, Source, remove_at};
 use crate::base::{Refusal, Refusals, SecretRef, SecretSource, excerpt, read_text, suggest};
 
 /// A file with more mistakes than this is probably another kind of file.
@@ -60,7 +60,7 @@ impl Section {
     /// # Errors
     /// If it is not TOML.
     pub fn parse(file: impl Into<PathBuf>, text: impl Into<String>) -> Result<Self, Refusals> {
-        let source = Arc::new(Source::parse(file.into(), text.into())?);
+        let source = Arc::new(Source::parse(vec![(file.into(), text.into())], Repeat::Refused)?);
         Ok(Self { source, path: Vec::new(), hidden: Vec::new() })
     }
 
@@ -202,14 +202,30 @@ impl Section {
         }
     }
 
-    /// The file's path.
+    /// The path of the file that it is written in.
     pub fn file(&self) -> &Path {
-        &self.source.file
+        &self.own_file().path
     }
 
-    /// The whole file's text.
+    /// The whole text of that file.
     pub fn text(&self) -> &str {
-        self.source.text()
+        &self.own_file().text
+    }
+
+    fn own_file(&self) -> &File {
+        self.source.file_at(self.nearest().0.span().start)
+    }
+
+    /// Whether it is a whole file that has this key and has not been joined with others.
+    pub(super) fn names_files(&self, key: &str) -> bool {
+        self.path.is_empty() && !self.source.is_joined() && self.keys().iter().any(|own| own == key)
+    }
+
+    /// This whole file, with the entries of others.
+    pub(super) fn joined(&self, others: &[Self], repeat: Repeat) -> Result<Self, Refusals> {
+        let files = std::iter::once(self).chain(others);
+        let texts = files.map(|one| (one.file().to_owned(), one.text().to_owned())).collect();
+        Ok(Self { source: Arc::new(Source::parse(texts, repeat)?), ..self.clone() })
     }
 
     fn child(&self, key: Key) -> Self {

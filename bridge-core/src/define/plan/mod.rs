@@ -68,7 +68,8 @@ impl Project {
         validate::define(self, self.job(job).ok_or_else(unknown)?.clone(), true, &mut Vec::new())
     }
 
-    /// Defines the named jobs in the project's order, or all of them if none is named.
+    /// Defines the named jobs in the project's order, or all of them if none is named. A name that
+    /// no job has may be a pattern with `*`.
     ///
     /// # Errors
     /// The refusals of all of them together.
@@ -78,8 +79,13 @@ impl Project {
     ) -> Result<Vec<Plan>, Refusals> {
         let named: Vec<String> = jobs.into_iter().map(|name| name.as_ref().to_owned()).collect();
         let mut refusals = Refusals::default();
-        let chosen = |name: &&str| named.is_empty() || named.iter().any(|named| named == name);
-        let unknown = named.iter().map(String::as_str).filter(|name| self.job(name).is_none());
+        let means = |wanted: &str, name: &str| {
+            let is_pattern = wanted.contains('*') && self.job(wanted).is_none();
+            wanted == name || (is_pattern && wildmatch::WildMatch::new(wanted).matches(name))
+        };
+        let chosen = |name: &&str| named.is_empty() || named.iter().any(|one| means(one, name));
+        let unknown = named.iter().map(String::as_str);
+        let unknown = unknown.filter(|one| !self.jobs().any(|job| means(one, job.name())));
         let names = unknown.chain(self.jobs().map(Job::name).filter(chosen));
         let plans = names.filter_map(|name| refusals.keep(self.plan(name))).collect();
         refusals.extend(validate::project_problems(self));

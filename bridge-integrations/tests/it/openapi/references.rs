@@ -60,3 +60,19 @@ async fn references_of_a_fetched_description_are_fetched_from_beside_it() {
     tokio::spawn(async { axum::serve(listener, router).await });
     assert_whole(&import(&main, &Filter::new()).await.unwrap());
 }
+
+#[test]
+fn a_manifest_of_ones_own_replaces_a_generated_tool_and_keeps_the_rest() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("shop.toml"), super::all(super::SHOP).manifest).unwrap();
+    let own = |text: &str| {
+        std::fs::write(folder.path().join("own.toml"), text).unwrap();
+        bridge_integrations::manifest::load(folder.path().join("own.toml"))
+    };
+    let shop = own("extends = 'shop.toml'\ntools.batch.put = '/v3/batch'").unwrap();
+    let route = |tool| signature(&shop, tool).route.unwrap();
+    assert_eq!([route("batch").path, route("listOrders").path], ["/v3/batch", "/v2/orders"]);
+
+    assert!(own("extends = 'own.toml'").unwrap_err().to_string().contains("in a loop"));
+    assert!(own("extends = 'gone.toml'").unwrap_err().to_string().contains("own.toml:1"));
+}

@@ -106,7 +106,8 @@ pub(super) fn project_problems(project: &Project) -> Refusals {
     if project.name().trim().is_empty() {
         refusals.push(project.refuse(&["name"], "a project needs a name"));
     }
-    if let Err(problem) = project.integration().target().check_address(project.address()) {
+    let unfit = || project.integration().target().check_address(project.address()).err();
+    if let Some(problem) = project.unset_address().or_else(unfit) {
         refusals.push(project.refuse(&["address"], problem));
     }
     let authority = project.address().split_once("//").and_then(|(_, rest)| rest.split('/').next());

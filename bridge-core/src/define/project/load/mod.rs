@@ -1,5 +1,6 @@
 //! The project file.
 
+mod address;
 mod job;
 
 use std::path::{Path, PathBuf};
@@ -24,7 +25,8 @@ struct ProjectKeys {
     format: Option<u32>,
     name: Option<String>,
     integration: Option<IgnoredAny>,
-    address: String,
+    address: Option<IgnoredAny>,
+    include: Option<IgnoredAny>,
     time_zone: Option<String>,
     budget: Budget,
     video: Option<bool>,
@@ -77,11 +79,30 @@ impl Project {
     /// # Errors
     /// Whatever is wrong with the integration, the address and the secrets.
     pub fn load_access(file: impl AsRef<Path>, registry: &Registry) -> Result<Self, Refusals> {
+        Self::load_access_at(file, registry, None)
+    }
+
+    /// As [`load_access`](Self::load_access), with an address in place of the file's own.
+    ///
+    /// # Errors
+    /// As there.
+    pub fn load_access_at(
+        file: impl AsRef<Path>,
+        registry: &Registry,
+        address: Option<&str>,
+    ) -> Result<Self, Refusals> {
         let file = Section::load(file)?.without(["agents", "evaluators", "jobs", "speech"]);
-        // An undo is made as its actor, but no other lease waits for a mistake there to be mended.
-        let project = Self::read(&file, registry)
-            .or_else(|_| Self::read(&file.without(["actors"]), registry))?;
-        project.check_access().map(|()| project)
+        let read = |file: &Section| {
+            // An undo is made as its actor, but no other lease waits for a mistake there to be mended.
+            let mut project = Self::read(file, registry)
+                .or_else(|_| Self::read(&file.without(["actors"]), registry))?;
+            if let Some(address) = address {
+                project = project.with_address(address);
+            }
+            project.check_access().map(|()| project)
+        };
+        // Nor for one in an included file, if the main file is enough.
+        read(&file).or_else(|refusals| read(&file.without(["include"])).map_err(|_| refusals))
     }
 
     /// Reads only the integration that a project file names.
@@ -92,7 +113,7 @@ impl Project {
         file: impl AsRef<Path>,
         registry: &Registry,
     ) -> Result<crate::ports::Integration, Refusals> {
-        let file = Section::load(file)?;
+        let file = Section::load(file)?.with_included()?;
         registry.integration(&file.at("integration"), &Setup::new(file.clone()))
     }
 
@@ -102,6 +123,7 @@ impl Project {
     /// As [`load`](Self::load).
     pub fn read(file: &Section, registry: &Registry) -> Result<Self, Refusals> {
         file.check_format(FORMAT)?;
+        let file = &file.with_included()?;
         let mut refusals = Refusals::default();
         let setup = Setup::new(file.clone());
         let integration = refusals.keep(registry.integration(&file.at("integration"), &setup));
@@ -123,6 +145,7 @@ impl Project {
             rest = rest.without(tables.filter(|key| !ours.contains(&key.as_str())));
         }
         let keys: ProjectKeys = rest.read_partial(&mut refusals).unwrap_or_default();
+        let address = refusals.keep(address::read(&file.at("address"))).unwrap_or_default();
         let speech = |key, written: Option<IgnoredAny>| written.map(|_| file.at("speech").at(key));
         let (speak, listen) =
             (speech("speak", keys.speech.speak), speech("listen", keys.speech.listen));
@@ -158,8 +181,11 @@ impl Project {
 
         let Some(integration) = integration else { return Err(refusals) };
         let name = keys.name.unwrap_or_default();
-        let project = Self::new(name, integration, &keys.address).change(|parts| {
-            let found = |(name, source)| (name, file.secret(&source));
+        let project = Self::new(name, integration, &address).change(|parts| {
+            let found = |(name, source): (String, _)| {
+                let secret = file.at("secrets").at(&name).secret(&source);
+                (name, secret)
+            };
             parts.secrets = keys.secrets.into_iter().map(found).collect();
             (parts.actors, parts.agents, parts.evaluators) = (actors, agents, evaluators);
             (parts.jobs, parts.budget, parts.unreadable) = (jobs, keys.budget, unreadable);
