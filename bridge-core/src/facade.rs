@@ -50,7 +50,7 @@ pub mod capability {
     };
     pub use crate::ports::{
         Actors, Catalog, Channel, Conversation, Credentials, Issued, Medium, Oracle, Publish,
-        Retire, Scope, Site, Target, Tools, Visit,
+        Retire, Scope, Site, Target, Tools, TypedTools, Visit,
     };
 }
 

@@ -16,4 +16,5 @@ mod scrubber;
 mod sessions;
 mod shifts;
 mod support;
+mod typed_tools;
 mod voice;

@@ -11,6 +11,7 @@ mod scope;
 mod shared;
 mod target;
 mod tools;
+mod typed;
 
 pub use actors::*;
 pub(crate) use combined::*;
@@ -22,3 +23,4 @@ pub use publish::*;
 pub use scope::*;
 pub use target::*;
 pub use tools::*;
+pub use typed::*;
