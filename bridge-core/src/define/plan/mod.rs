@@ -22,6 +22,7 @@ pub(crate) use uploads::*;
 use crate::base::{Refusal, Refusals, Scrubber, Secret, suggest};
 use crate::define::{Actor, Job, Project};
 use crate::ports::Agent;
+use validate::Chain;
 
 /// A job that its project has accepted. Only a plan can run. Cheap to clone.
 #[derive(Clone)]
@@ -53,7 +54,7 @@ impl Project {
     /// # Errors
     /// Every reason why it cannot run.
     pub fn define(&self, job: Job) -> Result<Plan, Refusals> {
-        validate::define(self, job, false, &mut Vec::new())
+        validate::define(self, job, false, &mut Chain::default())
     }
 
     /// Defines one of the project's own jobs.
@@ -61,11 +62,15 @@ impl Project {
     /// # Errors
     /// If there is no such job, or as [`define`](Self::define).
     pub fn plan(&self, job: &str) -> Result<Plan, Refusals> {
+        self.plan_in(&mut Chain::default(), job)
+    }
+
+    fn plan_in(&self, chain: &mut Chain, job: &str) -> Result<Plan, Refusals> {
         let unknown = || {
             let hint = suggest(job, self.jobs().map(Job::name));
             Refusal::new(format!("unknown job `{}`; {hint}", crate::base::excerpt(job)))
         };
-        validate::define(self, self.job(job).ok_or_else(unknown)?.clone(), true, &mut Vec::new())
+        validate::define(self, self.job(job).ok_or_else(unknown)?.clone(), true, chain)
     }
 
     /// Defines the named jobs in the project's order, or all of them if none is named. A name that
@@ -87,7 +92,9 @@ impl Project {
         let unknown = named.iter().map(String::as_str);
         let unknown = unknown.filter(|one| !self.jobs().any(|job| means(one, job.name())));
         let names = unknown.chain(self.jobs().map(Job::name).filter(chosen));
-        let plans = names.filter_map(|name| refusals.keep(self.plan(name))).collect();
+        let mut chain = Chain::default();
+        let plans =
+            names.filter_map(|name| refusals.keep(self.plan_in(&mut chain, name))).collect();
         refusals.extend(validate::project_problems(self));
         if named.is_empty() {
             self.actors()

@@ -4,6 +4,7 @@ mod checks;
 mod placeholders;
 mod script;
 
+use std::collections::HashMap;
 use std::fmt::Display;
 use std::sync::Arc;
 
@@ -13,12 +14,20 @@ use crate::data::{ACCOUNT, Action, OutputKind, ScriptStep};
 use crate::define::{Actor, AgentChoice, DevicePlan, Grant, Job, Project};
 use crate::ports::{Agent, Catalog};
 
-/// `following` names the jobs that wait for this one, to find a circle.
+/// What is known of the jobs that others come `after`.
+#[derive(Default)]
+pub(super) struct Chain {
+    /// The jobs that wait for the one being defined, to find a circle.
+    following: Vec<String>,
+    /// Each is defined once, however many follow it.
+    leaders: HashMap<String, Plan>,
+}
+
 pub(super) fn define(
     project: &Project,
     job: Job,
     listed: bool,
-    following: &mut Vec<String>,
+    chain: &mut Chain,
 ) -> Result<Plan, Refusals> {
     let mut refusals = project_problems(project);
     refusals.keep(Ceiling::check());
@@ -56,7 +65,7 @@ pub(super) fn define(
     validator.placeholders(steps, &grant);
     let parts = validator.parts(script.is_some());
     validator.checks(&grant);
-    let leader = validator.leader(following);
+    let leader = validator.leader(chain);
     let Validator { mut refusals, warnings, open, binds_values, .. } = validator;
     let is_scenario = script.is_some()
         && (binds_values || !parts.is_empty() || steps.iter().any(ScriptStep::has_options));
@@ -341,30 +350,35 @@ impl<'a> Validator<'a> {
                     self.project,
                     job.part(actor, grant),
                     false,
-                    &mut Vec::new(),
+                    &mut Chain::default(),
                 )));
             }
         }
         parts
     }
 
-    fn leader(&mut self, following: &mut Vec<String>) -> Option<Plan> {
+    fn leader(&mut self, chain: &mut Chain) -> Option<Plan> {
         let (project, name) = (self.project, self.job.after.as_ref()?);
-        following.push(self.job.name.clone());
         if self.job.schedule.is_some() {
             self.refuse(&["after"], "a job that follows another has no schedule of its own");
         }
-        if following.contains(name) {
-            self.refuse(
-                &["after"],
-                format!("jobs wait for each other: {}, {name}", following.join(", ")),
-            );
-            return None;
+        if let Some(plan) = chain.leaders.get(name).filter(|_| *name != self.job.name) {
+            return Some(plan.clone());
         }
         let Some(leader) = project.job(name) else {
             self.unknown("after", "job", name, project.jobs().map(Job::name));
             return None;
         };
-        self.refusals.keep(define(project, leader.clone(), true, following))
+        chain.following.push(self.job.name.clone());
+        let plan = if chain.following.contains(name) {
+            let circle = chain.following.join(", ");
+            self.refuse(&["after"], format!("jobs wait for each other: {circle}, {name}"));
+            None
+        } else {
+            self.refusals.keep(define(project, leader.clone(), true, chain))
+        };
+        chain.following.pop();
+        chain.leaders.extend(plan.clone().map(|plan| (name.clone(), plan)));
+        plan
     }
 }
