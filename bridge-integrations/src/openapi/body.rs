@@ -4,7 +4,7 @@ use bridge_core::excerpt;
 use serde_json::{Map, Value, json};
 
 use super::document::{entries, items};
-use super::media::{Encoding, FORM, JSON, Media};
+use super::media::{Encoding, FORM, JSON, MULTIPART, Media};
 use super::operation::Operation;
 use super::parameter::{self, is_a};
 use super::schema::{Inliner, Schema};
@@ -47,27 +47,56 @@ pub(super) fn add<'a>(
         let has_required = fields.iter().any(|(.., needed)| *needed);
         tool.optional_body = required.map_or(has_required && !is_change, |required| !required);
         let declare = |(name, schema, needed): (&str, _, _)| {
-            (name.to_owned(), tool.declare(name, "body", schema, needed).into())
+            (name.to_owned(), add_field(tool, media.encoding, name, schema, needed))
         };
         Value::Object(fields.into_iter().map(declare).collect())
+    } else if media.encoding == Encoding::Multipart {
+        return Err("its multipart body has no fixed fields".to_owned());
     } else if media.encoding == Encoding::Form && is_empty_object(written, &schema) {
         return Ok(());
     } else {
         tool.declare("body", "request", schema, required == Some(true)).into()
     };
-    if ![JSON, FORM, "text/plain"].contains(&media.name) {
+    if ![JSON, FORM, MULTIPART, "text/plain"].contains(&media.name) {
         tool.headers.insert("Content-Type".into(), media.name.into());
     }
-    if media.encoding == Encoding::Form {
+    if matches!(media.encoding, Encoding::Form | Encoding::Multipart) {
         add_styles(tool, operation.document.follow(&media.node["encoding"])?, &value);
     }
     let key = match media.encoding {
         Encoding::Form => "form",
+        Encoding::Multipart => "multipart",
         Encoding::Text => "body",
         _ => "json",
     };
     tool.body = Some((key, value));
     Ok(())
+}
+
+/// Declares one field of a body, and gives what stands for it in the request.
+fn add_field(
+    tool: &mut Tool,
+    encoding: Encoding,
+    name: &str,
+    schema: Schema,
+    required: bool,
+) -> Value {
+    let is_list = is_a(&schema, "array");
+    let one = if is_list { schema.get("items").and_then(Value::as_object) } else { Some(&schema) };
+    let is_file = one.and_then(|one| one.get("format")).is_some_and(|format| format == "binary");
+    if encoding != Encoding::Multipart || !is_file {
+        return tool.declare(name, "body", schema, required).into();
+    }
+    let described = |mut schema: Schema, about: &str| {
+        schema.insert("description".into(), about.into());
+        schema
+    };
+    let content = described(schema, "A file's text, or its bytes as `data:TYPE;base64,…`.");
+    let file_name = described(of_type("string"), "The file's name.");
+    json!({
+        "content": tool.declare(name, "body", content, required),
+        "name": tool.declare(&format!("{name}_name"), "body", file_name, false),
+    })
 }
 
 /// Descriptions often leave out a body that the product needs.
@@ -111,23 +140,21 @@ fn add_swagger_form<'a>(
     fields: &[&'a Value],
     schemas: &mut Inliner<'a>,
 ) -> Result<(), String> {
-    const MULTIPART: &str = "multipart/form-data";
     let media = consumes(operation, FORM);
-    if fields.iter().any(|field| field["type"] == "file")
-        || (media.contains(&MULTIPART) && !media.contains(&FORM))
-    {
-        return Err(unsendable(MULTIPART));
-    }
+    let is_multipart = fields.iter().any(|field| field["type"] == "file")
+        || (media.contains(&MULTIPART) && !media.contains(&FORM));
+    let (key, encoding) =
+        if is_multipart { ("multipart", Encoding::Multipart) } else { ("form", Encoding::Form) };
     let mut form = Map::new();
     for field in fields {
         let name = field["name"].as_str().unwrap_or_default();
         let schema = parameter::schema(field, "form", schemas)?;
         form.insert(
             name.into(),
-            tool.declare(name, "body", schema, field["required"] == true).into(),
+            add_field(tool, encoding, name, schema, field["required"] == true),
         );
     }
-    tool.body = Some(("form", form.into()));
+    tool.body = Some((key, form.into()));
     Ok(())
 }
 
@@ -137,7 +164,10 @@ fn consumes<'a>(operation: &Operation<'a>, default: &'a str) -> Vec<&'a str> {
 }
 
 fn unsendable(media_type: &str) -> String {
-    format!("its body is {}, and a tool sends only JSON, a form or text", excerpt(media_type))
+    format!(
+        "its body is {}, and a tool sends only JSON, a form, multipart or text",
+        excerpt(media_type)
+    )
 }
 
 fn of_type(kind: &str) -> Schema {

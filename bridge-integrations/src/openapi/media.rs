@@ -6,6 +6,7 @@ use super::text::is_header_name;
 
 pub(super) const JSON: &str = "application/json";
 pub(super) const FORM: &str = "application/x-www-form-urlencoded";
+pub(super) const MULTIPART: &str = "multipart/form-data";
 
 /// The encodings that a manifest has, best first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -16,6 +17,7 @@ pub(super) enum Encoding {
     /// A list of changes, whatever schema the description gives it.
     JsonPatch,
     Form,
+    Multipart,
     Text,
 }
 
@@ -38,6 +40,7 @@ impl<'a> Media<'a> {
             _ if !is_header_name(kind) || !is_header_name(subtype) => return None,
             _ if name == JSON => Encoding::Json,
             _ if name == FORM => Encoding::Form,
+            _ if name == MULTIPART => Encoding::Multipart,
             (_, "merge-patch+json") => Encoding::MergePatch,
             (_, "json-patch+json") => Encoding::JsonPatch,
             _ if subtype == "json" || subtype.ends_with("+json") => Encoding::OtherJson,

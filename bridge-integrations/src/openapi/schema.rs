@@ -106,7 +106,9 @@ impl<'a> Inliner<'a> {
             schema.extend(about.map(|about| ("description".into(), about.into())));
         }
         // `password` keeps a value out of the record, and `binary` makes it a file.
-        let format = written["format"].as_str().or((written["type"] == "file").then_some("binary"));
+        let is_file =
+            written["type"] == "file" || written["contentMediaType"] == "application/octet-stream";
+        let format = written["format"].as_str().or(is_file.then_some("binary"));
         schema.extend(format.map(|format| ("format".into(), summary(format).into())));
         if written[self.direction.excluding_flag()] == true {
             schema.insert(ABSENT.into(), true.into());

@@ -20,6 +20,7 @@
 mod endpoint;
 mod headers;
 pub(crate) mod literal;
+mod multipart;
 mod path;
 mod payload;
 mod placeholders;

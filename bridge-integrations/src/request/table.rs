@@ -6,6 +6,7 @@ use bridge_core::{Fault, Refusals, Value};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
+use super::multipart::Multipart;
 use super::style::Styles;
 use super::template::Part;
 use super::{Headers, Payload, Placeholders, Template, UrlPath, Values};
@@ -34,6 +35,7 @@ pub struct Request {
 enum Body {
     Json(Payload),
     Form(Payload),
+    Multipart(Multipart),
     Text(Template),
 }
 
@@ -48,7 +50,7 @@ impl Request {
 
     /// [`KEYS`](Self::KEYS), and those that came later. The array's length is part of the API.
     pub(crate) fn keys() -> impl Iterator<Item = &'static str> {
-        Self::KEYS.into_iter().chain(["styles"])
+        Self::KEYS.into_iter().chain(["multipart", "styles"])
     }
 
     /// Reads a table's [`KEYS`](Self::KEYS), and leaves its other keys to the caller.
@@ -73,7 +75,7 @@ impl Request {
     fn styled(self, table: &Section) -> Result<Self, Refusals> {
         let at = table.at("styles");
         let styles: Styles = at.read()?;
-        let in_form = |name| matches!(&self.body, Some(Body::Form(form)) if form.may_have(name));
+        let in_form = |name| matches!(&self.body, Some(Body::Form(form) | Body::Multipart(Multipart { fields: form, .. })) if form.may_have(name));
         if let Some(name) = styles.names().find(|name| !self.query.may_have(name) && !in_form(name))
         {
             return Err(at.at(name).refuse("neither `query` nor `form` has such a field").into());
@@ -106,6 +108,7 @@ impl Request {
     pub fn names(&self) -> Vec<&str> {
         let in_body = match &self.body {
             Some(Body::Json(payload) | Body::Form(payload)) => payload.names(),
+            Some(Body::Multipart(multipart)) => multipart.names(),
             Some(Body::Text(text)) => text.names().collect(),
             None => Vec::new(),
         };
@@ -162,6 +165,9 @@ impl Request {
                 json => call.json(&json),
             },
             Some(Body::Form(form)) => call.form(self.styles.pairs(&filled(form))),
+            Some(Body::Multipart(body)) => {
+                call.multipart(body.parts(self.styles.pairs(&filled(&body.fields)), values))
+            }
             Some(Body::Text(text)) => {
                 call.body("text/plain; charset=utf-8", text.text(values).unwrap_or_default())
             }
@@ -180,8 +186,15 @@ impl Request {
 
 impl Body {
     fn read(table: &Section, known: &Placeholders) -> Result<Option<Self>, Refusals> {
+        let multipart = table.at("multipart");
         let [json, form, text] = ["json", "form", "body"].map(|key| table.at(key));
         Ok(Some(match [&json, &form, &text].map(Section::exists) {
+            [false, false, false] if multipart.exists() => {
+                Self::Multipart(Multipart::read(&multipart, known)?)
+            }
+            _ if multipart.exists() => {
+                return Err(multipart.refuse("the request has another body").into());
+            }
             [false, false, false] => return Ok(None),
             [true, false, false] => Self::Json(Payload::read(&json, known)?),
             [false, true, false] => Self::Form(form_fields(&form, known)?),

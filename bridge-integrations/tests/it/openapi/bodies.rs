@@ -108,3 +108,29 @@ async fn a_tool_accepts_all_that_its_description_does() {
         assert_eq!(request.unwrap()["body"], args.to_string());
     }
 }
+
+#[tokio::test]
+async fn a_multipart_body_has_its_fields_and_a_part_for_each_file() {
+    let file = json!({ "type": "string", "format": "binary" });
+    let properties =
+        json!({ "scan": file, "more": { "type": "array", "items": file }, "label": {} });
+    let body =
+        json!({ "content": { "multipart/form-data": { "schema": { "properties": properties } } } });
+    let args = json!({ "label": "Lunch", "scan": "data:image/png;base64,UE5H", "scan_name": "a.png",
+                       "more": ["one", "two"] });
+    let request = sent(&taking("post", &body), "it", args).await.unwrap();
+    let boundary = request["headers"]["content-type"].as_str().unwrap();
+    let boundary =
+        format!("--{}", boundary.strip_prefix("multipart/form-data; boundary=").unwrap());
+    let text = request["body"].as_str().unwrap().replace("\r\n", " ");
+    let text = text.replace("Content-Disposition: form-data; ", "").replace('"', "");
+    let expected = [
+        "",
+        "name=label  Lunch",
+        "name=scan; filename=a.png Content-Type: image/png  PNG",
+        "name=more; filename=file.txt Content-Type: text/plain  one",
+        "name=more; filename=file.txt Content-Type: text/plain  two",
+        "--",
+    ];
+    assert_eq!(text.split(&boundary).map(str::trim).collect::<Vec<_>>(), expected);
+}

@@ -13,8 +13,7 @@ async fn the_manifest_from_giteas_swagger_file_loads_and_its_tools_work() {
     let (forge, bridge) = (Forge::new().await, Bridge::in_memory());
     let source = format!("{}/swagger.v1.json", setting("GITEA_URL"));
     let gitea = import(&source, &Filter::new()).await.unwrap();
-    assert_eq!(gitea.tools.len() + gitea.left_out.len(), 467);
-    assert!(gitea.left_out.iter().all(|one| one.why.contains("multipart")), "{:?}", gitea.left_out);
+    assert_eq!((gitea.tools.len(), &*gitea.left_out), (467, &[][..]));
 
     let probe = bridge.probe(&forge.project("actors.clerk.role = 'write'"));
     let lease = probe.issue(&probe.identify("clerk").await.unwrap()).await.unwrap().unwrap();
@@ -24,6 +23,7 @@ async fn the_manifest_from_giteas_swagger_file_loads_and_its_tools_work() {
         ("issueCreateIssue", json!({ "title": "Late & \"lost\"" })),
         ("issueCreateComment", json!({ "index": 1, "body": "Chased." })),
         ("issueEditIssue", json!({ "index": 1, "state": "closed" })),
+        ("issueCreateIssueAttachment", json!({ "index": 1, "attachment": "Net 30" })),
         ("issueListIssues", json!({ "state": "closed", "limit": 5 })),
         ("repoCreateFile", json!({ "filepath": "notes/a b.md", "content": "TmV0IDMw" })),
         ("repoGetRawFile", json!({ "filepath": "notes/a b.md" })),
@@ -46,4 +46,5 @@ async fn the_manifest_from_giteas_swagger_file_loads_and_its_tools_work() {
 
     assert_eq!(record.outcome, Some(Outcome::Passed), "{record}");
     assert_eq!(each(&forge.get("issues/1/comments").await, "/body"), ["Chased."]);
+    assert_eq!(each(&forge.get("issues/1/assets").await, "/name"), ["file.txt"]);
 }
