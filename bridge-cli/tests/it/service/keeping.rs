@@ -100,7 +100,7 @@ fn a_history_moves_between_stores_and_a_damaged_one_is_refused() {
     let whole = office.read("history");
     for (text, words) in [
         (&whole[..whole.len() - 6], "cut short"),
-        (&whole.replacen(":1}", ":2}", 1), "upgrade Bridge"),
+        (&whole.replacen(":2}", ":3}", 1), "upgrade Bridge"),
         ("{}", "line 1 is no part"),
     ] {
         office.write("damaged", text);
