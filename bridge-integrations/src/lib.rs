@@ -35,6 +35,9 @@ pub mod model;
 ))]
 mod service;
 
+#[cfg(feature = "explore")]
+pub mod explore;
+
 #[cfg(feature = "chat")]
 mod chat;
 #[cfg(feature = "client")]
@@ -90,6 +93,9 @@ pub fn registry() -> Registry {
     let registry = registry.with_agent("anthropic", model::Model::read_anthropic);
     #[cfg(feature = "engine")]
     let registry = registry.with_agent("engine", engine::Tester::read);
+
+    #[cfg(feature = "explore")]
+    let registry = explore::Explorer::new().register(registry);
 
     // Devices and speech
     #[cfg(feature = "engine")]

@@ -3,6 +3,7 @@
 mod ad_hoc;
 mod check;
 mod demo;
+mod explore;
 mod export;
 mod init;
 mod journal;
@@ -48,6 +49,8 @@ pub(crate) enum Command {
     Check(check::Check),
     /// Run the named jobs, or all
     Run(run::Run),
+    /// Have the staff look for faults by themselves, with no job and no model
+    Explore(explore::Explore),
     /// Work the roster until stopped
     Shift(shift::Shift),
     /// List runs, newest first
@@ -120,6 +123,7 @@ impl Command {
             Self::Integrations(command) => command.run(context),
             Self::Check(command) => command.run(context).await,
             Self::Run(command) => command.run(context).await,
+            Self::Explore(command) => command.run(context).await,
             Self::Shift(command) => command.run(context).await,
             Self::Runs(command) => command.run(context).await,
             Self::Show(command) => command.run(context).await,

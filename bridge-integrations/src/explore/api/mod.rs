@@ -1,0 +1,241 @@
+//! The product as its description shows it: the kinds of thing, and what makes, reads, lists,
+//! changes and deletes each.
+
+mod names;
+mod operation;
+mod safety;
+
+use bridge_core::capability::Signature;
+
+pub(super) use self::operation::{Field, Operation, Place, Slot, Verb};
+use super::json::type_of;
+use super::words::{
+    ACCOUNT, IDENTIFIER, KEY, PERSON, PROSE, REVISION, SHARING, Vocabulary, is_plural, noun,
+    same_noun, words,
+};
+
+pub(super) type OpId = usize;
+pub(super) type KindId = usize;
+
+/// The things that one operation makes.
+#[derive(Debug, Clone, Default)]
+pub(super) struct Kind {
+    pub noun: String,
+    pub collection: String,
+    pub create: OpId,
+    pub read: Option<OpId>,
+    pub list: Option<OpId>,
+    pub updates: Vec<OpId>,
+    pub delete: Option<OpId>,
+    /// Deletes it from the trash.
+    pub purge: Option<OpId>,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Api {
+    pub operations: Vec<Operation>,
+    pub kinds: Vec<Kind>,
+}
+
+impl Api {
+    pub(super) fn new(tools: Vec<Signature>) -> Self {
+        let nouns = names::nouns(&tools);
+        let operations = tools.into_iter().map(|tool| Operation::new(tool, &nouns)).collect();
+        let mut api = Self { operations, kinds: Vec::new() };
+        // What is posted to a collection comes first, since a `PUT` may only link to such a thing.
+        for find in [Self::posted_kind, Self::named_kind] {
+            let found: Vec<_> = (0..api.operations.len()).filter_map(|op| find(&api, op)).collect();
+            for kind in found {
+                api.operations[kind.create].makes = Some(api.kinds.len());
+                api.kinds.push(kind);
+            }
+        }
+        for kind in 0..api.kinds.len() {
+            api.kinds[kind] = api.with_operations(&api.kinds[kind]);
+        }
+        for op in 0..api.operations.len() {
+            let slots = api.operations[op].slots.iter().map(|slot| api.with_kinds(slot)).collect();
+            api.operations[op].slots = slots;
+            api.operations[op].excluded = safety::exclusion(&api, &api.operations[op]);
+        }
+        api
+    }
+
+    pub(super) fn at(&self, verb: Verb, path: &str) -> Option<OpId> {
+        self.operations.iter().position(|other| other.verb == verb && other.path == path)
+    }
+
+    /// The kinds of thing that a field names, such as `folder_id` or `labels`.
+    pub(super) fn referred(&self, field: &Field) -> Vec<KindId> {
+        let mut name = field.words.clone();
+        name.pop_if(|last| IDENTIFIER.has(last) || KEY.has(last));
+        let is_scalar = matches!(type_of(field.element()), "string" | "integer" | "number" | "");
+        let is_text = name == field.words && PROSE.has_last(&name) && field.kind() == "string";
+        let is_new = name.first().is_some_and(|first| first == "new");
+        match name.last() {
+            Some(last) if is_scalar && !is_text && !is_new && field.choices().is_empty() => {
+                self.named(last)
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    /// The kinds that go by a noun, the easiest to make first.
+    pub(super) fn named(&self, noun: &str) -> Vec<KindId> {
+        self.kinds_where(|kind| same_noun(&kind.noun, noun))
+    }
+
+    fn kinds_where(&self, fits: impl Fn(&Kind) -> bool) -> Vec<KindId> {
+        let mut found: Vec<_> = (0..self.kinds.len()).filter(|id| fits(&self.kinds[*id])).collect();
+        found.sort_by_key(|id| {
+            let create = &self.operations[self.kinds[*id].create];
+            create.slots.len() - usize::from(create.item().is_some())
+        });
+        found
+    }
+
+    /// `POST /notes`, or `POST /notes/new`.
+    fn posted_kind(&self, create: OpId) -> Option<Kind> {
+        let operation = &self.operations[create];
+        let (before, last) = operation.path.rsplit_once('/')?;
+        let is_post = operation.verb == Verb::Post;
+        let is_put =
+            operation.verb == Verb::Put && words(operation.name()).contains(&"create".into());
+        if !(is_post || is_put) || operation.item().is_some() || safety::is_no_collection(operation)
+        {
+            return None;
+        }
+        let mut slots = self.operations.iter().flat_map(|other| &other.slots);
+        let (noun, collection) = match last {
+            "new" | "create" | "add" if slots.any(|slot| slot.collection == before) => {
+                (noun(before), before)
+            }
+            "new" | "create" | "add" => (noun(operation.name()), before),
+            _ if is_plural(last) || slots.any(|slot| slot.collection == operation.path) => {
+                (noun(last), operation.path.as_str())
+            }
+            _ => return None,
+        };
+        let is_sharing = !operation.slots.is_empty()
+            && (PERSON.has(&noun) || SHARING.has(&noun))
+            && self.item_operations(collection).all(|op| self.names_person(&self.operations[op]));
+        (!is_sharing).then(|| Kind {
+            noun,
+            collection: collection.into(),
+            create,
+            ..Kind::default()
+        })
+    }
+
+    fn names_person(&self, operation: &Operation) -> bool {
+        operation.item().is_some_and(|slot| slot.params.iter().any(|p| PERSON.has_any(&words(p))))
+    }
+
+    /// `PUT /notes/{name}`: the caller chooses the name.
+    fn named_kind(&self, create: OpId) -> Option<Kind> {
+        let operation = &self.operations[create];
+        let slot = operation.item()?;
+        let field = operation.field(slot.params.last()?)?;
+        let is_known = |noun: &str| PERSON.has(noun) || !self.named(noun).is_empty();
+        let is_free = match operation.verb {
+            Verb::Post => !is_known(&noun(&field.name)) && !IDENTIFIER.has_last(&field.words),
+            Verb::Put => {
+                self.at(Verb::Post, &operation.path).is_none()
+                    && !self.kinds.iter().any(|kind| kind.collection == slot.collection)
+                    && !is_known(&slot.noun)
+                    && !is_known(&noun(&field.name))
+            }
+            _ => false,
+        };
+        let takes_a_name = matches!(field.kind(), "string" | "")
+            && field.choices().is_empty()
+            && !REVISION.has_last(&field.words)
+            && !PERSON.has_any(&field.words);
+        (is_free && takes_a_name && !safety::is_no_collection(operation)).then(|| Kind {
+            noun: slot.noun.clone(),
+            collection: slot.collection.clone(),
+            create,
+            ..Kind::default()
+        })
+    }
+
+    fn item_operations(&self, collection: &str) -> impl Iterator<Item = OpId> {
+        (0..self.operations.len()).filter(move |op| {
+            self.operations[*op].item().is_some_and(|slot| slot.collection == collection)
+        })
+    }
+
+    /// Whether a slot is for things that are made elsewhere, as `/teams/{id}` is for those of
+    /// `/clubs/{id}/teams`.
+    fn is_home_of(&self, kind: &Kind, operation: &Operation) -> bool {
+        let Some((slot, parents)) = operation.slots.split_last() else { return false };
+        let made_in = &self.operations[kind.create].slots;
+        operation.item().is_some()
+            && same_noun(&slot.noun, &kind.noun)
+            && !self.kinds.iter().any(|other| other.collection == slot.collection)
+            && parents.iter().all(|parent| made_in.iter().any(|own| own.item == parent.item))
+            // Without a read, nothing could show that an id means the same thing there.
+            && (self.at(Verb::Get, &slot.item).is_some()
+                || !parents.is_empty()
+                || self.at(Verb::Get, &slot.collection).is_none())
+    }
+
+    fn with_operations(&self, kind: &Kind) -> Kind {
+        let best = |verb: Verb| {
+            let has_verb = |op: &OpId| self.operations[*op].verb == verb;
+            let size =
+                |op: &OpId| (self.operations[*op].path.len(), self.operations[*op].fields.len());
+            let own = self.item_operations(&kind.collection).filter(has_verb).min_by_key(size);
+            let elsewhere = (0..self.operations.len())
+                .filter(|op| has_verb(op) && self.is_home_of(kind, &self.operations[*op]));
+            own.or_else(|| elsewhere.min_by_key(size))
+        };
+        let read = best(Verb::Get);
+        let beside_read = || self.at(Verb::Get, &self.operations[read?].item()?.collection);
+        let posted = best(Verb::Post)
+            .filter(|op| Vocabulary("update edit").has_any(&words(self.operations[*op].name())));
+        Kind {
+            read,
+            list: self.at(Verb::Get, &kind.collection).or_else(beside_read),
+            updates: [best(Verb::Patch), best(Verb::Put), posted].into_iter().flatten().collect(),
+            delete: best(Verb::Delete),
+            purge: self.operations.iter().position(|other| {
+                let is_trash =
+                    other.item().is_some_and(|slot| Vocabulary("trash bin").has(&slot.noun));
+                other.verb == Verb::Delete
+                    && is_trash
+                    && other.slots.len() == 1
+                    && words(other.name()).contains(&kind.noun)
+            }),
+            ..kind.clone()
+        }
+    }
+
+    fn with_kinds(&self, slot: &Slot) -> Slot {
+        let mut param = slot.params.last().map(|last| words(last)).unwrap_or_default();
+        let is_home = |kind: &Kind| {
+            let mut own =
+                [kind.read, kind.delete].into_iter().flatten().chain(kind.updates.clone());
+            own.any(|op| self.operations[op].path == slot.item)
+        };
+        let mut kinds =
+            self.kinds_where(|kind| kind.collection == slot.collection || is_home(kind));
+        let is_person = kinds.is_empty()
+            && slot.params.len() == 1
+            && (PERSON.has_any(&param) || PERSON.has(&slot.noun) || ACCOUNT.has(&slot.noun));
+        // A collection with a list of its own holds other things than its namesake.
+        let is_apart =
+            !slot.collection.contains("{}") && self.at(Verb::Get, &slot.collection).is_some();
+        if kinds.is_empty() && !is_person && !is_apart {
+            kinds = self.named(&slot.noun);
+        }
+        param.pop_if(|last| IDENTIFIER.has(last) || KEY.has(last));
+        if let Some(noun) = param.last().filter(|noun| !(is_apart && **noun == slot.noun))
+            && kinds.is_empty()
+            && !is_person
+        {
+            kinds = self.named(noun);
+        }
+        Slot { kinds, is_person, ..slot.clone() }
+    }
+}

@@ -1,0 +1,193 @@
+//! One tool as an operation on things: its verb, the things in its path, and its fields.
+
+use bridge_core::capability::Signature;
+use serde_json::Value;
+
+use super::{KindId, names};
+use crate::explore::json::{child, concrete, type_of};
+use crate::explore::words::{SEARCH, noun, words};
+
+/// In the order in which operations on one path build on each other.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Verb {
+    Post,
+    Put,
+    Patch,
+    Get,
+    Delete,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Place {
+    Path,
+    Query,
+    Header,
+    Body,
+}
+
+/// An argument, or a part of one.
+#[derive(Debug, Clone)]
+pub(crate) struct Field {
+    pub name: String,
+    pub words: Vec<String>,
+    /// Its place in the arguments.
+    pub pointer: String,
+    pub place: Place,
+    pub schema: Value,
+    /// Whether the object that holds it needs it.
+    pub required: bool,
+    pub children: Vec<Field>,
+}
+
+/// The arguments in a path that together name one thing.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Slot {
+    pub params: Vec<String>,
+    /// The last word of the path before it.
+    pub noun: String,
+    /// The path before it, and the path that ends with it.
+    pub collection: String,
+    pub item: String,
+    /// The kinds of thing that fit, the easiest to make first.
+    pub kinds: Vec<KindId>,
+    pub is_person: bool,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Operation {
+    pub signature: Signature,
+    pub verb: Verb,
+    /// With `{}` for each segment that holds arguments.
+    pub path: String,
+    pub slots: Vec<Slot>,
+    /// The words of the path's fixed segments, and of those after the last slot.
+    pub words: Vec<String>,
+    pub tail: Vec<String>,
+    pub fields: Vec<Field>,
+    pub makes: Option<KindId>,
+    /// Why it is never called.
+    pub excluded: Option<&'static str>,
+}
+
+const DEEPEST_FIELD: usize = 4;
+
+impl Field {
+    pub(crate) fn new(name: &str, within: &str, place: Place, schema: &Value) -> Self {
+        let (pointer, schema) = (child(within, name), concrete(schema));
+        let children = match type_of(schema) {
+            _ if pointer.matches('/').count() > DEEPEST_FIELD => Vec::new(),
+            "array" => Self::all(concrete(&schema["items"]), &format!("{pointer}/0"), |_| place),
+            _ => Self::all(schema, &pointer, |_| place),
+        };
+        let (name, words, schema) = (name.to_owned(), words(name), schema.clone());
+        Self { name, words, pointer, place, schema, required: false, children }
+    }
+
+    fn all(object: &Value, within: &str, place: impl Fn(&str) -> Place) -> Vec<Self> {
+        let required = || object["required"].as_array().into_iter().flatten();
+        let properties = object["properties"].as_object().into_iter().flatten();
+        properties
+            .filter(|(_, schema)| schema["readOnly"] != true)
+            .map(|(name, schema)| Self {
+                required: required().any(|other| other == name),
+                ..Self::new(name, within, place(name), schema)
+            })
+            .collect()
+    }
+
+    pub(crate) fn kind(&self) -> &str {
+        type_of(&self.schema)
+    }
+
+    /// Its own schema, or for a list that of an item.
+    pub(crate) fn element(&self) -> &Value {
+        if self.kind() == "array" { concrete(&self.schema["items"]) } else { &self.schema }
+    }
+
+    pub(crate) fn choices(&self) -> &[Value] {
+        self.element()["enum"].as_array().map_or(&[], Vec::as_slice)
+    }
+
+    /// Whether it is an object that takes fields which the description does not list.
+    pub(crate) fn is_open(&self) -> bool {
+        let extra = &self.schema["additionalProperties"];
+        let is_bare = extra.is_null() && self.children.is_empty();
+        let is_any = *extra == true || extra.as_object().is_some_and(|schema| schema.is_empty());
+        let is_whole_body = self.kind().is_empty() && self.pointer == "/body" && self.required;
+        (self.kind() == "object" && (is_bare || is_any)) || (is_whole_body && is_bare)
+    }
+}
+
+impl Operation {
+    /// `nouns` are the things that tools without a route are named after.
+    pub(super) fn new(signature: Signature, nouns: &[String]) -> Self {
+        let (verb, template) = names::route(&signature, nouns);
+        let (mut path, mut slots) = (String::new(), Vec::<Slot>::new());
+        let (mut all, mut tail) = (Vec::new(), Vec::new());
+        for segment in template.split('/').filter(|segment| !segment.is_empty()) {
+            let params = segment.split('{').skip(1).filter_map(|rest| rest.split_once('}'));
+            let params: Vec<_> = params.map(|(name, _)| name.to_owned()).collect();
+            if params.is_empty() {
+                all.extend(words(segment));
+                tail.extend(words(segment));
+                path = format!("{path}/{segment}");
+                continue;
+            }
+            if !path.ends_with("{}") {
+                slots.push(Slot { noun: noun(&path), collection: path.clone(), ..Slot::default() });
+            }
+            path.push_str("/{}");
+            tail.clear();
+            if let Some(slot) = slots.last_mut() {
+                slot.params.extend(params);
+                slot.item.clone_from(&path);
+            }
+        }
+        let fields = Field::all(&signature.schema, "", |name| {
+            let among = |names: &[String]| names.iter().any(|other| other == name);
+            match &signature.route {
+                _ if slots.iter().any(|slot| among(&slot.params)) => Place::Path,
+                Some(route) if among(&route.headers) => Place::Header,
+                Some(route) if among(&route.query) => Place::Query,
+                _ if verb == Verb::Get => Place::Query,
+                _ => Place::Body,
+            }
+        });
+        Self { signature, verb, path, slots, words: all, tail, fields, makes: None, excluded: None }
+    }
+
+    pub(crate) fn name(&self) -> &str {
+        &self.signature.name
+    }
+
+    pub(crate) fn reads(&self) -> bool {
+        self.verb == Verb::Get
+    }
+
+    /// Whether it may answer from an index, which lags.
+    pub(crate) fn searches(&self) -> bool {
+        self.tail.iter().any(|word| word == "search")
+            || (self.reads()
+                && self.fields.iter().any(|field| field.required && SEARCH.has_last(&field.words)))
+    }
+
+    /// The slot with which the path ends.
+    pub(crate) fn item(&self) -> Option<&Slot> {
+        self.slots.last().filter(|slot| slot.item == self.path)
+    }
+
+    pub(crate) fn field(&self, name: &str) -> Option<&Field> {
+        self.fields.iter().find(|field| field.name == name)
+    }
+
+    /// Its arguments and all their parts.
+    pub(crate) fn all_fields(&self) -> Vec<&Field> {
+        let mut all: Vec<_> = self.fields.iter().collect();
+        let mut next = 0;
+        while let Some(&field) = all.get(next) {
+            all.extend(&field.children);
+            next += 1;
+        }
+        all
+    }
+}

@@ -1,0 +1,75 @@
+//! Which operations are never called, because they could touch what the exploration did not make.
+
+use super::{Api, Operation, Verb};
+use crate::explore::words::{ACCOUNT, Vocabulary, words};
+
+const CREDENTIALS: Vocabulary = Vocabulary(
+    "password passwd token login logout signin signout signup register auth oauth otp totp mfa 2fa \
+     credential deactivate suspend ban impersonate",
+);
+const SWEEPING: Vocabulary = Vocabulary(
+    "bulk batch all purge reset clear wipe flush empty prune cleanup truncate shutdown restart \
+     reload import",
+);
+const MOVING: Vocabulary = Vocabulary("transfer rename");
+const ENDLESS: Vocabulary = Vocabulary("stream sse websocket ws poll");
+/// A `POST` that only computes an answer.
+const COMPUTING: Vocabulary =
+    Vocabulary("search query find lookup preview render markdown markup validate check export");
+
+/// Why an operation must not be called.
+pub(super) fn exclusion(api: &Api, operation: &Operation) -> Option<&'static str> {
+    if operation.reads() {
+        let name = words(operation.name());
+        return match &operation.tail {
+            tail if ENDLESS.has_last(tail) => Some("its answer may never end"),
+            tail if Vocabulary("logout signout").has_any(tail) => {
+                Some("it could lock an account out")
+            }
+            _ if Vocabulary("purge reset wipe flush shutdown").has_any(&name) => {
+                Some("it could change what the exploration did not make")
+            }
+            _ => None,
+        };
+    }
+    let is_on_own_thing = operation.slots.iter().any(|slot| !slot.kinds.is_empty());
+    let is_purge = api
+        .kinds
+        .iter()
+        .filter_map(|kind| kind.purge)
+        .any(|op| api.operations[op].name() == operation.name());
+    if is_on_own_thing || is_purge {
+        let moves = operation.makes.is_none() && MOVING.has_any(&operation.tail);
+        return moves.then_some("it would put a thing out of reach of its undo");
+    }
+    if CREDENTIALS.has_any(&operation.words) || ACCOUNT.has_last(&operation.words) {
+        return Some("it could lock an account out");
+    }
+    if SWEEPING.has_any(&operation.words) {
+        return Some("it is a bulk operation");
+    }
+    let names_own_thing =
+        operation.fields.iter().any(|field| field.required && !api.referred(field).is_empty());
+    let is_safe = operation.makes.is_some()
+        || is_between_colleagues(operation)
+        || (operation.verb == Verb::Post
+            && (COMPUTING.has_any(&operation.tail) || names_own_thing));
+    (!is_safe).then_some("it could change what the exploration did not make")
+}
+
+/// Such as following a colleague, which concerns the two accounts only.
+fn is_between_colleagues(operation: &Operation) -> bool {
+    let before = operation.words.iter().rev().nth(1);
+    operation.item().is_some_and(|slot| slot.is_person && slot.noun.starts_with("follow"))
+        && before.is_some_and(|word| ACCOUNT.has(word))
+}
+
+/// Whether a `POST` to this collection might do anything else than add one thing to it.
+pub(super) fn is_no_collection(operation: &Operation) -> bool {
+    let settings = Vocabulary("setting preference config configuration option");
+    let last = &operation.words[operation.words.len().saturating_sub(1)..];
+    [ACCOUNT, CREDENTIALS, SWEEPING, COMPUTING, settings].iter().any(|words| words.has_any(last))
+        && (operation.slots.is_empty() || ACCOUNT.has_any(last))
+        && last != ["check"]
+        && last != ["query"]
+}

@@ -1,0 +1,50 @@
+//! When an exploration stops.
+
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use super::staff::Staff;
+
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Budget {
+    began: Instant,
+    duration: Duration,
+    requests: Option<u64>,
+}
+
+impl Budget {
+    pub(super) fn new(duration: Duration, requests: Option<u64>) -> Self {
+        Self { began: Instant::now(), duration, requests }
+    }
+
+    /// The same budget with so many hundredths more, for confirming and tidying.
+    pub(super) fn extended(self, percent: u32) -> Self {
+        Self {
+            duration: self.duration.saturating_add(self.duration / 100 * percent),
+            requests: self
+                .requests
+                .map(|most| most.saturating_add(most / 100 * u64::from(percent))),
+            ..self
+        }
+    }
+
+    pub(super) fn elapsed(&self) -> Duration {
+        self.began.elapsed()
+    }
+
+    pub(super) fn time_left(&self) -> Duration {
+        self.duration.saturating_sub(self.elapsed())
+    }
+
+    pub(super) fn is_half_spent(&self, staff: &Staff<'_>) -> bool {
+        self.elapsed() > self.duration / 2
+            || self.requests.is_some_and(|most| staff.requests() > most / 2)
+    }
+
+    pub(super) fn is_spent(&self, staff: &Staff<'_>) -> bool {
+        self.time_left().is_zero()
+            || self.requests.is_some_and(|most| staff.requests() >= most)
+            || staff.must_stop()
+    }
+}

@@ -1,0 +1,74 @@
+//! Ways to spend a trial. Each does what some rule needs to see.
+
+mod edits;
+mod mistakes;
+mod paging;
+mod privacy;
+mod sharing;
+mod tour;
+
+use super::api::KindId;
+use super::trial::Trial;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Routine {
+    Tour,
+    Privacy,
+    Edits,
+    Mistakes,
+    Paging,
+}
+
+impl Routine {
+    pub(super) const ALL: [Self; 5] =
+        [Self::Tour, Self::Privacy, Self::Edits, Self::Mistakes, Self::Paging];
+
+    /// Its share of the requests, given the fewest tours that an unreached operation has had.
+    pub(super) fn weight(self, tours: u32) -> u64 {
+        match self {
+            Self::Tour if tours < 3 => 30,
+            Self::Tour => 3,
+            Self::Mistakes => 10,
+            Self::Privacy => 8,
+            Self::Edits => 5,
+            Self::Paging => 3,
+        }
+    }
+
+    pub(super) async fn run(self, trial: &mut Trial<'_>) {
+        match self {
+            Self::Tour => tour::run(trial).await,
+            Self::Privacy => privacy::run(trial).await,
+            Self::Edits => edits::run(trial).await,
+            Self::Mistakes => mistakes::run(trial).await,
+            Self::Paging => paging::run(trial).await,
+        };
+    }
+}
+
+/// The kind that a routine has worked on least, among those that fit and can be made, and an actor
+/// who can make it.
+fn next_kind(
+    trial: &mut Trial<'_>,
+    routine: &str,
+    fits: impl Fn(&Trial<'_>, KindId) -> bool,
+) -> Option<(KindId, usize)> {
+    let (api, actors) = (trial.api, trial.staff.actors());
+    let create = |kind: KindId| &api.operations[api.kinds[kind].create];
+    let mut kinds: Vec<_> = (0..api.kinds.len())
+        .filter(|kind| trial.state.knowledge.works(create(*kind).name()) && fits(trial, *kind))
+        .collect();
+    trial.state.random.shuffle(&mut kinds);
+    let knowledge = &mut trial.state.knowledge;
+    let kind = kinds.into_iter().min_by_key(|kind| {
+        (knowledge.tried(&[routine, create(*kind).name()]), create(*kind).slots.len())
+    })?;
+    knowledge.count(&[routine, create(kind).name()]);
+    let makers: Vec<_> = (0..actors.len())
+        .filter(|actor| {
+            trial.may(*actor, api.kinds[kind].create)
+                && !trial.state.knowledge.forbids(create(kind).name(), &actors[*actor].name)
+        })
+        .collect();
+    Some((kind, trial.state.random.choice(makers)?))
+}

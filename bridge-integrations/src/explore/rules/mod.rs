@@ -1,0 +1,197 @@
+//! What counts as a fault. A rule reads a trail and nothing else, so it judges a repeat in the
+//! same way.
+
+mod access;
+mod crash;
+mod lists;
+mod writes;
+
+use std::sync::Arc;
+
+use super::api::Api;
+use super::marker::Marker;
+use super::settings::Settings;
+use super::trail::{Exchange, StepId, Trail};
+
+/// Finds faults in what the staff did. A host adds one with [`Explorer::rule`](super::Explorer::rule).
+///
+/// A suspicion is a defect only if the rule raises it again when its steps are repeated with new
+/// things, and its expectations then fail in a scenario.
+pub trait Rule: Send + Sync + 'static {
+    /// The `kind` of its findings, and the name by which a project switches it off.
+    fn kind(&self) -> &str;
+
+    /// What looks wrong in one trial.
+    fn judge(&self, trail: &Trail) -> Vec<Suspicion>;
+}
+
+/// What a sound product would have answered.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub enum Expectation {
+    /// One of these statuses.
+    Status(Vec<u16>),
+    /// An answer with this text in it.
+    Contains(String),
+    /// An answer without this text.
+    Lacks(String),
+    /// This text at a JSON Pointer.
+    TextAt(String, String),
+    /// At the first JSON Pointer, what the trial's whole list had at the second.
+    #[doc(hidden)]
+    SameAs(String, usize, String),
+}
+
+/// Something that looks like a fault, and is yet to be confirmed.
+#[derive(Debug, Clone)]
+pub struct Suspicion {
+    pub(super) kind: String,
+    /// The step that showed it, and the tool that is to blame.
+    pub(super) step: StepId,
+    pub(super) tool: String,
+    pub(super) title: String,
+    /// The steps that it takes, and what they must answer.
+    pub(super) needs: Vec<StepId>,
+    pub(super) expectations: Vec<(StepId, Expectation)>,
+    /// Suspicions that share any of these are one finding. The first is its key.
+    pub(super) causes: Vec<String>,
+    /// A cause that, once it is known, explains this too.
+    pub(super) broader: Option<String>,
+    /// For a leak, the kind of thing that leaked.
+    pub(super) leaked: Option<String>,
+    /// For a leak by a search, an actor who may find the text, and that text.
+    pub(super) control: Option<(usize, String)>,
+    /// Whether it may pass once the product has caught up.
+    pub(super) may_lag: bool,
+    /// Why even a repeat does not make it a defect.
+    pub(super) doubt: Option<&'static str>,
+}
+
+impl Suspicion {
+    /// A fault that `exchange` shows. All of a rule's suspicions of one tool are one finding.
+    pub fn new(exchange: &Exchange, title: impl Into<String>) -> Self {
+        Self {
+            kind: String::new(),
+            step: exchange.id(),
+            tool: exchange.tool.clone(),
+            title: title.into(),
+            needs: vec![exchange.id()],
+            expectations: Vec::new(),
+            causes: vec![exchange.tool.clone()],
+            broader: None,
+            leaked: None,
+            control: None,
+            may_lag: false,
+            doubt: None,
+        }
+    }
+
+    /// Names another exchange without which the fault cannot be seen.
+    #[must_use]
+    pub fn needs(mut self, exchange: &Exchange) -> Self {
+        self.needs.push(exchange.id());
+        self
+    }
+
+    /// Says what an exchange should answer. It becomes a check of the finding's scenario.
+    #[must_use]
+    pub fn expects(mut self, exchange: &Exchange, expectation: Expectation) -> Self {
+        self.expectations.push((exchange.id(), expectation));
+        self.needs(exchange)
+    }
+
+    /// Blames an earlier step for what this one showed.
+    fn blaming(mut self, exchange: &Exchange) -> Self {
+        (self.tool, self.causes) = (exchange.tool.clone(), vec![exchange.tool.clone()]);
+        self.needs(exchange)
+    }
+
+    fn lagging(self) -> Self {
+        Self { may_lag: true, ..self }
+    }
+
+    fn expects_denial(self, exchange: &Exchange) -> Self {
+        match exchange.status() {
+            Some(_) => self.expects(exchange, Expectation::Status(vec![401, 403, 404, 410])),
+            None => self.needs(exchange),
+        }
+    }
+}
+
+/// What the built-in rules are given.
+#[derive(Clone, Copy)]
+struct Evidence<'a> {
+    api: &'a Api,
+    settings: &'a Settings,
+    trail: &'a Trail,
+}
+
+impl Evidence<'_> {
+    /// What a thing is called in a title.
+    fn noun(&self, thing: StepId) -> &str {
+        let kind = self.trail.get(thing).and_then(|made| made.step.made);
+        kind.map_or("thing", |kind| &self.api.kinds[kind].noun)
+    }
+
+    /// The noun with its article.
+    fn one(&self, thing: StepId) -> String {
+        let noun = self.noun(thing);
+        format!("{} {noun}", if noun.starts_with(['a', 'e', 'i', 'o']) { "an" } else { "a" })
+    }
+
+    fn text(&self, marker: Marker) -> String {
+        marker.template().replace(super::marker::NONCE, &self.trail.nonce)
+    }
+
+    fn writes(&self, exchange: &Exchange) -> bool {
+        !self.api.operations[exchange.step.op].reads()
+    }
+}
+
+type Judge = fn(Evidence<'_>) -> Vec<Suspicion>;
+
+const BUILT_IN: [(&str, Judge); 8] = [
+    ("leak", access::leaks),
+    ("foreign-write", access::foreign_writes),
+    ("lost-write", writes::lost),
+    ("refused-write", writes::refused),
+    ("garbled", writes::garbled),
+    ("undead", lists::undead),
+    ("paging", lists::paging),
+    ("crash", crash::crashes),
+];
+
+/// The built-in rules and a host's.
+#[derive(Clone, Default)]
+pub(super) struct Rules(pub(super) Vec<Arc<dyn Rule>>);
+
+impl Rules {
+    pub(super) fn kinds(&self) -> Vec<&str> {
+        BUILT_IN
+            .iter()
+            .map(|(kind, _)| *kind)
+            .chain(self.0.iter().map(|rule| rule.kind()))
+            .collect()
+    }
+
+    pub(super) fn judge(&self, api: &Api, settings: &Settings, trail: &Trail) -> Vec<Suspicion> {
+        let is_on = |kind: &str| !settings.off.iter().any(|off| off == kind);
+        let built_in = BUILT_IN.iter().filter(|(kind, _)| is_on(kind));
+        let built_in =
+            built_in.map(|(kind, judge)| (*kind, judge(Evidence { api, settings, trail })));
+        let added = self
+            .0
+            .iter()
+            .filter(|rule| is_on(rule.kind()))
+            .map(|rule| (rule.kind(), rule.judge(trail)));
+        let named = built_in.chain(added).flat_map(|(kind, found)| {
+            found.into_iter().map(move |suspicion| Suspicion {
+                kind: kind.to_owned(),
+                causes: suspicion.causes.iter().map(|cause| format!("{kind} {cause}")).collect(),
+                broader: suspicion.broader.as_ref().map(|cause| format!("{kind} {cause}")),
+                ..suspicion
+            })
+        });
+        named.collect()
+    }
+}

@@ -1,0 +1,208 @@
+//! Repeats a suspicion with new things, in as few steps as will show it.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use tokio::time::sleep;
+
+use super::api::Place;
+use super::marker;
+use super::rules::{Rules, Suspicion};
+use super::trail::{Ending, Exchange, Oddity, Step, StepId, Trail};
+use super::trial::{Context, INDEXING_TIME, State, Trial};
+use super::witness::can_repeat;
+
+/// The most repeats that are spent on dropping steps.
+const MOST_REPEATS: usize = 10;
+/// Two requests at once do not always meet.
+const RACE_REPEATS: usize = 4;
+
+/// A suspicion, and the trail of the steps that raised it again.
+pub(super) struct Reproduction {
+    pub suspicion: Suspicion,
+    pub steps: Vec<Step>,
+    pub trail: Trail,
+}
+
+pub(super) struct Shrinker<'s, 'a> {
+    pub context: Context<'a>,
+    pub rules: &'a Rules,
+    pub state: &'s mut State,
+    pub trail: &'s Trail,
+    pub suspicion: &'s Suspicion,
+    pub lag: Duration,
+}
+
+impl Shrinker<'_, '_> {
+    pub(super) async fn reproduce(&mut self) -> Option<Reproduction> {
+        let needed = self.with_sources(self.suspicion.needs.iter().copied());
+        let steps = self.steps(&needed);
+        if self.suspicion.kind == "crash"
+            && let Some(fewer) = self.drop_arguments(steps.clone()).await
+            && let Some(found) = self.repeat(fewer).await
+        {
+            return Some(found);
+        }
+        for _ in 0..if steps.iter().any(|step| step.together) { RACE_REPEATS } else { 1 } {
+            if let Some(found) = self.repeat(steps.clone()).await {
+                return Some(found);
+            }
+        }
+        // It may rest on something else that was done to the same things, or on anything before.
+        let last = *needed.last()?;
+        let earlier = || {
+            self.trail.before(last).filter(|old| old.is_accepted() && !needed.contains(&old.id()))
+        };
+        let is_related =
+            |old: &&Exchange| old.step.things.iter().any(|thing| needed.contains(thing));
+        let is_write = |old: &&Exchange| !self.context.api.operations[old.step.op].reads();
+        let related: Vec<_> =
+            earlier().filter(is_related).filter(is_write).map(Exchange::id).collect();
+        let all: Vec<_> =
+            earlier().filter(|old| is_write(old) || is_related(old)).map(Exchange::id).collect();
+        let sizes = [related.len(), all.len()];
+        for (extra, is_new) in [(related, sizes[0] > 0), (all, sizes[1] > sizes[0])] {
+            if is_new && let Some(found) = self.repeat_with(&needed, &extra).await {
+                return Some(self.drop_steps(&needed, extra, found).await);
+            }
+        }
+        None
+    }
+
+    /// These steps, and all whose things and answers they use.
+    fn with_sources(&self, steps: impl Iterator<Item = StepId>) -> BTreeSet<StepId> {
+        let (mut all, mut queue) = (BTreeSet::new(), steps.collect::<Vec<_>>());
+        while let Some(id) = queue.pop() {
+            let Some(step) = self.trail.get(id).map(|old| &old.step).filter(|_| all.insert(id))
+            else {
+                continue;
+            };
+            let templates =
+                [&step.args].into_iter().chain(step.undo.as_ref().map(|(_, args)| args));
+            for (_, saved) in templates.flat_map(|template| self.trail.used(template)) {
+                queue.push(saved.step);
+                let writes = |old: &&Exchange| {
+                    old.wrote.iter().any(|(marker, _)| Some(*marker) == saved.item)
+                };
+                queue.extend(self.trail.exchanges.iter().find(writes).map(Exchange::id));
+            }
+            queue.extend(&step.things);
+            queue.extend(step.together.then(|| id - 1));
+            // A thing that only a list shows is deleted by way of that list.
+            queue.extend(
+                self.trail
+                    .get(id + 1)
+                    .filter(|next| {
+                        next.step.made.is_some()
+                            && self.context.api.operations[next.step.op].reads()
+                    })
+                    .map(Exchange::id),
+            );
+        }
+        all
+    }
+
+    fn steps(&self, ids: &BTreeSet<StepId>) -> Vec<Step> {
+        ids.iter().filter_map(|id| self.trail.get(*id)).map(|old| old.step.clone()).collect()
+    }
+
+    fn trial(&mut self) -> Trial<'_> {
+        // Not from the seed: what an earlier exploration left behind must not count.
+        let mut trial =
+            Trial::new(self.context, self.state, marker::nonce(&mut fastrand::Rng::new()));
+        trial.trail.saved.clone_from(&self.trail.saved);
+        trial
+    }
+
+    async fn repeat_with(
+        &mut self,
+        needed: &BTreeSet<StepId>,
+        extra: &[StepId],
+    ) -> Option<Reproduction> {
+        self.repeat(self.steps(&self.with_sources(needed.iter().chain(extra).copied()))).await
+    }
+
+    async fn repeat(&mut self, steps: Vec<Step>) -> Option<Reproduction> {
+        let (Context { api, settings, .. }, wanted, lag) = (self.context, self.suspicion, self.lag);
+        let search =
+            steps.iter().find(|step| api.operations[step.op].searches()).map(|step| step.id);
+        let mut trial = self.trial();
+        for group in steps.chunk_by(|_, next| next.together) {
+            // A scenario can wait for an HTTP read. For any other, the wait is here.
+            let is_last_word =
+                group[0].id == wanted.step && !can_repeat(&api.operations[group[0].op]);
+            if wanted.may_lag && is_last_word {
+                sleep(lag).await;
+            } else if wanted.may_lag && search == Some(group[0].id) {
+                sleep(INDEXING_TIME).await;
+            }
+            if !trial.repeat(group).await {
+                break;
+            }
+        }
+        let trail = trial.tidy().await;
+        let is_same = |found: &Suspicion| found.kind == wanted.kind && found.step == wanted.step;
+        let suspicion = self.rules.judge(api, settings, &trail).into_iter().find(is_same)?;
+        Some(Reproduction { suspicion, steps, trail })
+    }
+
+    /// Drops halves, then quarters and so on, of the steps that may not be needed.
+    async fn drop_steps(
+        &mut self,
+        needed: &BTreeSet<StepId>,
+        mut extra: Vec<StepId>,
+        mut best: Reproduction,
+    ) -> Reproduction {
+        let (mut size, mut at) = (extra.len().div_ceil(2), 0);
+        for _ in 0..MOST_REPEATS {
+            if at >= extra.len() {
+                (size, at) = (size / 2, 0);
+            }
+            if size == 0 || extra.len() < 2 {
+                break;
+            }
+            let fewer = [&extra[..at], &extra[extra.len().min(at + size)..]].concat();
+            match self.repeat_with(needed, &fewer).await {
+                Some(found) => {
+                    (best, extra) = (found, fewer);
+                    size = size.min(extra.len().div_ceil(2));
+                }
+                None => at += size,
+            }
+        }
+        best
+    }
+
+    /// Leaves out each optional argument of a crashing step that it crashes without.
+    async fn drop_arguments(&mut self, mut steps: Vec<Step>) -> Option<Vec<Step>> {
+        let mut last =
+            steps.pop().filter(|last| last.id == self.suspicion.step && last.oddity.is_none())?;
+        let operation = &self.context.api.operations[last.op];
+        let optional =
+            operation.fields.iter().filter(|field| !field.required && field.place != Place::Path);
+        let optional: Vec<_> =
+            optional.filter(|field| last.args.get(&field.name).is_some()).collect();
+        if !optional.is_empty() && self.trail.get(last.id)?.answer.ending != Ending::Hung {
+            let mut trial = self.trial();
+            let is_ready = trial.repeat(&steps).await;
+            for field in optional.into_iter().filter(|_| is_ready) {
+                let mut fewer = last.clone();
+                fewer.args.as_object_mut()?.shift_remove(&field.name);
+                match trial.send(fewer.clone()).await.map(|sent| sent.answer.ending) {
+                    Some(Ending::Failed | Ending::Dropped) => last.args = fewer.args,
+                    Some(_) => {
+                        last.oddity = Some(Oddity {
+                            pointer: field.pointer.clone(),
+                            what: "an ordinary value",
+                        })
+                    }
+                    None => break,
+                }
+            }
+            trial.tidy().await;
+            steps.push(last);
+            return Some(steps);
+        }
+        None
+    }
+}

@@ -1,0 +1,205 @@
+//! The actors' sessions: the only way from the explorer to the product.
+
+use std::collections::BTreeSet;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use bridge_core::capability::{Identity, Signature};
+use bridge_core::session::{Response, Session, Team, Undo};
+use bridge_core::{Blame, Fault, FaultKind};
+use futures::future::{join_all, try_join_all};
+use serde_json::Value;
+use tokio::sync::{Mutex, OnceCell};
+use tokio::time::sleep;
+
+use super::api::OpId;
+use super::trail::{Answer, Ending};
+
+/// Sessions are renewed after so many calls, which keeps each record of a size to read.
+const CALLS_PER_SESSION: u64 = 2000;
+const RETRIES: u32 = 5;
+const FIRST_WAIT: Duration = Duration::from_millis(250);
+const LONGEST_WAIT: Duration = Duration::from_secs(60);
+
+pub(super) struct Staff<'a> {
+    pub team: &'a Team,
+    /// Every tool that some actor is granted.
+    pub tools: Vec<Signature>,
+    actors: Vec<Identity>,
+    grants: Vec<BTreeSet<OpId>>,
+    /// Two for each actor. The second is opened for the first pair of calls at one moment.
+    sessions: Mutex<Vec<[Arc<OnceCell<Session>>; 2]>>,
+    timeout: Duration,
+    requests: AtomicU64,
+    renewed_at: AtomicU64,
+    /// Why the work cannot go on.
+    fault: OnceLock<Fault>,
+}
+
+/// An undo call in the ledger.
+pub(super) struct Lease {
+    session: Arc<OnceCell<Session>>,
+    undo: Undo,
+}
+
+// A session that cannot store a marker has ended, and the next call says so.
+impl Lease {
+    pub(super) async fn fill(&self, args: Value) {
+        if let Some(session) = self.session.get() {
+            _ = session.complete_undo(&self.undo, args).await;
+        }
+    }
+
+    pub(super) async fn cancel(self) {
+        if let Some(session) = self.session.get() {
+            _ = session.cancel_undo(self.undo).await;
+        }
+    }
+}
+
+impl<'a> Staff<'a> {
+    pub(super) async fn open(team: &'a Team, timeout: Duration) -> Result<Self, Fault> {
+        let opened = try_join_all(team.actors().iter().map(|actor| team.session(actor))).await?;
+        let (mut tools, mut grants) = (Vec::<Signature>::new(), Vec::new());
+        for session in &opened {
+            let place = |tool: &Signature| {
+                tools.iter().position(|known| known.name == tool.name).unwrap_or_else(|| {
+                    tools.push(tool.clone());
+                    tools.len() - 1
+                })
+            };
+            grants.push(session.tools().iter().map(place).collect());
+        }
+        let actors = opened.iter().map(|session| session.who().clone()).collect();
+        let pair = |first: Session| [Arc::new(first.with_timeout(timeout).into()), Arc::default()];
+        let sessions = Mutex::new(opened.into_iter().map(pair).collect());
+        let (requests, renewed_at, fault) = Default::default();
+        Ok(Self { team, tools, actors, grants, sessions, timeout, requests, renewed_at, fault })
+    }
+
+    pub(super) fn actors(&self) -> &[Identity] {
+        &self.actors
+    }
+
+    pub(super) fn permits(&self, actor: usize, op: OpId) -> bool {
+        self.grants[actor].contains(&op)
+    }
+
+    pub(super) fn requests(&self) -> u64 {
+        self.requests.load(Ordering::Relaxed)
+    }
+
+    /// Counts calls that a scenario makes.
+    pub(super) fn count(&self, requests: usize) {
+        self.requests.fetch_add(requests as u64, Ordering::Relaxed);
+    }
+
+    pub(super) fn must_stop(&self) -> bool {
+        self.fault.get().is_some()
+    }
+
+    /// One of an actor's two sessions, open unless that has failed.
+    pub(super) async fn session(&self, actor: usize, which: usize) -> Arc<OnceCell<Session>> {
+        let cell = Arc::clone(&self.sessions.lock().await[actor][which.min(1)]);
+        let open = async || {
+            Ok(self.team.session(&self.actors[actor].name).await?.with_timeout(self.timeout))
+        };
+        if !self.must_stop()
+            && let Err(fault) = cell.get_or_try_init(open).await
+        {
+            _ = self.fault.set(fault);
+        }
+        cell
+    }
+
+    /// Calls a tool. It waits when the product asks for that, or is away for a moment.
+    pub(super) async fn call(
+        &self,
+        session: &OnceCell<Session>,
+        tool: &str,
+        args: &Value,
+    ) -> Answer {
+        let unknown =
+            Answer { ending: Ending::Unknown, status: None, body: Value::Null, request: None };
+        let Some(session) = session.get() else { return unknown };
+        for retry in 0..=RETRIES {
+            self.count(1);
+            let asked = match session.call_unchecked(tool, args).await {
+                Ok(response) if response.status == Some(429) => response
+                    .header("retry-after")
+                    .and_then(|seconds| seconds.parse().ok())
+                    .map(Duration::from_secs),
+                Ok(response) => return answered(response),
+                Err(fault) => match fault.kind() {
+                    FaultKind::Cancelled => return self.stop(fault, unknown),
+                    FaultKind::Unreachable if retry == RETRIES => return self.stop(fault, unknown),
+                    FaultKind::Unreachable | FaultKind::RateLimited => fault.retry_after(),
+                    FaultKind::Server if fault.retry_after().is_some() => fault.retry_after(),
+                    _ => return Answer { request: session.last_request().await, ..failed(&fault) },
+                },
+            };
+            sleep(asked.unwrap_or(FIRST_WAIT * (1 << retry)).min(LONGEST_WAIT)).await;
+        }
+        unknown
+    }
+
+    fn stop(&self, fault: Fault, answer: Answer) -> Answer {
+        _ = self.fault.set(fault);
+        answer
+    }
+
+    /// Reserves the undo of a call that is about to be made.
+    pub(super) async fn lease(&self, actor: usize, tool: &str) -> Option<Lease> {
+        let session = self.session(actor, 0).await;
+        let undo = session.get()?.reserve_undo(tool, ()).await.ok()?;
+        Some(Lease { session, undo })
+    }
+
+    /// Between trials, closes sessions that have had their share of calls.
+    pub(super) async fn rest(&self) {
+        if self.requests() - self.renewed_at.load(Ordering::Relaxed) >= CALLS_PER_SESSION {
+            self.renewed_at.store(self.requests(), Ordering::Relaxed);
+            self.close_sessions().await;
+        }
+    }
+
+    async fn close_sessions(&self) {
+        let cells: Vec<_> =
+            self.sessions.lock().await.iter_mut().flatten().map(std::mem::take).collect();
+        let sessions = cells.into_iter().filter_map(|cell| Arc::into_inner(cell)?.into_inner());
+        join_all(sessions.map(Session::close)).await;
+    }
+
+    /// # Errors
+    /// What stopped the work early.
+    pub(super) async fn close(self) -> Result<(), Fault> {
+        self.close_sessions().await;
+        self.fault.into_inner().map_or(Ok(()), Err)
+    }
+}
+
+fn answered(response: Response) -> Answer {
+    let ending = if response.ok { Ending::Accepted } else { Ending::Refused };
+    Answer {
+        ending,
+        status: response.status,
+        body: response.result.body,
+        request: response.request,
+    }
+}
+
+fn failed(fault: &Fault) -> Answer {
+    let ending = match fault.kind() {
+        _ if fault.blame() != Blame::Product => Ending::Unknown,
+        _ if fault.status().is_some_and(|status| status >= 500) => Ending::Failed,
+        FaultKind::Server => Ending::Failed,
+        FaultKind::Disconnected => Ending::Dropped,
+        FaultKind::Timeout => Ending::Hung,
+        // An integration of the host's own, which names no kind.
+        FaultKind::Other if fault.status().is_none() => Ending::Failed,
+        _ => Ending::Unknown,
+    };
+    // The message quotes the request, and so its markers: it must not pass for an answer.
+    Answer { ending, status: fault.status(), body: Value::Null, request: None }
+}

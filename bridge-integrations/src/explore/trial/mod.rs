@@ -1,0 +1,279 @@
+//! One short stretch of work, from nothing to a tidy product again.
+
+mod address;
+mod keys;
+mod odd;
+mod things;
+mod values;
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use futures::future::join_all;
+use serde_json::Value;
+
+pub(super) use self::odd::{MIXED, ODD_TEXTS, TWO_VALUES, long_text};
+pub(super) use self::things::Thing;
+pub(super) use self::values::{COMMON_WORD, Fill, names_person, visibility};
+use super::api::{Api, KindId, OpId};
+use super::budget::Budget;
+use super::coverage::Coverage;
+use super::knowledge::Knowledge;
+use super::marker::Marker;
+use super::settings::Settings;
+use super::staff::{Lease, Staff};
+use super::trail::{Ending, Exchange, Purpose, Step, StepId, Trail};
+
+/// Keeps a trial's memory, and the search for a short witness, small.
+const MOST_STEPS: usize = 600;
+
+/// How long a search index is given to take in a new thing.
+pub(super) const INDEXING_TIME: Duration = Duration::from_millis(1200);
+
+/// What stays the same from trial to trial.
+#[derive(Clone, Copy)]
+pub(super) struct Context<'a> {
+    pub api: &'a Api,
+    pub settings: &'a Settings,
+    pub staff: &'a Staff<'a>,
+    pub budget: &'a Budget,
+}
+
+/// What trials add to.
+pub(super) struct State {
+    pub knowledge: Knowledge,
+    pub coverage: Coverage,
+    pub random: fastrand::Rng,
+}
+
+pub(super) struct Trial<'a> {
+    pub api: &'a Api,
+    pub settings: &'a Settings,
+    pub staff: &'a Staff<'a>,
+    budget: &'a Budget,
+    pub state: &'a mut State,
+    pub trail: Trail,
+    pub things: Vec<Thing>,
+    /// Undo calls that are in the ledger, by the step that they take back.
+    leases: BTreeMap<StepId, Lease>,
+    /// Kinds that are being made, or that could not be.
+    unavailable: Vec<KindId>,
+    markers: u16,
+    is_tidying: bool,
+}
+
+impl<'a> Trial<'a> {
+    pub(super) fn new(context: Context<'a>, state: &'a mut State, nonce: String) -> Self {
+        let Context { api, settings, staff, budget } = context;
+        Self {
+            api,
+            settings,
+            staff,
+            budget,
+            state,
+            trail: Trail { nonce, ..Trail::default() },
+            things: Vec::new(),
+            leases: BTreeMap::new(),
+            unavailable: Vec::new(),
+            markers: 0,
+            is_tidying: false,
+        }
+    }
+
+    pub(super) fn is_over(&self) -> bool {
+        self.trail.exchanges.len() >= MOST_STEPS || self.budget.is_spent(self.staff)
+    }
+
+    pub(super) fn may(&self, actor: usize, op: OpId) -> bool {
+        self.staff.permits(actor, op) && self.api.operations[op].excluded.is_none()
+    }
+
+    pub(super) fn marker(&mut self) -> String {
+        self.markers += 1;
+        Marker(self.markers % 0x1000).template()
+    }
+
+    /// Gives an index time to take in new things: the first time for each kind, and then seldom.
+    pub(super) async fn await_index(&mut self, noun: &str) {
+        let is_due = self.state.knowledge.tried(&["index", noun]).is_multiple_of(15);
+        self.state.knowledge.count(&["index", noun]);
+        if is_due {
+            tokio::time::sleep(INDEXING_TIME.min(self.budget.time_left() / 15)).await;
+        }
+    }
+
+    /// Another actor, if there is one.
+    pub(super) fn colleague(&mut self, actor: usize) -> Option<usize> {
+        let count = self.staff.actors().len();
+        (count > 1).then(|| (actor + self.state.random.usize(1..count)) % count)
+    }
+
+    pub(super) fn resolve(&self, template: &Value) -> Option<Value> {
+        self.trail.fill(template, self.staff.actors())
+    }
+
+    /// Takes a step, and keeps what it made. `None` if it could not be sent.
+    pub(super) async fn send(&mut self, step: Step) -> Option<&Exchange> {
+        let id = self.send_together(vec![step]).await?;
+        self.adopt(id).await;
+        self.trail.get(id)
+    }
+
+    /// Takes steps at the same moment, and gives the first one's id.
+    pub(super) async fn send_together(&mut self, mut steps: Vec<Step>) -> Option<StepId> {
+        let first = self.trail.exchanges.last().map_or(0, |last| last.id() + 1);
+        for (offset, step) in steps.iter_mut().enumerate() {
+            (step.id, step.together, step.made, step.undo) =
+                (first + offset, offset > 0, None, None);
+        }
+        self.dispatch(steps).await.map(|()| first)
+    }
+
+    async fn dispatch(&mut self, steps: Vec<Step>) -> Option<()> {
+        let is_allowed = steps.iter().all(|step| self.may(step.actor, step.op));
+        if !is_allowed || (self.is_over() && !self.is_tidying) {
+            return None;
+        }
+        let args: Vec<_> =
+            steps.iter().map(|step| self.resolve(&step.args)).collect::<Option<_>>()?;
+        for step in &steps {
+            self.lease(step).await;
+        }
+        let (api, staff) = (self.api, self.staff);
+        let mut sessions = Vec::new();
+        for (which, step) in steps.iter().enumerate() {
+            sessions.push(staff.session(step.actor, which).await);
+        }
+        let calls = (0..steps.len())
+            .map(|at| staff.call(&sessions[at], api.operations[steps[at].op].name(), &args[at]));
+        let answers = join_all(calls.collect::<Vec<_>>()).await;
+        for ((answer, step), args) in answers.into_iter().zip(steps).zip(args) {
+            let (operation, who) = (&api.operations[step.op], &staff.actors()[step.actor]);
+            if self.state.coverage.note(&step, operation, &answer) {
+                self.state.knowledge.note_spellings(&answer.body, &who.login);
+            }
+            if let Some(thing) = step.subject
+                && step.purpose == Purpose::Delete
+                && answer.ending == Ending::Accepted
+            {
+                self.forget(thing).await;
+            }
+            let op = step.op;
+            self.trail.push(step, (&who.name, operation.name()), args, answer);
+            if self.trail.exchanges.last().is_some_and(|sent| !sent.shown.is_empty()) {
+                self.state.coverage.note_text(op);
+            }
+        }
+        Some(())
+    }
+
+    /// Puts the undo of a step in the ledger before the step is taken. A thing whose path lies
+    /// within another's goes with that one.
+    async fn lease(&mut self, step: &Step) {
+        let operation = &self.api.operations[step.op];
+        let Some(delete) = operation.makes.and_then(|kind| self.api.kinds[kind].delete) else {
+            return;
+        };
+        let is_nested = self.api.operations[delete].slots.len() > 1
+            && step.things.iter().any(|parent| self.leases.contains_key(parent));
+        if !is_nested && self.may(step.actor, delete) {
+            let lease = self.staff.lease(step.actor, self.api.operations[delete].name()).await;
+            self.leases.extend(lease.map(|lease| (step.id, lease)));
+        }
+    }
+
+    /// Makes `undo` the call that deletes what a step made, or says that it made nothing.
+    async fn set_undo(&mut self, id: StepId, actor: usize, undo: Option<&(OpId, Value)>) {
+        let call =
+            undo.and_then(|(op, args)| Some((&self.api.operations[*op], self.resolve(args)?)));
+        let mut lease = self.leases.remove(&id);
+        let Some((operation, args)) = call else {
+            if let Some(lease) = lease {
+                lease.cancel().await;
+            }
+            return;
+        };
+        if lease.is_none() && operation.slots.len() == 1 {
+            lease = self.staff.lease(actor, operation.name()).await;
+        }
+        if let Some(lease) = lease {
+            lease.fill(args).await;
+            self.leases.insert(id, lease);
+        }
+    }
+
+    /// Takes steps of another trial again, with new things. `false` if one could not be taken.
+    pub(super) async fn repeat(&mut self, steps: &[Step]) -> bool {
+        for group in steps.chunk_by(|_, next| next.together) {
+            let is_ready = |thing: &StepId| {
+                self.trail.get(*thing).is_some_and(|made| made.step.made.is_some())
+            };
+            if !group.iter().flat_map(|step| &step.things).all(is_ready)
+                || self.dispatch(group.to_vec()).await.is_none()
+            {
+                return false;
+            }
+            for step in group {
+                self.adopt_again(step).await;
+            }
+        }
+        true
+    }
+
+    /// Takes what the trial has deleted out of the trash, where there is a call for that.
+    async fn purge(&mut self) {
+        let deletions = self
+            .trail
+            .exchanges
+            .iter()
+            .filter(|old| old.step.purpose == Purpose::Delete && old.is_accepted());
+        let key = |op: OpId| self.api.operations[op].item()?.params.last();
+        let purges = deletions.filter_map(|delete| {
+            let made = &self.trail.get(delete.step.subject?)?.step;
+            let op = self.api.kinds[made.made?].purge?;
+            let args = serde_json::json!({ key(op)?: delete.step.args[key(delete.step.op)?] });
+            Some(Step { actor: made.actor, op, args, things: vec![made.id], ..Step::default() })
+        });
+        for step in purges.collect::<Vec<_>>() {
+            self.send_together(vec![step]).await;
+        }
+    }
+
+    /// Deletes what was made, the newest first.
+    pub(super) async fn tidy(mut self) -> Trail {
+        self.is_tidying = true;
+        while let Some(thing) = self.things.pop() {
+            let undo = self.trail.get(thing.id).and_then(|made| made.step.undo.clone());
+            let has_parent = thing.parents.iter().any(|id| self.leases.contains_key(id));
+            let is_nested = has_parent && !self.leases.contains_key(&thing.id);
+            let mut is_gone = false;
+            if let Some((op, args)) =
+                undo.filter(|_| !is_nested || !self.budget.is_spent(self.staff))
+            {
+                let things = [thing.parents.clone(), vec![thing.id]].concat();
+                let (actor, subject, purpose) = (thing.owner, Some(thing.id), Purpose::Delete);
+                let step = Step { actor, op, args, purpose, things, subject, ..Step::default() };
+                let sent = self.send_together(vec![step]).await.and_then(|id| self.trail.get(id));
+                match sent.map(|sent| (sent.answer.ending, sent.is_denied())) {
+                    Some((Ending::Accepted, _) | (_, true)) => is_gone = true,
+                    // Its lease tries again when the session closes.
+                    None | Some((Ending::Unknown, _))
+                        if self.leases.remove(&thing.id).is_some() =>
+                    {
+                        continue;
+                    }
+                    _ => {}
+                }
+            }
+            if !is_gone && !has_parent {
+                self.state.coverage.leave(&self.api.kinds[thing.kind].noun);
+            }
+            self.set_undo(thing.id, thing.owner, None).await;
+        }
+        self.purge().await;
+        for lease in std::mem::take(&mut self.leases).into_values() {
+            lease.cancel().await;
+        }
+        self.trail
+    }
+}

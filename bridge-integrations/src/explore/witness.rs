@@ -1,0 +1,235 @@
+//! A reproduction as a scenario that fails until the product is fixed.
+
+use std::time::Duration;
+
+use bridge_core::agent::ScriptStep;
+use bridge_core::check::{Check, status, this_step};
+use bridge_core::{Outcome, Record, Script};
+use serde_json::Value;
+
+use super::api::Operation;
+use super::json;
+use super::marker::NONCE;
+use super::rules::Expectation;
+use super::shrink::Reproduction;
+use super::trail::{Exchange, Purpose, Saved, Step, Trail};
+use super::trial::Context;
+
+/// Two requests at once do not always meet.
+const RACE_PLAYS: usize = 3;
+
+pub(super) enum Verdict {
+    Defect(Box<Record>),
+    Unverified(&'static str),
+}
+
+/// Whether a scenario may repeat a call until its checks hold.
+pub(super) fn can_repeat(operation: &Operation) -> bool {
+    operation.signature.route.as_ref().is_some_and(|route| route.method.eq_ignore_ascii_case("GET"))
+}
+
+/// Plays the witness. `None` if the product was only slow to catch up.
+pub(super) async fn play(
+    context: Context<'_>,
+    found: &Reproduction,
+    lag: Duration,
+) -> Option<Verdict> {
+    let suspicion = &found.suspicion;
+    if let Some(doubt) = suspicion.doubt {
+        return Some(Verdict::Unverified(doubt));
+    }
+    let errand = format!("Show that {}.", suspicion.title);
+    let is_race = found.steps.iter().any(|step| step.together);
+    let mut verdict = Verdict::Unverified("it happened twice, but not in a scenario");
+    // A product may refuse the capitals of a run's handle in a name.
+    let mut forms = vec![(NONCE, false), (&found.trail.nonce, false)];
+    if suspicion.control.is_some() {
+        forms.insert(0, (NONCE, true));
+    }
+    for (nonce, has_control) in forms {
+        let mut writer =
+            Writer { context, found, trail: found.trail.clone(), nonce, lag, has_control };
+        if !found.steps.iter().all(|step| writer.is_written_out(&step.args)) {
+            return Some(Verdict::Unverified(
+                "it happened twice, but no answer gives the id that a scenario needs",
+            ));
+        }
+        let (script, checks) = writer.script();
+        for _ in 0..if is_race { RACE_PLAYS } else { 1 } {
+            context.staff.count(found.steps.len());
+            let playing = context.staff.team.play(&errand, script.clone());
+            let time = context.budget.extended(50).time_left().max(lag) + lag;
+            let Ok(played) = tokio::time::timeout(time, playing).await else {
+                return Some(Verdict::Unverified(
+                    "it happened twice, and the budget ran out before its scenario ended",
+                ));
+            };
+            let Ok(record) = played else { break };
+            let failed = record.checks.iter().position(|judged| !judged.held);
+            let is_shown = match failed {
+                Some(failed) => checks.get(failed) == Some(&true),
+                None => {
+                    record.outcome == Some(Outcome::Failed)
+                        && !checks.contains(&true)
+                        && record.checks.len() == checks.len()
+                }
+            };
+            if is_shown {
+                return Some(Verdict::Defect(record.into()));
+            }
+            let has_passed = failed.is_none()
+                && matches!(record.outcome, Some(Outcome::Passed | Outcome::Completed));
+            if has_passed && suspicion.may_lag && !is_race {
+                return None;
+            }
+            if !has_passed {
+                verdict =
+                    Verdict::Unverified("it happened twice, but its scenario broke off early");
+                break;
+            }
+        }
+    }
+    Some(verdict)
+}
+
+struct Writer<'a> {
+    context: Context<'a>,
+    found: &'a Reproduction,
+    trail: Trail,
+    nonce: &'a str,
+    lag: Duration,
+    /// Whether to wait until the owner finds the thing, before the colleague looks for it.
+    has_control: bool,
+}
+
+impl<'a> Writer<'a> {
+    /// The script, and for each of its checks whether a failure of it shows the fault.
+    fn script(&mut self) -> (Script, Vec<bool>) {
+        let suspicion = &self.found.suspicion;
+        let is_paging = suspicion.kind == "paging";
+        let last =
+            suspicion.expectations.iter().map(|(step, _)| *step).fold(suspicion.step, usize::max);
+        let steps: Vec<_> = self.found.steps.iter().filter(|step| step.id <= last).collect();
+        let mut checks: Vec<Vec<Check>> = Vec::new();
+        let mut shows = Vec::new();
+        for step in &steps {
+            let own = suspicion.expectations.iter().filter(|(id, _)| *id == step.id);
+            let own: Vec<_> = own.map(|(_, expectation)| self.check(expectation)).collect();
+            if step.id == suspicion.step && self.has_control {
+                shows.push(false);
+            }
+            shows.extend(own.iter().map(|_| step.id == suspicion.step || is_paging));
+            checks.push(own);
+        }
+        let undos: Vec<_> = steps.iter().map(|step| self.undo(step)).collect();
+        let compared =
+            suspicion.expectations.iter().filter_map(|(_, expectation)| match expectation {
+                Expectation::SameAs(_, step, pointer) => {
+                    Some(Saved { step: *step, pointer: pointer.clone(), item: None })
+                }
+                _ => None,
+            });
+        let compared: Vec<_> = compared.map(|saved| self.trail.save(saved)).collect();
+        let templates = steps
+            .iter()
+            .map(|step| &step.args)
+            .chain(undos.iter().flatten().map(|(_, args)| *args));
+        let used: Vec<_> =
+            templates.chain(&compared).flat_map(|template| self.trail.used(template)).collect();
+        let mut written = Vec::<(bool, ScriptStep)>::new();
+        for ((step, checks), undo) in steps.iter().zip(checks).zip(&undos) {
+            let mut line = checks.into_iter().fold(self.call(step), ScriptStep::expect);
+            for (name, saved) in used.iter().filter(|(_, saved)| saved.step == step.id) {
+                line = line.save(*name, json::path(&saved.pointer));
+            }
+            if let Some((tool, args)) = undo {
+                line = line.undo(*tool, self.with_nonce(args));
+            }
+            let within = Duration::from_secs(self.lag.as_secs().max(1));
+            let awaits = |(id, expectation): &(usize, Expectation)| {
+                *id == step.id
+                    && (*id == suspicion.step || matches!(expectation, Expectation::Contains(_)))
+            };
+            if suspicion.may_lag
+                && suspicion.expectations.iter().any(awaits)
+                && can_repeat(&self.context.api.operations[step.op])
+            {
+                line = line.within(within);
+            }
+            if let Some((owner, text)) =
+                suspicion.control.as_ref().filter(|_| step.id == suspicion.step && self.has_control)
+            {
+                let found = this_step().contains(text.replace(&self.trail.nonce, self.nonce));
+                written.push((
+                    false,
+                    self.call(&Step { actor: *owner, ..(*step).clone() })
+                        .expect(found)
+                        .within(within),
+                ));
+            }
+            written.push((step.together, line));
+        }
+        let script =
+            written.chunk_by(|_, (together, _)| *together).fold(Script::new(), |script, group| {
+                match group {
+                    [(_, alone)] => script.step(alone.clone()),
+                    several => script
+                        .step(ScriptStep::together(several.iter().map(|(_, step)| step.clone()))),
+                }
+            });
+        (script, shows)
+    }
+
+    fn call(&self, step: &Step) -> ScriptStep {
+        let signature = &self.context.api.operations[step.op].signature;
+        let call = ScriptStep::call(&signature.name, self.with_nonce(&step.args));
+        let call = call.by(&self.context.staff.actors()[step.actor].name);
+        let sent = self.trail.get(step.id).map(Exchange::args);
+        let fits = sent.is_some_and(|args| {
+            jsonschema::validator_for(&signature.schema).is_ok_and(|schema| schema.is_valid(args))
+        });
+        if fits { call } else { call.unchecked() }
+    }
+
+    /// A step's undo, if that worked in the repeat. One that is refused would be held for ever.
+    fn undo(&self, step: &'a Step) -> Option<(&'a str, &'a Value)> {
+        let (_, args) = step.undo.as_ref().filter(|(_, args)| self.is_written_out(args))?;
+        let (op, _) = self.trail.get(step.id)?.step.undo.as_ref()?;
+        let deletions: Vec<_> =
+            self.trail.after(step.id).filter(|old| old.is(Purpose::Delete, step.id)).collect();
+        let is_tidying =
+            |delete: &&Exchange| self.found.steps.iter().all(|step| step.id != delete.id());
+        let works = match deletions.iter().copied().find(is_tidying) {
+            Some(delete) => delete.is_accepted() || delete.status() == Some(404),
+            // The scenario deletes it, unless the product is fixed and refuses that.
+            None => deletions.iter().any(|delete| delete.step.actor != step.actor),
+        };
+        works.then(|| (self.context.api.operations[*op].name(), args))
+    }
+
+    /// Whether a scenario can fill a template in. It has no way to find an item by its marker.
+    fn is_written_out(&self, template: &Value) -> bool {
+        self.trail.used(template).iter().all(|(_, saved)| saved.item.is_none())
+    }
+
+    fn check(&mut self, expectation: &Expectation) -> Check {
+        let text = |text: &str| text.replace(&self.found.trail.nonce, self.nonce);
+        match expectation {
+            Expectation::Status(statuses) => status(Value::from(statuses.clone())),
+            Expectation::Contains(wanted) => this_step().contains(text(wanted)),
+            Expectation::Lacks(unwanted) => this_step().lacks(text(unwanted)),
+            Expectation::TextAt(at, wanted) => {
+                this_step().path(json::path(at)).contains(text(wanted))
+            }
+            Expectation::SameAs(at, step, pointer) => {
+                let saved =
+                    self.trail.save(Saved { step: *step, pointer: pointer.clone(), item: None });
+                this_step().path(json::path(at)).equals(saved)
+            }
+        }
+    }
+
+    fn with_nonce(&self, template: &Value) -> Value {
+        serde_json::from_str(&template.to_string().replace(NONCE, self.nonce)).unwrap_or_default()
+    }
+}
