@@ -11,7 +11,7 @@ use tokio::net::TcpStream;
 use tokio::sync::Mutex;
 
 use crate::client::{Client, Method, Transport, Url, check_address};
-use crate::protocol::{over_http, with_conversations};
+use crate::protocol::{Protocols, attach, over_http};
 use crate::request::{Endpoint, Headers, Placeholders, Request, Values};
 
 const VERSION: &str = "1.0.0";
@@ -24,10 +24,11 @@ reply = "$.text"
 const CONNECT: Duration = Duration::from_secs(5);
 
 /// Adds both to a registry.
-pub(crate) fn register(registry: Registry) -> Registry {
+pub(crate) fn register(registry: Registry, protocols: Protocols) -> Registry {
+    let for_device = protocols.clone();
     registry
-        .with_configurable("chat", VERSION, EXAMPLE, |setup| build(setup, true))
-        .with_configurable("device", VERSION, "", |setup| build(setup, false))
+        .with_configurable("chat", VERSION, EXAMPLE, move |setup| build(setup, &protocols, true))
+        .with_configurable("device", VERSION, "", move |setup| build(setup, &for_device, false))
 }
 
 #[derive(Deserialize)]
@@ -36,7 +37,7 @@ struct TargetKeys {
     health: Option<IgnoredAny>,
 }
 
-fn build(setup: &Setup, is_chat: bool) -> Result<Integration, Refusals> {
+fn build(setup: &Setup, protocols: &Protocols, is_chat: bool) -> Result<Integration, Refusals> {
     let [main, specialists, target, transport] =
         ["conversation", "specialists", "target", "transport"].map(|name| setup.section(name));
     let mut refusals = Refusals::default();
@@ -64,8 +65,7 @@ fn build(setup: &Setup, is_chat: bool) -> Result<Integration, Refusals> {
         false => Integration::new("device", VERSION, chat)
             .with_about("A product that is reached through a device."),
     };
-    let integration =
-        refusals.keep(with_conversations(integration, &main, &specialists, &endpoint));
+    let integration = refusals.keep(attach(protocols, integration, &main, &specialists, &endpoint));
     #[cfg(any(feature = "sql-postgres", feature = "sql-sqlite"))]
     let integration = integration.and_then(|integration| {
         let transport = endpoint.client().transport();

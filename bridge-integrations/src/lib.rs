@@ -76,12 +76,30 @@ const MOST_IDLE_CONNECTIONS: usize = 4096;
 
 /// Everything that this build has, under the names that project files use.
 pub fn registry() -> Registry {
+    #[cfg(feature = "client")]
+    return registry_with(&protocol::Protocols::default());
+    #[cfg(not(feature = "client"))]
+    with_the_rest(Registry::new())
+}
+
+/// As [`registry`], with a host's own protocols for manifests and `chat` projects to name.
+#[cfg(feature = "client")]
+#[cfg_attr(not(any(feature = "chat", feature = "manifest")), expect(unused_variables))]
+pub fn registry_with(protocols: &protocol::Protocols) -> Registry {
     let registry = Registry::new();
-    // Products
     #[cfg(feature = "chat")]
-    let registry = chat::register(registry);
+    let registry = chat::register(registry, protocols.clone());
     #[cfg(feature = "manifest")]
-    let registry = registry.with_manifests(manifest::read);
+    let registry = registry.with_manifests({
+        let protocols = protocols.clone();
+        move |manifest, setup| manifest::read_with(&protocols, manifest, setup)
+    });
+    with_the_rest(registry)
+}
+
+/// Adds all that reads no conversation protocol.
+fn with_the_rest(registry: Registry) -> Registry {
+    // Products
     #[cfg(feature = "gitea")]
     let registry = gitea::Gitea::register(registry);
     #[cfg(feature = "mcp")]

@@ -37,7 +37,7 @@ use bridge_core::{Integration, Refusals, Setup};
 use serde::Deserialize;
 
 use crate::client::{Client, Transport};
-use crate::protocol;
+use crate::protocol::{self, Protocols};
 use crate::request::{Endpoint, Headers};
 use crate::tables::admin::Admin;
 use crate::tables::{present, step, with_oracle, with_publish};
@@ -105,6 +105,14 @@ fn read_alone(manifest: &Section) -> Result<Integration, Refusals> {
 /// # Errors
 /// Every mistake in either.
 pub fn read(manifest: &Section, setup: &Setup) -> Result<Integration, Refusals> {
+    read_with(&Protocols::default(), manifest, setup)
+}
+
+pub(crate) fn read_with(
+    protocols: &Protocols,
+    manifest: &Section,
+    setup: &Setup,
+) -> Result<Integration, Refusals> {
     // Claimed before anything can fail, or the project's tables would be refused as unknown too.
     let (given, transport) = (setup.section("settings"), setup.section("transport"));
     manifest.check_format(FORMAT)?;
@@ -148,7 +156,7 @@ pub fn read(manifest: &Section, setup: &Setup) -> Result<Integration, Refusals> 
         integration = integration.needing_credential();
     }
     integration = with_admin_side(integration, manifest, &admin, &mut refusals);
-    integration = with_actor_side(integration, manifest, &endpoint, &mut refusals);
+    integration = with_actor_side(integration, manifest, &endpoint, protocols, &mut refusals);
     #[cfg(feature = "mcp")]
     if let Some(server) = &server {
         integration = crate::mcp::attach(integration, server, manifest, &mut refusals);
@@ -188,6 +196,7 @@ fn with_actor_side(
     mut integration: Integration,
     manifest: &Section,
     endpoint: &Endpoint,
+    protocols: &Protocols,
     refusals: &mut Refusals,
 ) -> Integration {
     let schemas = returns::Schemas::read(&manifest.at("schemas"), refusals);
@@ -196,7 +205,7 @@ fn with_actor_side(
         integration = integration.with_tools(tools);
     }
     let (main, specialists) = (manifest.at("conversation"), manifest.at("specialists"));
-    let talking = protocol::with_conversations(integration.clone(), &main, &specialists, endpoint);
+    let talking = protocol::attach(protocols, integration.clone(), &main, &specialists, endpoint);
     integration = refusals.keep(talking).unwrap_or(integration);
     with_publish(integration, manifest, endpoint, refusals)
 }

@@ -35,6 +35,8 @@ mod voice;
 #[cfg(feature = "websocket")]
 mod websocket;
 
+use std::collections::BTreeMap;
+use std::fmt;
 use std::sync::Arc;
 
 use bridge_core::capability::Conversation;
@@ -69,6 +71,39 @@ const PROTOCOLS: &[(&str, Read)] = &[
     ("realtime", voice::realtime::read),
 ];
 
+type ReadCustom =
+    dyn Fn(&Section, &Endpoint) -> Result<Arc<dyn Conversation>, Refusals> + Send + Sync;
+
+/// The protocols that a table can name: the built-in ones and a host's own. Give them to
+/// [`registry_with`](crate::registry_with).
+#[derive(Clone, Default)]
+#[must_use]
+pub struct Protocols(BTreeMap<String, Arc<ReadCustom>>);
+
+impl Protocols {
+    /// Adds a protocol, in place of any of that name. `read` gets the table less its `protocol`
+    /// and `headers`, and an endpoint with those headers and the project's `[transport]`.
+    pub fn with<C: Conversation>(
+        mut self,
+        name: &str,
+        read: impl Fn(&Section, &Endpoint) -> Result<C, Refusals> + Send + Sync + 'static,
+    ) -> Self {
+        self.0.insert(name.to_owned(), Arc::new(move |at, to| Ok(Arc::new(read(at, to)?))));
+        self
+    }
+
+    fn all(&self) -> impl Iterator<Item = (&str, &ReadCustom)> {
+        let custom = self.0.iter().map(|(name, read)| (name.as_str(), &**read));
+        custom.chain(PROTOCOLS.iter().map(|(name, read)| (*name, read as &ReadCustom)))
+    }
+}
+
+impl fmt::Debug for Protocols {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.all().map(|(name, _)| name)).finish()
+    }
+}
+
 /// Reads a table such as `[conversation]`. The endpoint's headers go with every request.
 ///
 /// # Errors
@@ -77,12 +112,20 @@ pub fn conversation(
     table: &Section,
     endpoint: &Endpoint,
 ) -> Result<Arc<dyn Conversation>, Refusals> {
+    read_one(&Protocols::default(), table, endpoint)
+}
+
+fn read_one(
+    protocols: &Protocols,
+    table: &Section,
+    endpoint: &Endpoint,
+) -> Result<Arc<dyn Conversation>, Refusals> {
     let key = table.at("protocol");
-    let names = PROTOCOLS.iter().map(|(name, _)| name);
+    let names = protocols.all().map(|(name, _)| name);
     let Some(wanted) = key.optional::<String>()? else {
         return Err(key.refuse(format!("a protocol is needed; {}", suggest("", names))).into());
     };
-    let Some((_, read)) = PROTOCOLS.iter().find(|(name, _)| *name == wanted) else {
+    let Some((_, read)) = protocols.all().find(|(name, _)| *name == wanted) else {
         let (hint, wanted) = (suggest(&wanted, names), excerpt(&wanted));
         return Err(key.refuse(format!("unknown protocol `{wanted}`; {hint}")).into());
     };
@@ -98,6 +141,16 @@ pub fn conversation(
 /// # Errors
 /// As [`conversation`], for all of them at once.
 pub fn with_conversations(
+    integration: Integration,
+    main: &Section,
+    specialists: &Section,
+    endpoint: &Endpoint,
+) -> Result<Integration, Refusals> {
+    attach(&Protocols::default(), integration, main, specialists, endpoint)
+}
+
+pub(crate) fn attach(
+    protocols: &Protocols,
     mut integration: Integration,
     main: &Section,
     specialists: &Section,
@@ -105,7 +158,7 @@ pub fn with_conversations(
 ) -> Result<Integration, Refusals> {
     let mut refusals = Refusals::default();
     if main.exists()
-        && let Some(main) = refusals.keep(conversation(main, endpoint))
+        && let Some(main) = refusals.keep(read_one(protocols, main, endpoint))
     {
         integration = integration.with_conversation(main);
     }
@@ -113,7 +166,7 @@ pub fn with_conversations(
     for name in specialists.keys() {
         let table = specialists.at(&name);
         let about = refusals.keep(table.at("about").optional::<String>()).flatten();
-        if let Some(one) = refusals.keep(conversation(&table.without(["about"]), endpoint)) {
+        if let Some(one) = refusals.keep(read_one(protocols, &table.without(["about"]), endpoint)) {
             integration = integration.with_specialist(name, about.unwrap_or_default(), one);
         }
     }
