@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # SmolLM2-135M-Instruct behind llama.cpp's server. Exports MODEL_URL (ending in /v1) and MODEL_NAME.
 #
-# It proves the wire, not wit: it accepts `tools`, but the model never sees them. It needs no key.
+# It proves the wire, not wit: the model calls a tool only under `tool_choice = required`. It needs no key.
 # An answer stops after 64 tokens, unless the request sets `max_tokens`.
 
 model_name=HuggingFaceTB/SmolLM2-135M-Instruct

@@ -106,7 +106,9 @@ fn with_the_rest(registry: Registry) -> Registry {
     let registry = mcp::register(registry);
     // Agents
     #[cfg(feature = "openai")]
-    let registry = registry.with_agent("openai", model::Model::read_openai);
+    let registry = registry
+        .with_agent("openai", model::Model::read_openai)
+        .with_agent("openai-responses", model::Model::read_responses);
     #[cfg(feature = "anthropic")]
     let registry = registry.with_agent("anthropic", model::Model::read_anthropic);
     #[cfg(feature = "engine")]
@@ -131,7 +133,9 @@ fn with_the_rest(registry: Registry) -> Registry {
     #[cfg(feature = "rules")]
     let registry = registry.with_evaluator("rules", evaluator::Rules::read);
     #[cfg(feature = "judge")]
-    let registry = registry.with_evaluator("judge", evaluator::Judge::read);
+    let registry = registry
+        .with_evaluator("judge", evaluator::Judge::read)
+        .with_evaluator("openai-responses", evaluator::Judge::read_responses);
     #[cfg(feature = "remote-evaluator")]
     let registry = registry.with_evaluator("remote", evaluator::Remote::read);
     std::convert::identity(registry)

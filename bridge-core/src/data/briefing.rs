@@ -14,6 +14,8 @@ pub struct Briefing {
     pub tools: Arc<[Signature]>,
     /// Whether `conversation.say` is granted.
     pub may_speak: bool,
+    /// Whether it may speak, and the product can ask it for approval.
+    pub may_approve: bool,
     /// The specialists that a message can be addressed to.
     pub specialists: Vec<String>,
     /// Whether the actor keeps notes from run to run.

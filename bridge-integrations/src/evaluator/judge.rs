@@ -44,16 +44,16 @@ pub struct Judge {
 #[serde(deny_unknown_fields)]
 struct Keys {
     rubric: String,
-    #[serde(default)]
-    api: Provider,
+    api: Option<Provider>,
     json_schema: Option<bool>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Copy, Deserialize)]
 #[serde(rename_all = "lowercase")]
 enum Provider {
-    #[default]
     OpenAi,
+    #[serde(rename = "openai-responses")]
+    Responses,
     Anthropic,
 }
 
@@ -70,16 +70,26 @@ impl Judge {
     }
 
     pub(crate) fn read(table: &Section) -> Result<Self, Refusals> {
+        Self::read_on(table, Provider::OpenAi)
+    }
+
+    pub(crate) fn read_responses(table: &Section) -> Result<Self, Refusals> {
+        Self::read_on(table, Provider::Responses)
+    }
+
+    fn read_on(table: &Section, default: Provider) -> Result<Self, Refusals> {
         const KEYS: [&str; 3] = ["rubric", "api", "json_schema"];
         let mut refusals = Refusals::default();
         let keys: Option<Keys> = table.only(&KEYS).read_partial(&mut refusals);
         if keys.as_ref().is_some_and(|keys| keys.rubric.trim().is_empty()) {
             refusals.push(table.at("rubric").refuse("it is empty; say what a good run looks like"));
         }
-        let model = refusals.keep(match keys.as_ref().map(|keys| &keys.api) {
-            Some(Provider::Anthropic) => Model::read_anthropic(&table.without(KEYS)),
-            _ => Model::read_openai(&table.without(KEYS)),
-        });
+        let model =
+            refusals.keep(match keys.as_ref().and_then(|keys| keys.api).unwrap_or(default) {
+                Provider::Anthropic => Model::read_anthropic(&table.without(KEYS)),
+                Provider::Responses => Model::read_responses(&table.without(KEYS)),
+                Provider::OpenAi => Model::read_openai(&table.without(KEYS)),
+            });
         let Some((keys, model)) = keys.zip(model) else { return Err(refusals) };
         refusals.into_result(
             Self::new(model, keys.rubric).with_json_schema(keys.json_schema.unwrap_or(true)),
@@ -125,6 +135,7 @@ fn line(deed: &Deed) -> Option<Value> {
         Deed::Said { text: said, to, .. } => {
             json!({ "from": "user", "to": to, "said": text(said) })
         }
+        Deed::Approved { approved } => json!({ "from": "user", "approved": approved }),
         Deed::Called { tool, args, .. } => json!({ "from": "user", "called": tool, "with": args }),
         Deed::Submitted { artifact } => {
             json!({ "from": "user", "handed_in": artifact.title, "body": text(&artifact.body) })
@@ -133,6 +144,9 @@ fn line(deed: &Deed) -> Option<Value> {
             let mut line = json!({ "from": "product", "said": text(&reply.text) });
             if !reply.extras.is_empty() {
                 line["showed"] = clipped(json!(reply.extras).to_string()).into();
+            }
+            if !reply.calls.is_empty() {
+                line["tool_calls"] = clipped(json!(reply.calls).to_string()).into();
             }
             line
         }

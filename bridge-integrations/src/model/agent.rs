@@ -7,7 +7,7 @@ use std::collections::HashSet;
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use bridge_core::agent::{Action, Agent, Answer, Briefing, Move, Observation, Player, Profile};
-use bridge_core::capability::{Reply, ToolResult};
+use bridge_core::capability::{CallStatus, Reply, ToolResult};
 use bridge_core::device::View;
 use bridge_core::{Fault, Value, async_trait, json};
 
@@ -17,6 +17,9 @@ use super::toolbox::Toolbox;
 
 /// The most of one reply or result that a model is shown, in bytes. The record has all of it.
 const MOST_SHOWN: usize = 64 << 10;
+
+/// So many searches for tools in a row are answered within one move.
+const MOST_SEARCHES: usize = 8;
 
 // Every API needs a message to answer, also when the product has said nothing.
 const BEGIN_SPEAKING: &str = "(You have just arrived. Make your first move.)";
@@ -35,7 +38,7 @@ impl Agent for Model {
     }
 
     async fn start(&self, briefing: &Briefing) -> Result<Box<dyn Player>, Fault> {
-        let (toolbox, functions) = Toolbox::new(briefing);
+        let (toolbox, functions) = Toolbox::new(briefing, self.max_tools);
         let task = Task {
             instructions: &briefing.text,
             functions: &functions,
@@ -59,29 +62,68 @@ struct Playing {
     prompt: Prompt,
     toolbox: Toolbox,
     may_speak: bool,
-    /// For each action of the last move, the id of its call, or `None` for plain text.
-    awaited: Vec<Option<String>>,
+    /// What each action of the last move came from.
+    awaited: Vec<Source>,
     used_ids: HashSet<String>,
+}
+
+#[derive(Clone)]
+enum Source {
+    Text,
+    /// The call with this id.
+    Call(String),
+    /// A search for tools, which Bridge answers itself.
+    Search {
+        id: String,
+        found: String,
+    },
 }
 
 #[async_trait]
 impl Player for Playing {
     async fn next(&mut self, seen: Observation) -> Result<Move, Fault> {
         self.tell(&seen);
-        let with_screen = seen.view.as_ref().map(|view| self.show(view));
-        let said = self.model.complete(with_screen.as_ref().unwrap_or(&self.prompt)).await?;
-        self.interpret(said)
+        let mut whole = Move::default();
+        for searches in 1.. {
+            let Move { actions, usage, .. } = self.ask(seen.view.as_ref()).await?;
+            let earlier = whole.actions.len();
+            whole.usage += usage;
+            whole.actions.extend(actions);
+            let found = Vec::from_iter(self.awaited.iter().filter_map(Source::found));
+            let acts = whole.actions.iter().any(|action| !matches!(action, Action::Think(_)));
+            if acts || found.is_empty() || searches == MOST_SEARCHES {
+                self.awaited.splice(..0, vec![Source::Text; earlier]);
+                break;
+            }
+            self.model.api.tell(&mut self.prompt, &found, "");
+        }
+        Ok(whole)
+    }
+}
+
+impl Source {
+    fn found(&self) -> Option<CallResult<'_>> {
+        let Self::Search { id, found } = self else { return None };
+        Some(CallResult { id, content: found.clone(), is_error: false })
     }
 }
 
 impl Playing {
-    /// The prompt with the screen at its end. Earlier screens would only fill the model's context.
+    async fn ask(&mut self, view: Option<&View>) -> Result<Move, Fault> {
+        let with_screen = view.map(|view| self.show(view));
+        let said = self.model.complete(with_screen.as_ref().unwrap_or(&self.prompt)).await?;
+        // An old screen only fills the model's context, unless its reasoning is bound to it.
+        if let Some(prompt) = with_screen.filter(|_| said.is_bound) {
+            self.prompt = prompt;
+        }
+        self.interpret(said)
+    }
+
+    /// The prompt with the screen at its end.
     fn show(&self, view: &View) -> Prompt {
         let (mut prompt, text) = (self.prompt.clone(), clipped(view.to_string()));
         let content = match view.picture.as_ref().filter(|_| self.model.sees) {
-            Some(picture) => {
-                json!([self.model.api.picture(&BASE64_STANDARD.encode(&picture.jpeg)), { "type": "text", "text": text }])
-            }
+            Some(picture) => self.model.api.picture(&BASE64_STANDARD.encode(&picture.jpeg), &text),
             None => text.into(),
         };
         prompt.push(&json!({ "role": "user", "content": content }));
@@ -90,12 +132,15 @@ impl Playing {
 
     fn tell(&mut self, seen: &Observation) {
         let (mut results, mut heard) = (Vec::new(), Vec::new());
-        for (id, answer) in self.awaited.iter().zip(&seen.answers) {
-            match (id, answer) {
-                (Some(id), answer) => results.push(result(id, answer)),
-                (None, Answer::Replies(replies)) => heard.extend(replies.iter().map(shown)),
-                (None, Answer::Refused(why)) => heard.push(format!("(That was not sent: {why}.)")),
-                (None, _) => {}
+        for (source, answer) in self.awaited.iter().zip(&seen.answers) {
+            match (source, answer) {
+                (Source::Search { .. }, _) => results.extend(source.found()),
+                (Source::Call(id), answer) => results.push(result(id, answer)),
+                (Source::Text, Answer::Replies(replies)) => heard.extend(replies.iter().map(shown)),
+                (Source::Text, Answer::Refused(why)) => {
+                    heard.push(format!("(That was not sent: {why}.)"))
+                }
+                (Source::Text, _) => {}
             }
         }
         heard.extend(seen.unprompted.iter().map(shown));
@@ -118,17 +163,23 @@ impl Playing {
             last.args =
                 Err("the call was cut off at the limit on tokens; keep it shorter".to_owned());
         }
+        let calls = Vec::from_iter(said.calls.iter().map(|call| self.toolbox.action(call)));
+        // The product takes no message while it waits for the answer.
+        let speaks = self.may_speak && !calls.iter().any(|call| matches!(call, Action::Approve(_)));
         match said.text.trim() {
             "" if said.truncated && said.calls.is_empty() => {
                 let advice = "ran out of tokens before it answered; raise `max_tokens`";
                 return Err(Fault::ours(format!("the model `{}` {advice}", self.model.name)));
             }
-            "" | SILENCE if said.calls.is_empty() => SILENCE.clone_into(&mut said.text),
+            "" | SILENCE if said.calls.is_empty() => {
+                SILENCE.clone_into(&mut said.text);
+                said.verbatim.clear();
+            }
             "" => said.text.clear(),
-            text if self.may_speak => actions.push(Action::say(text)),
+            text if speaks => actions.push(Action::say(text)),
             text => actions.push(Action::Think(text.to_owned())),
         }
-        self.awaited = vec![None; actions.len()];
+        self.awaited = vec![Source::Text; actions.len()];
         for call in &mut said.calls {
             // A result is matched to its call by id, which some servers leave out or use again.
             let mut number = self.used_ids.len();
@@ -136,9 +187,13 @@ impl Playing {
                 number += 1;
                 call.id = format!("call{number:05}");
             }
-            self.awaited.push(Some(call.id.clone()));
-            actions.push(self.toolbox.action(call));
+            let id = call.id.clone();
+            self.awaited.push(match self.toolbox.search(call) {
+                Some(found) => Source::Search { id, found: clipped(found.to_string()) },
+                None => Source::Call(id),
+            });
         }
+        actions.extend(calls);
         self.model.api.recall(&mut self.prompt, &said);
         Ok(Move::new(actions).with_usage(said.usage))
     }
@@ -172,6 +227,11 @@ fn returned(result: &ToolResult) -> String {
 fn shown(reply: &Reply) -> String {
     let mut text = reply.text.clone();
     text.extend(reply.extras.iter().map(|extra| format!("\n(Shown with it: {extra})")));
+    // A user sees a call if it needs approval, or if the product does nothing else.
+    let is_mute = text.trim().is_empty();
+    let calls =
+        reply.calls.iter().filter(|call| is_mute || call.status == CallStatus::AwaitsApproval);
+    text.extend(calls.map(|call| format!("\n(The product {call})")));
     clipped(text)
 }
 

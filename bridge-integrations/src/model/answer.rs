@@ -26,7 +26,7 @@ pub(crate) async fn read_answer(
     if response.media_type() != "text/event-stream" {
         let answer = response.read().await.map_err(Unread::Lost)?;
         let text = answer.text();
-        let json = serde_json::from_str(&text).map_err(|_| Flaw::nonsense("JSON", &text));
+        let json = serde_json::from_str(&text).map_err(|_| Flaw::invalid("JSON", &text));
         return json
             .and_then(|json| reader.whole(json))
             .and_then(|()| reader.finish())

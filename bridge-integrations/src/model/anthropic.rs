@@ -53,16 +53,21 @@ impl Api for Anthropic {
             ("tools", tools),
         ];
         let keys = keys.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?)));
-        Prompt::new(keys.collect(), &model.extra)
+        Prompt::new("messages", keys.collect(), &model.extra)
     }
 
     fn recall(&self, prompt: &mut Prompt, said: &Completion) {
-        let calls = said.calls.iter().map(|call| {
-            let (name, input) = (allowed_name(&call.name), call.readable_args());
-            json!({ "type": "tool_use", "id": call.id, "name": name, "input": input })
-        });
-        let content = said.keepsakes.iter().cloned().chain(text_block(&said.text)).chain(calls);
-        prompt.push(&json!({ "role": "assistant", "content": Value::from_iter(content) }));
+        let mut content = said.verbatim.clone();
+        let uses = content.iter_mut().filter(|block| block["type"] == "tool_use");
+        for (block, call) in uses.zip(&said.calls) {
+            block["id"] = call.id.as_str().into();
+            block["name"] = allowed_name(&call.name).into();
+            block["input"] = call.readable_args();
+        }
+        if content.is_empty() {
+            content.extend(text_block(&said.text));
+        }
+        prompt.push(&json!({ "role": "assistant", "content": content }));
     }
 
     fn tell(&self, prompt: &mut Prompt, results: &[CallResult<'_>], text: &str) {
@@ -73,8 +78,9 @@ impl Api for Anthropic {
         prompt.push(&json!({ "role": "user", "content": content }));
     }
 
-    fn picture(&self, jpeg: &str) -> Value {
-        json!({ "type": "image", "source": { "type": "base64", "media_type": "image/jpeg", "data": jpeg } })
+    fn picture(&self, jpeg: &str, text: &str) -> Value {
+        let source = json!({ "type": "base64", "media_type": "image/jpeg", "data": jpeg });
+        json!([{ "type": "image", "source": source }, { "type": "text", "text": text }])
     }
 
     fn reader(&self) -> Box<dyn Reader> {
@@ -93,7 +99,7 @@ struct Message {
     blocks: Vec<Block>,
     usage: Usage,
     complete: bool,
-    truncated: bool,
+    stop_reason: Value,
 }
 
 struct Block {
@@ -109,7 +115,7 @@ impl Message {
             let problem = format!("the answer has more than {MOST_BLOCKS} blocks");
             return Err(Flaw { problem, transient: false });
         } else if !content.is_object() {
-            return Err(Flaw::nonsense(WANTED, &content.to_string()));
+            return Err(Flaw::invalid(WANTED, &content.to_string()));
         }
         self.blocks.push(Block { index, content, input: String::new() });
         Ok(())
@@ -145,26 +151,28 @@ impl Reader for Message {
             return Err(Flaw::reported(&answer["error"]));
         }
         self.count(&answer["usage"]);
-        self.truncated = answer["stop_reason"] == "max_tokens";
+        self.stop_reason = answer["stop_reason"].clone();
         let Some(blocks) = answer.get_mut("content").and_then(Value::as_array_mut) else {
-            return Err(Flaw::nonsense(WANTED, &answer.to_string()));
+            return Err(Flaw::invalid(WANTED, &answer.to_string()));
         };
         self.complete = true;
         blocks.drain(..).try_for_each(|block| self.begin(None, block))
     }
 
     fn event(&mut self, data: &str) -> Result<bool, Flaw> {
-        let nonsense = || Flaw::nonsense(WANTED, data);
-        let event: Value = serde_json::from_str(data).map_err(|_| nonsense())?;
+        let invalid = || Flaw::invalid(WANTED, data);
+        let event: Value = serde_json::from_str(data).map_err(|_| invalid())?;
         let index = event["index"].as_u64();
         match event["type"].as_str().unwrap_or_default() {
             "error" => return Err(Flaw::reported(&event["error"])),
             "message_start" => self.count(&event["message"]["usage"]),
             "content_block_start" => self.begin(index, event["content_block"].clone())?,
-            "content_block_delta" => self.extend(index, &event["delta"]).ok_or_else(nonsense)?,
+            "content_block_delta" => self.extend(index, &event["delta"]).ok_or_else(invalid)?,
             "message_delta" => {
                 self.count(&event["usage"]);
-                self.truncated |= event["delta"]["stop_reason"] == "max_tokens";
+                if let reason @ Value::String(_) = &event["delta"]["stop_reason"] {
+                    self.stop_reason = reason.clone();
+                }
             }
             "message_stop" => self.complete = true,
             // Pings, and whatever the API adds later.
@@ -177,26 +185,35 @@ impl Reader for Message {
         if !self.complete {
             return Err(Flaw::cut_off());
         }
-        let mut said =
-            Completion { usage: self.usage, truncated: self.truncated, ..Completion::default() };
-        for Block { mut content, input, .. } in self.blocks {
+        let mut said = Completion {
+            usage: self.usage,
+            truncated: self.stop_reason == "max_tokens",
+            refusal: (self.stop_reason == "refusal").then(String::new),
+            ..Completion::default()
+        };
+        for Block { content, input, .. } in self.blocks {
             let text = |key| content[key].as_str().unwrap_or_default();
             match text("type") {
-                "text" => said.text.push_str(text("text")),
-                "thinking" | "redacted_thinking" => said.keepsakes.push(content),
+                "text" => {
+                    said.text.push_str(text("text"));
+                    said.verbatim.extend(text_block(text("text")));
+                    continue;
+                }
+                "thinking" | "redacted_thinking" => said.is_bound = true,
                 "tool_use" => {
                     let (id, name) = (text("id").to_owned(), text("name").to_owned());
                     let input =
-                        if input.is_empty() { content["input"].take() } else { input.into() };
+                        if input.is_empty() { content["input"].clone() } else { input.into() };
                     said.calls.push(Call {
                         id,
                         name,
                         args: arguments::read(input),
-                        keepsake: None,
+                        extra_content: None,
                     });
                 }
-                _ => {}
+                _ => continue,
             }
+            said.verbatim.push(content);
         }
         Ok(said)
     }

@@ -38,6 +38,11 @@ pub(super) trait Api: Sync {
     /// The headers that every request needs.
     fn headers(&self) -> &'static [(&'static str, &'static str)];
 
+    /// The keys of the body that only this API has, and that Bridge writes itself.
+    fn reserved(&self) -> &'static [&'static str] {
+        &[]
+    }
+
     /// A request that lacks only the conversation.
     fn open(&self, model: &Model, task: &Task<'_>) -> Prompt;
 
@@ -47,8 +52,8 @@ pub(super) trait Api: Sync {
     /// Adds the results of the model's calls, and then `text` unless it is empty.
     fn tell(&self, prompt: &mut Prompt, results: &[CallResult<'_>], text: &str);
 
-    /// A part of a message that shows a JPEG, given in Base64.
-    fn picture(&self, jpeg: &str) -> Value;
+    /// The content of a message that shows a JPEG, given in Base64, and then a text.
+    fn picture(&self, jpeg: &str, text: &str) -> Value;
 
     /// A reader for one answer.
     fn reader(&self) -> Box<dyn Reader>;
@@ -89,8 +94,14 @@ pub(crate) struct Function<'a> {
 pub(crate) struct Completion {
     pub(crate) text: String,
     pub(crate) calls: Vec<Call>,
-    /// What the provider wants to see again with this message, such as signed reasoning.
-    pub(super) keepsakes: Vec<Value>,
+    /// Its parts as they came, where the provider wants them back so and in that order.
+    pub(super) verbatim: Vec<Value>,
+    /// Whether it has reasoning that is valid only after the very messages that it answered.
+    pub(super) is_bound: bool,
+    /// Reasoning in plain text, which some servers want back.
+    pub(super) reasoning: Option<String>,
+    /// Why the model or its provider would not answer. It may be empty.
+    pub(crate) refusal: Option<String>,
     pub(crate) usage: Usage,
     /// Whether the limit on tokens ended it.
     pub(crate) truncated: bool,
@@ -109,12 +120,12 @@ impl Completion {
 
 /// A model's call of a function.
 pub(crate) struct Call {
-    pub(super) id: String,
+    pub(crate) id: String,
     pub(crate) name: String,
     /// The arguments, or why they could not be read.
     pub(crate) args: Result<Args, String>,
-    /// What the provider wants to see again with this call.
-    pub(super) keepsake: Option<Value>,
+    /// What Gemini wants to see again with this call.
+    pub(super) extra_content: Option<Value>,
 }
 
 impl Call {
@@ -139,7 +150,7 @@ pub(crate) struct Flaw {
 }
 
 impl Flaw {
-    pub(super) fn nonsense(wanted: &str, found: &str) -> Self {
+    pub(crate) fn invalid(wanted: &str, found: &str) -> Self {
         Self {
             problem: format!("the answer is not {wanted}: {}", excerpt(found)),
             transient: false,
@@ -151,7 +162,7 @@ impl Flaw {
     }
 
     /// The `error` of an answer or an event.
-    pub(super) fn reported(error: &Value) -> Self {
+    pub(crate) fn reported(error: &Value) -> Self {
         const LASTING: [&str; 4] = [
             "invalid_request_error",
             "authentication_error",
@@ -167,7 +178,7 @@ impl Flaw {
     }
 }
 
-/// A request's JSON, which ends with `messages`.
+/// A request's JSON, which ends with the list of messages.
 ///
 /// Each message is serialized once, when it is added, and a request shares the bytes.
 #[derive(Clone)]
@@ -176,11 +187,15 @@ pub(crate) struct Prompt(Bytes);
 impl Prompt {
     const END: &[u8] = b"]}";
 
-    /// Starts with every key but `messages`. `extra` has the last word.
-    pub(crate) fn new(mut keys: Map<String, Value>, extra: &Map<String, Value>) -> Self {
+    /// Starts with every key but the one named `list`. `extra` has the last word.
+    pub(crate) fn new(
+        list: &str,
+        mut keys: Map<String, Value>,
+        extra: &Map<String, Value>,
+    ) -> Self {
         keys.extend(extra.clone());
-        keys.shift_remove("messages");
-        keys.insert("messages".to_owned(), Value::Array(Vec::new()));
+        keys.shift_remove(list);
+        keys.insert(list.to_owned(), Value::Array(Vec::new()));
         Self(Value::Object(keys).to_string().into())
     }
 
@@ -190,7 +205,9 @@ impl Prompt {
         let (comma, message) = (if json.ends_with(b"[") { "" } else { "," }, message.to_string());
         let parts = [comma.as_bytes(), message.as_bytes(), Self::END];
         json.reserve_exact(parts.iter().map(|part| part.len()).sum());
-        parts.iter().for_each(|part| json.extend_from_slice(part));
+        for part in parts {
+            json.extend_from_slice(part);
+        }
         self.0 = json.into();
     }
 

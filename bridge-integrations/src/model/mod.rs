@@ -11,6 +11,10 @@ mod api;
 mod arguments;
 #[cfg(feature = "openai")]
 pub(crate) mod openai;
+#[cfg(feature = "openai")]
+pub(crate) mod responses;
+mod schema;
+mod search;
 mod settings;
 mod toolbox;
 
@@ -18,18 +22,25 @@ use std::fmt;
 use std::time::Duration;
 
 use bridge_core::agent::Price;
-use bridge_core::{Fault, SecretRef, Value};
+use bridge_core::{Fault, SecretRef, Value, excerpt};
 use serde_json::Map;
 
 #[cfg(feature = "openai")]
 pub(crate) use answer::read_answer;
 use api::Api;
+#[cfg(feature = "assistants")]
+pub(crate) use api::Flaw;
 pub(crate) use api::{Completion, Prompt};
 #[cfg(feature = "judge")]
 pub(crate) use {agent::clipped, api::Task};
 
 use crate::client::{Client, encode};
 use crate::service::Service;
+
+/// The most functions that OpenAI takes in one request.
+const MAX_TOOLS: usize = 128;
+/// Bridge's own functions must fit.
+const MIN_TOOLS: usize = 8;
 
 /// A language model behind an HTTP API.
 ///
@@ -57,6 +68,7 @@ pub struct Model {
     sees: bool,
     temperature: Option<f64>,
     max_tokens: Option<u32>,
+    max_tools: usize,
     extra: Map<String, Value>,
     price: Option<Price>,
 }
@@ -66,6 +78,12 @@ impl Model {
     #[cfg(feature = "openai")]
     pub fn openai(base_url: &str, name: impl Into<String>) -> Self {
         Self::new(&openai::OpenAi, base_url, name.into())
+    }
+
+    /// A model behind the Responses API, where OpenAI's reasoning models take tools.
+    #[cfg(feature = "openai")]
+    pub fn openai_responses(base_url: &str, name: impl Into<String>) -> Self {
+        Self::new(&responses::Responses, base_url, name.into())
     }
 
     /// A model behind the Messages API, such as the one at `https://api.anthropic.com`.
@@ -88,10 +106,12 @@ impl Model {
             name,
             service,
             stream: false,
-            seeded: true,
+            // Gemini, whose URL this is, refuses the key.
+            seeded: !base.ends_with("/v1beta/openai"),
             sees: false,
             temperature: None,
             max_tokens: None,
+            max_tools: MAX_TOOLS,
             extra: Map::new(),
             price: None,
         }
@@ -128,7 +148,7 @@ impl Model {
         Self { stream, ..self }
     }
 
-    /// Whether the run's seed is sent where the API takes one, as it is by default.
+    /// Whether the run's seed is sent where the API takes one, as it is by default to all but Gemini.
     pub fn with_seed(self, seeded: bool) -> Self {
         Self { seeded, ..self }
     }
@@ -148,7 +168,13 @@ impl Model {
         Self { max_tokens: Some(most), ..self }
     }
 
-    /// Adds a key to the body of every request, or replaces any but `messages`.
+    /// Sets the most functions of one request (128, and at least 8). With more granted tools, the
+    /// model searches for the rest.
+    pub fn with_max_tools(self, most: usize) -> Self {
+        Self { max_tools: most.max(MIN_TOOLS), ..self }
+    }
+
+    /// Adds a key to the body of every request, or replaces any but the messages.
     pub fn with_extra(mut self, key: impl Into<String>, value: impl Into<Value>) -> Self {
         self.extra.insert(key.into(), value.into());
         self
@@ -190,7 +216,14 @@ impl Model {
         let answer = self.service.post(prompt.body(), |response| async {
             Ok(answer::read_answer(response, self.api.reader()).await?)
         });
-        answer.await.map_err(|fault| fault.context(format_args!("the model `{}`", self.name)))
+        let model = || format!("the model `{}`", self.name);
+        let said: Completion = answer.await.map_err(|fault| fault.context(model()))?;
+        let why = match said.refusal.as_deref() {
+            None => return Ok(said),
+            Some("") => "its provider's filter stopped the answer".to_owned(),
+            Some(words) => excerpt(words),
+        };
+        Err(Fault::ours(format!("{} refused to answer: {why}", model())))
     }
 }
 

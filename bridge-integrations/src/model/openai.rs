@@ -7,6 +7,7 @@ use serde_json::Map;
 use super::api::{Api, Call, CallResult, Completion, Flaw, MOST_CALLS, Prompt, Reader, Task};
 use super::toolbox::allowed_name;
 use super::{Model, arguments};
+use crate::client::Url;
 
 const WANTED: &str = "a chat completion";
 
@@ -17,6 +18,15 @@ pub(crate) fn request_keys(model: Option<&str>, stream: bool) -> Map<String, Val
     let mut keys = Map::from_iter(model.map(|model| ("model".to_owned(), model.into())));
     keys.extend(stream.then(|| ("stream".to_owned(), true.into())));
     keys
+}
+
+/// OpenAI's current models refuse `max_tokens`, and many other servers know nothing else.
+fn limit_key(url: &str) -> &'static str {
+    const HOSTS: [&str; 3] =
+        ["api.openai.com", ".openai.azure.com", ".cognitiveservices.azure.com"];
+    let url = Url::parse(url).ok();
+    let host = url.as_ref().and_then(Url::host_str).unwrap_or_default();
+    if HOSTS.iter().any(|end| host.ends_with(end)) { "max_completion_tokens" } else { "max_tokens" }
 }
 
 impl Api for OpenAi {
@@ -49,13 +59,13 @@ impl Api for OpenAi {
             // Some servers take a signed 32-bit seed, and read -1 as "choose one".
             ("seed", model.seeded.then(|| (task.seed % (1 << 31)).into())),
             ("temperature", model.temperature.map(Value::from)),
-            ("max_tokens", model.max_tokens.map(Value::from)),
+            (limit_key(&model.service.url), model.max_tokens.map(Value::from)),
             ("response_format", task.answer_schema.map(format)),
             ("tools", tools),
         ];
         let mut keys = request_keys(Some(&model.name), model.stream);
         keys.extend(optional.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?))));
-        let mut prompt = Prompt::new(keys, &model.extra);
+        let mut prompt = Prompt::new("messages", keys, &model.extra);
         prompt.push(&json!({ "role": "system", "content": task.instructions }));
         prompt
     }
@@ -65,8 +75,8 @@ impl Api for OpenAi {
             let arguments = call.readable_args().to_string();
             let function = json!({ "name": allowed_name(&call.name), "arguments": arguments });
             let mut written = json!({ "id": call.id, "type": "function", "function": function });
-            if let Some(keepsake) = &call.keepsake {
-                written["extra_content"] = keepsake.clone();
+            if let Some(extra_content) = &call.extra_content {
+                written["extra_content"] = extra_content.clone();
             }
             written
         };
@@ -74,6 +84,9 @@ impl Api for OpenAi {
         let mut message = json!({ "role": "assistant", "content": text });
         if !said.calls.is_empty() {
             message["tool_calls"] = said.calls.iter().map(call).collect();
+        }
+        if let Some(reasoning) = &said.reasoning {
+            message["reasoning_content"] = reasoning.as_str().into();
         }
         prompt.push(&message);
     }
@@ -87,8 +100,9 @@ impl Api for OpenAi {
         }
     }
 
-    fn picture(&self, jpeg: &str) -> Value {
-        json!({ "type": "image_url", "image_url": { "url": format!("data:image/jpeg;base64,{jpeg}") } })
+    fn picture(&self, jpeg: &str, text: &str) -> Value {
+        let image = json!({ "url": format!("data:image/jpeg;base64,{jpeg}") });
+        json!([{ "type": "image_url", "image_url": image }, { "type": "text", "text": text }])
     }
 
     fn reader(&self) -> Box<dyn Reader> {
@@ -99,11 +113,10 @@ impl Api for OpenAi {
 /// The first choice of a chat completion, as far as it has come.
 #[derive(Default)]
 pub(crate) struct Choice {
-    text: String,
+    /// All but its calls.
+    said: Completion,
     calls: Vec<PartialCall>,
-    usage: Usage,
     complete: bool,
-    truncated: bool,
 }
 
 #[derive(Default)]
@@ -112,7 +125,7 @@ struct PartialCall {
     id: String,
     name: String,
     arguments: String,
-    keepsake: Option<Value>,
+    extra_content: Option<Value>,
 }
 
 impl Choice {
@@ -120,23 +133,35 @@ impl Choice {
         if let Some(error) = envelope.get("error").filter(|error| !error.is_null()) {
             return Err(Flaw::reported(error));
         }
-        self.truncated |= envelope["choices"][0]["finish_reason"] == "length";
+        match envelope["choices"][0]["finish_reason"].as_str() {
+            Some("length") => self.said.truncated = true,
+            Some("content_filter") => _ = self.said.refusal.get_or_insert_default(),
+            _ => {}
+        }
         let count = |key| envelope["usage"].get(key).and_then(Value::as_u64);
         if let Some(input) = count("prompt_tokens") {
-            self.usage = Usage::tokens(input, count("completion_tokens").unwrap_or(0));
+            // Gemini counts its thinking only in the total.
+            let rest = count("total_tokens").map(|total| total.saturating_sub(input));
+            self.said.usage =
+                Usage::tokens(input, count("completion_tokens").max(rest).unwrap_or(0));
         }
         Ok(())
     }
 
     fn take_text(&mut self, message: &Value) {
         match &message["content"] {
-            Value::String(text) => self.text.push_str(text),
+            Value::String(text) => self.said.text.push_str(text),
             Value::Array(parts) => {
-                self.text.extend(parts.iter().filter_map(|p| p["text"].as_str()))
+                self.said.text.extend(parts.iter().filter_map(|p| p["text"].as_str()))
             }
             _ => {}
         }
-        self.text.extend(message["refusal"].as_str());
+        if let Some(piece) = message["refusal"].as_str().filter(|piece| !piece.is_empty()) {
+            self.said.refusal.get_or_insert_default().push_str(piece);
+        }
+        if let Some(piece) = message["reasoning_content"].as_str() {
+            self.said.reasoning.get_or_insert_default().push_str(piece);
+        }
     }
 
     fn take_calls(&mut self, message: &Value, streamed: bool) -> Result<(), Flaw> {
@@ -166,8 +191,8 @@ impl Choice {
                 Value::String(piece) => call.arguments.push_str(piece),
                 whole => call.arguments.push_str(&whole.to_string()),
             }
-            if let Some(keepsake) = part.get("extra_content") {
-                call.keepsake = Some(keepsake.clone());
+            if let Some(extra_content) = part.get("extra_content") {
+                call.extra_content = Some(extra_content.clone());
             }
         }
         Ok(())
@@ -199,7 +224,7 @@ impl Reader for Choice {
         self.take_envelope(&answer)?;
         let message = &answer["choices"][0]["message"];
         if !message.is_object() {
-            return Err(Flaw::nonsense(WANTED, &answer.to_string()));
+            return Err(Flaw::invalid(WANTED, &answer.to_string()));
         }
         self.complete = true;
         self.take_text(message);
@@ -211,7 +236,7 @@ impl Reader for Choice {
             self.complete = true;
             return Ok(true);
         }
-        let chunk: Value = serde_json::from_str(data).map_err(|_| Flaw::nonsense(WANTED, data))?;
+        let chunk: Value = serde_json::from_str(data).map_err(|_| Flaw::invalid(WANTED, data))?;
         self.take_envelope(&chunk)?;
         let choice = &chunk["choices"][0];
         self.complete |= choice["finish_reason"].as_str().is_some_and(|why| !why.is_empty());
@@ -221,16 +246,29 @@ impl Reader for Choice {
     }
 
     fn finish(self: Box<Self>) -> Result<Completion, Flaw> {
-        let Self { text, calls, usage, truncated, complete: true } = *self else {
+        let Self { said, calls, complete: true } = *self else {
             return Err(Flaw::cut_off());
         };
         let calls =
-            calls.into_iter().map(|PartialCall { id, name, arguments, keepsake, .. }| Call {
+            calls.into_iter().map(|PartialCall { id, name, arguments, extra_content, .. }| Call {
                 id,
                 name,
                 args: arguments::read(arguments.into()),
-                keepsake,
+                extra_content,
             });
-        Ok(Completion { text, calls: calls.collect(), keepsakes: Vec::new(), usage, truncated })
+        Ok(Completion { calls: calls.collect(), ..said })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::limit_key;
+
+    #[test]
+    fn only_openais_own_hosts_get_the_newer_name_of_the_token_limit() {
+        for url in ["https://api.openai.com/v1", "https://acme.openai.azure.com/openai"] {
+            assert_eq!(limit_key(url), "max_completion_tokens");
+        }
+        assert_eq!(limit_key("http://127.0.0.1:11434/api.openai.com"), "max_tokens");
     }
 }

@@ -6,8 +6,8 @@ use bridge_core::{Refusals, Value};
 use serde::Deserialize;
 use serde_json::Map;
 
-use super::Model;
 use super::api::Api;
+use super::{MIN_TOOLS, Model};
 use crate::service::Service;
 
 /// Keys of the body that the record accounts for, and that `extra` may therefore not replace.
@@ -26,6 +26,7 @@ struct Keys {
     vision: bool,
     temperature: Option<f64>,
     max_tokens: Option<u32>,
+    max_tools: Option<usize>,
     price: Option<Price>,
     #[serde(default)]
     extra: Map<String, Value>,
@@ -35,6 +36,11 @@ impl Model {
     #[cfg(feature = "openai")]
     pub(crate) fn read_openai(table: &Section) -> Result<Self, Refusals> {
         Self::read(table, &super::openai::OpenAi, "https://api.openai.com/v1")
+    }
+
+    #[cfg(feature = "openai")]
+    pub(crate) fn read_responses(table: &Section) -> Result<Self, Refusals> {
+        Self::read(table, &super::responses::Responses, "https://api.openai.com/v1")
     }
 
     #[cfg(feature = "anthropic")]
@@ -47,7 +53,7 @@ impl Model {
         let Some(keys) = table.without(Service::KEYS).read_partial::<Keys>(&mut refusals) else {
             return Err(refusals);
         };
-        keys.check(table, &mut refusals);
+        keys.check(table, api, &mut refusals);
         if !table.at("base_url").exists() && !table.at("api_key").exists() {
             let advice = "set `api_key`, or `base_url` for another server";
             refusals.push(table.refuse(format!("{home} needs a key; {advice}")));
@@ -61,13 +67,24 @@ impl Model {
             vision,
             temperature,
             max_tokens,
+            max_tools,
             price,
             extra,
         } = keys;
         let plain = Self::new(api, base_url.as_deref().unwrap_or(home), model);
         let seeded = seed.unwrap_or(plain.seeded);
-        let mut model =
-            Self { stream, seeded, sees: vision, temperature, max_tokens, price, extra, ..plain };
+        let max_tools = max_tools.unwrap_or(plain.max_tools);
+        let mut model = Self {
+            stream,
+            max_tools,
+            seeded,
+            sees: vision,
+            temperature,
+            max_tokens,
+            price,
+            extra,
+            ..plain
+        };
         model.service.configure(table, "base_url", &mut refusals);
         refusals.into_result(match api_version {
             Some(version) => model.with_api_version(&version),
@@ -77,7 +94,7 @@ impl Model {
 }
 
 impl Keys {
-    fn check(&self, table: &Section, refusals: &mut Refusals) {
+    fn check(&self, table: &Section, api: &dyn Api, refusals: &mut Refusals) {
         let mut refuse = |key: Section, problem: &str| refusals.push(key.refuse(problem));
         let unsound = |number: f64| !(number.is_finite() && number >= 0.0);
         if self.model.trim().is_empty() {
@@ -89,10 +106,15 @@ impl Keys {
         if self.max_tokens == Some(0) {
             refuse(table.at("max_tokens"), "it must be at least 1");
         }
+        if self.max_tools.is_some_and(|most| most < MIN_TOOLS) {
+            refuse(table.at("max_tools"), &format!("it must be at least {MIN_TOOLS}"));
+        }
         if self.price.is_some_and(|price| unsound(price.input) || unsound(price.output)) {
             refuse(table.at("price"), "`input` and `output` must be numbers from 0 up");
         }
-        for key in RESERVED.into_iter().filter(|key| self.extra.contains_key(*key)) {
+        for key in
+            RESERVED.iter().chain(api.reserved()).filter(|key| self.extra.contains_key(**key))
+        {
             refuse(table.at("extra").at(key), "Bridge writes this key itself; leave it out");
         }
     }

@@ -2,17 +2,22 @@
 
 use std::borrow::Cow;
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use bridge_core::agent::{Action, Briefing, Claim};
 use bridge_core::capability::{Args, Artifact, Signature};
 use bridge_core::{OutputKind, Value, json};
 
 use super::api::{Call, Function};
+use super::{arguments, schema, search};
 
 const LONGEST_NAME: usize = 64;
 
 /// What the names offered in one episode mean.
-pub(super) struct Toolbox(HashMap<String, Meaning>);
+pub(super) struct Toolbox {
+    meanings: HashMap<String, Meaning>,
+    tools: Arc<[Signature]>,
+}
 
 enum Meaning {
     Own(Own),
@@ -28,11 +33,16 @@ enum Own {
     Report,
     Note,
     AskSpecialist,
+    Approve,
+    FindTools,
+    UseTool,
     Finish,
 }
 
 impl Toolbox {
-    pub(super) fn new(briefing: &Briefing) -> (Self, Vec<Function<'_>>) {
+    /// The functions are at most `most`, and the same for the whole episode: providers bind a
+    /// model's reasoning to them.
+    pub(super) fn new(briefing: &Briefing, most: usize) -> (Self, Vec<Function<'_>>) {
         let output = match briefing.output_kind {
             OutputKind::Artifact => Own::Artifact,
             OutputKind::Report => Own::Report,
@@ -41,13 +51,18 @@ impl Toolbox {
         let asks = briefing.may_speak && !briefing.specialists.is_empty();
         let own = [
             asks.then_some(Own::AskSpecialist),
+            briefing.may_approve.then_some(Own::Approve),
             briefing.keeps_notes.then_some(Own::Note),
             Some(output),
             Some(Own::Finish),
         ];
+        let mut own = Vec::from_iter(own.into_iter().flatten());
+        if own.len() + briefing.tools.len() > most {
+            own.splice(..0, [Own::FindTools, Own::UseTool]);
+        }
         let (mut meanings, mut functions) = (HashMap::new(), Vec::new());
         // The briefing speaks of these by name, so they choose first.
-        for own in own.into_iter().flatten() {
+        for own in own {
             let function = own.function(briefing);
             meanings.insert(function.name.clone(), Meaning::Own(own));
             functions.push(function);
@@ -59,15 +74,25 @@ impl Toolbox {
         for tool in kept.into_iter().chain(renamed) {
             let name = free_name(&tool.name, |name| meanings.contains_key(name));
             meanings.insert(name.clone(), Meaning::Tool(tool.name.clone()));
-            functions.push(offer(tool, name));
+            if functions.len() < most {
+                functions.push(offer(tool, name));
+            }
         }
         functions.rotate_left(own);
-        (Self(meanings), functions)
+        (Self { meanings, tools: Arc::clone(&briefing.tools) }, functions)
+    }
+
+    /// What a call found, if it is a search for tools.
+    pub(super) fn search(&self, call: &Call) -> Option<Value> {
+        let Meaning::Own(Own::FindTools) = self.meanings.get(&call.name)? else { return None };
+        let args = call.args.as_ref().ok()?;
+        let skip = args.get("skip").and_then(|skip| usize::try_from(skip.as_u64()?).ok());
+        Some(search::search(&self.tools, query(args), skip.unwrap_or(0)))
     }
 
     /// A name that was not offered is passed on as it is, for the gate to refuse and record.
     pub(super) fn action(&self, call: &Call) -> Action {
-        let meaning = self.0.get(&call.name);
+        let meaning = self.meanings.get(&call.name);
         let tool = match meaning {
             Some(Meaning::Tool(tool)) => tool,
             _ => &call.name,
@@ -104,11 +129,11 @@ fn offer(tool: &Signature, name: String) -> Function<'_> {
     } else {
         format!("The product's tool `{}`. {}", tool.name, tool.about).into()
     };
-    // Providers insist on both keys, which a schema from an MCP server may lack.
-    let mut schema = tool.schema.as_object().cloned().unwrap_or_default();
-    schema.entry("type").or_insert_with(|| "object".into());
-    schema.entry("properties").or_insert_with(|| json!({}));
-    Function { name, description, parameters: schema.into() }
+    Function { name, description, parameters: schema::portable(&tool.schema) }
+}
+
+fn query(args: &Args) -> &str {
+    args.get("query").and_then(Value::as_str).unwrap_or_default()
 }
 
 impl Own {
@@ -143,6 +168,24 @@ impl Own {
                     ("specialist", one_of(json!(briefing.specialists))),
                     ("message", text("Your message.")),
                 ],
+            ),
+            Self::Approve => (
+                "approve",
+                "Approve or deny what the product asks approval for. Until then it takes no message.",
+                vec![("approved", json!({ "type": "boolean" }))],
+            ),
+            Self::FindTools => (
+                "find_tools",
+                "You have more tools than are listed. Search them all by words, ten at a time.",
+                vec![
+                    ("query", text("Words of a tool's name or purpose, or nothing to list all.")),
+                    ("skip", json!({ "type": "integer", "description": "0 for the first ten." })),
+                ],
+            ),
+            Self::UseTool => (
+                "use_tool",
+                "Call a tool that `find_tools` has shown you.",
+                vec![("name", text("Its name.")), ("arguments", text("Its arguments, as JSON."))],
             ),
             Self::Finish => (
                 "finish",
@@ -180,6 +223,15 @@ impl Own {
             Self::AskSpecialist => {
                 Action::Say { text: text("message")?, to: Some(text("specialist")?) }
             }
+            Self::Approve => {
+                let approved = args.get("approved").and_then(Value::as_bool);
+                Action::Approve(approved.ok_or("`approved` is needed, as true or false")?)
+            }
+            Self::FindTools => Action::Think(format!("searched its tools for {:?}", query(args))),
+            Self::UseTool => Action::Call {
+                tool: text("name")?,
+                args: arguments::read(args.get("arguments").cloned().unwrap_or_default())?,
+            },
             Self::Finish => {
                 let claim = match given("outcome") {
                     Some("succeeded") => Claim::Succeeded,

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use bridge_core::capability::{Channel, Conversation, Reply, Visit};
+use bridge_core::capability::{Channel, Conversation, Reply, ToolCall, Visit};
 use bridge_core::file::Section;
 use bridge_core::{Fault, Refusals, Value, async_trait, json};
 use serde::Deserialize;
@@ -77,7 +77,8 @@ impl Conversation for OpenAi {
             Some(Value::Object(extra)) => extra,
             _ => Map::new(),
         };
-        let mut prompt = Prompt::new(request_keys(keys.model.as_deref(), keys.stream), &extra);
+        let mut prompt =
+            Prompt::new("messages", request_keys(keys.model.as_deref(), keys.stream), &extra);
         if let Some(system) = &keys.system {
             prompt.push(&json!({ "role": "system", "content": system }));
         }
@@ -120,7 +121,9 @@ impl Channel for Thread {
         let response =
             self.call.clone().body("application/json", self.prompt.body()).send().await?;
         let response = self.accepted(response).await?;
-        let said = read_answer(response, Box::new(Choice::default())).await?;
+        let mut said = read_answer(response, Box::new(Choice::default())).await?;
+        // The product's refusal is its answer.
+        said.text.extend(said.refusal.take());
         self.prompt.push(&json!({ "role": "assistant", "content": said.text }));
         self.has_answered = true;
         Ok(Some(reply(said)))
@@ -139,9 +142,11 @@ impl Thread {
     }
 }
 
-/// The product's own tool calls are shown beside its text, and never carried out.
+/// The product's own tool calls are recorded, and never carried out.
 fn reply(said: Completion) -> Reply {
     said.calls.into_iter().fold(Reply::text(said.text), |reply, call| {
-        reply.with_extra(json!({ "tool_call": { "name": call.name, "arguments": call.args.ok() } }))
+        let args = Value::from(call.args.ok());
+        let shown = json!({ "tool_call": { "name": call.name, "arguments": args } });
+        reply.with_extra(shown).with_call(ToolCall::new(call.name, args).with_id(call.id))
     })
 }

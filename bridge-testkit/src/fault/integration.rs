@@ -158,6 +158,10 @@ impl Conversation for Faulty<Arc<dyn Conversation>> {
         self.inner.stays_connected()
     }
 
+    fn asks_approval(&self) -> bool {
+        self.inner.asks_approval()
+    }
+
     async fn open(&self, visit: &Visit) -> Result<Box<dyn Channel>, Fault> {
         let channel = self.faults.around(Call::Connect, self.inner.open(visit)).await?;
         Ok(Box::new(self.faults.wrap(channel)))

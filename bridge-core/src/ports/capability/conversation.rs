@@ -24,6 +24,12 @@ pub trait Conversation: Send + Sync + 'static {
         true
     }
 
+    /// Whether the protocol can carry a request for approval. A model tester is then offered a
+    /// function to answer one.
+    fn asks_approval(&self) -> bool {
+        false
+    }
+
     /// Starts one run's conversation, under its credential. Give the product's own id for it to
     /// [`Scope::set_session`](super::Scope::set_session) as soon as it is known.
     async fn open(&self, visit: &Visit) -> Result<Box<dyn Channel>, Fault>;

@@ -65,6 +65,7 @@ forward!(Conversation {
     fn greets() -> bool;
     fn medium() -> Medium;
     fn stays_connected() -> bool;
+    fn asks_approval() -> bool;
     =>
     async fn open(visit: &Visit) -> Box<dyn Channel>;
 });

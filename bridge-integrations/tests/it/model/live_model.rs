@@ -1,6 +1,7 @@
 //! A real model server as tester, product and judge. It proves the wire, not the model's wit.
 
 use bridge_core::Outcome;
+use bridge_core::capability::ToolResult;
 
 use super::*;
 
@@ -51,4 +52,55 @@ async fn a_tool_call_arrives_through_either_api_streamed_or_not() {
             assert!(matches!(first, Deed::Finished { .. } | Deed::Finding { .. }), "{first}");
         }
     }
+}
+
+/// The server's grammar makes so small a model call a function, and the model chooses which.
+#[tokio::test]
+#[ignore = "needs a model server"]
+async fn a_tool_call_reaches_the_product_and_its_result_goes_back_to_the_model() {
+    const DIGITS: usize = 200;
+    let [url, name] = ["MODEL_URL", "MODEL_NAME"]
+        .map(|name| std::env::var(name).expect("run this through `.ci/live model`"));
+    for (api, must_call, stream) in [
+        ("openai", "'required'", false),
+        ("anthropic", "{ type = 'any' }", false),
+        ("openai-responses", "'required'", false),
+        ("openai-responses", "'required'", true),
+    ] {
+        let tables = format!(
+            "[agents.a]\nprovider = '{api}'\nbase_url = '{url}'\nmodel = '{name}'\nstream = {stream}
+             temperature = 0\nretries = 0\nmax_tokens = 100\nextra = {{ tool_choice = {must_call} }}
+             [jobs.j]\nactor = 'clerk'\nagent = 'a'\nerrand = 'Search for Globex.'\ngrant = ['search']
+             limits = {{ turns = 2, silence = '300s' }}"
+        );
+        let tokens_read = async |digits| {
+            let product = Product::new();
+            product.set_result("search", ToolResult::ok("7".repeat(digits)));
+            let record = run(&project(&product, &tables).unwrap()).await;
+            assert!(steps(&record)[0].starts_with("called search(q="), "{record:#}");
+            assert_eq!(steps(&record)[1], "returned", "{record:#}");
+            assert_ne!(record.outcome, Some(Outcome::Errored), "{record:#}");
+            record.usage.input_tokens
+        };
+        // Each digit is a token, so the server's own count shows that the model read the result.
+        let (short, long) = (tokens_read(1).await, tokens_read(DIGITS).await);
+        assert!(long > short + DIGITS as u64 / 2, "{api}: {short} and {long}");
+    }
+}
+
+#[cfg(feature = "assistants")]
+#[tokio::test]
+#[ignore = "needs a model server"]
+async fn the_server_is_a_product_on_the_responses_api() {
+    let url = std::env::var("MODEL_URL").expect("run this through `.ci/live model`");
+    let toml = format!(
+        "name = 'live'\nintegration = 'chat'\naddress = '{url}'
+         [conversation]\nprotocol = 'responses'\nextra = {{ temperature = 0, max_output_tokens = 12 }}
+         [actors.ann]\npermit = ['*']
+         [jobs.j]\nactor = 'ann'\nerrand = 'Chat.'\ngrant = ['conversation.say']
+         script = [{{ say = 'My name is Ann.' }}, {{ say = 'What is my name?' }}]
+         expect = [{{ reply = 'last', contains = 'Ann' }}]"
+    );
+    let record = run(&read(&Product::new(), &toml).unwrap()).await;
+    assert_eq!(record.outcome, Some(Outcome::Passed), "{record:#}");
 }

@@ -6,8 +6,11 @@ mod anthropic;
 mod evaluators;
 #[cfg(all(feature = "chat", feature = "judge"))]
 mod live_model;
+mod live_protocols;
 #[cfg(feature = "chat")]
 mod product;
+mod providers;
+mod responses;
 mod retries;
 mod server;
 mod settings;

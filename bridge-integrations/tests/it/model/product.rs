@@ -85,3 +85,14 @@ async fn the_products_own_tool_calls_are_recorded_beside_its_text() {
     let shown = all(&json!(talk(&server, "").await), "$.how.steps[*].extras[*].tool_call");
     assert_eq!(shown, json!([{ "name": "refund", "arguments": { "order": 7 } }]));
 }
+
+#[tokio::test]
+async fn the_products_refusal_is_its_answer_and_its_calls_have_the_common_shape() {
+    let refuses =
+        Canned::json(200, json!({ "choices": [{ "message": { "refusal": "café 🙂" } }] }));
+    let record =
+        talk(&Server::start([calls("refund", json!({ "order": 7 })), refuses]).await, "").await;
+    assert_eq!(record.outcome, Some(Outcome::Passed));
+    let made = json!({ "id": "same", "tool": "refund", "args": { "order": 7 }, "status": "made" });
+    assert_eq!(all(&json!(record), "$.how.steps[*].calls[*]"), json!([made]));
+}
