@@ -24,8 +24,8 @@ struct Open {
 impl Conversation for Query {
     async fn open(&self, visit: &Visit) -> Result<Box<dyn Channel>, Fault> {
         let headers = self.endpoint.headers().fill(&self.endpoint.values(visit));
-        let call = self.endpoint.client().get(visit.address()).path(&self.path).headers(headers);
-        Ok(Box::new(Open { call, reply: None }))
+        let call = self.endpoint.client().get(visit.address()).path(&self.path);
+        Ok(Box::new(Open { call: call.visit(visit).headers(headers), reply: None }))
     }
 }
 

@@ -1,6 +1,6 @@
 """A chat product on Chainlit, without a login.
 
-Connect with Socket.IO at /ws/socket.io, with the auth object {sessionId, clientType: "webapp"}.
+Connect with Socket.IO at /ws/socket.io, with the auth object {sessionId, clientType: "webapp", userEnv: "{}"}.
 Emit `connection_successful`; Chainlit answers with a `task_end` that ends no turn. Then emit
 `client_message` {message: {id: a version 4 UUID, name, type: "user_message", output: TEXT}}.
 A turn runs from `task_start` to `task_end`. An answer is a `new_message` of type
@@ -13,6 +13,7 @@ A turn runs from `task_start` to `task_end`. An answer is a `new_message` of typ
     two        the two messages "first" and "second"
     ask        the question "Your name?", then "hello ANSWER"
     choose     the question "Pick one" with the same actions, then "you chose LABEL"
+    tool       a step of the type `tool`, lookup(order="1042"), and then "found 1042"
     fail       the handler raises, and Chainlit sends "planted failure" with `isError`
     silence    a turn without an answer
 """
@@ -45,6 +46,8 @@ async def answer(message: cl.Message) -> None:
         case "choose":
             choice = await cl.AskActionMessage("Pick one", actions()).send()
             await say(f"you chose {choice and choice['label']}")
+        case "tool":
+            await say(f"found {(await lookup('1042'))['order']}")
         case "two":
             await say("first")
             await say("second")
@@ -54,6 +57,11 @@ async def answer(message: cl.Message) -> None:
             pass
         case text:
             await say(f"echo {len(history)}: {text}")
+
+
+@cl.step(type="tool")  # type: ignore[untyped-decorator]
+async def lookup(order: str) -> dict[str, str]:
+    return {"order": order}
 
 
 def actions() -> list[cl.Action]:

@@ -20,6 +20,12 @@ pub(crate) struct Init {
     /// Write a manifest from an OpenAPI 3.x or Swagger 2.0 description
     #[arg(long, value_name = "FILE|URL", conflicts_with = "demo")]
     openapi: Option<String>,
+    /// Write a project for the assistant at this URL, which is sent one "Hello"
+    #[arg(long, value_name = "URL", conflicts_with_all = ["demo", "openapi"])]
+    chat: Option<String>,
+    /// The environment variable that holds that assistant's bearer token
+    #[arg(long, value_name = "NAME", requires = "chat")]
+    credential_env: Option<String>,
     /// Only the operations with this tag; may be repeated
     #[arg(long = "tag", value_name = "TAG", requires = "openapi")]
     tags: Vec<String>,
@@ -38,6 +44,12 @@ impl Init {
                     openapi::import(source, &filter).await.map_err(Failure::refused)?,
                     &project,
                 )
+            }
+            None if let Some(url) = &self.chat => {
+                vec![(
+                    project,
+                    super::init_chat::project(url, self.credential_env.as_deref()).await?,
+                )]
             }
             None if self.demo => vec![
                 (project.with_file_name("helpdesk.toml"), MANIFEST.to_owned()),

@@ -6,6 +6,7 @@ mod demo;
 mod explore;
 mod export;
 mod init;
+mod init_chat;
 mod journal;
 mod leases;
 pub(crate) mod options;

@@ -111,3 +111,37 @@ fn every_link_leads_somewhere() {
     }
     assert_eq!(broken, [""; 0]);
 }
+
+mod live_protocols {
+    use super::blocks;
+    use crate::support::{Office, setting};
+
+    #[test]
+    #[ignore = "needs .ci/live protocols"]
+    fn the_guide_leads_from_a_running_assistant_to_a_checked_conversation() {
+        let [first, then] = blocks("docs/assistants.md", "sh").try_into().unwrap();
+        for (server, path) in [
+            ("AI_SDK_URL", "/api/chat"),
+            ("PYDANTIC_AI_URL", "/ag-ui"),
+            ("RESPONSES_URL", "/v1/responses"),
+            ("LANGGRAPH_URL", ""),
+        ] {
+            let (office, url) = (Office::new(&[]), setting(server) + path);
+            let run = |commands: &str| {
+                for line in commands.replace("http://127.0.0.1:3000/api/chat", &url).lines() {
+                    office.bridge(line.strip_prefix("bridge ").unwrap()).exits(0);
+                }
+            };
+            run(&first);
+            let project =
+                office.read("bridge.toml") + &blocks("docs/assistants.md", "toml").concat();
+            office.write("bridge.toml", &project);
+            run(&then);
+            let outcomes = office.bridge("runs --json").column("outcome");
+            assert_eq!(outcomes.iter().filter(|outcome| *outcome == "passed").count(), 6);
+
+            office.write("bridge.toml", &project.replace(r#"equals = "1042""#, r#"equals = "7""#));
+            office.bridge("run order").exits(1);
+        }
+    }
+}

@@ -1,19 +1,23 @@
 //! A Chainlit app, reached as its own web page reaches it.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
-use bridge_core::capability::{Channel, Conversation, Reply, Visit};
+use bridge_core::capability::{CallStatus, Channel, Conversation, Reply, ToolCall, Visit};
 use bridge_core::file::Section;
 use bridge_core::{Fault, Refusals, Value, async_trait, excerpt, json};
 use serde::Deserialize;
 use uuid::Uuid;
 
+use super::calls::{call, decoded};
 use super::turn::{Dialect, Turn, Turns};
 use super::websocket::Place;
 use crate::client::encode;
 use crate::request::Endpoint;
 use crate::socketio::{AckId, Client, Data, Incoming, Options};
 use crate::websocket::closed;
+
+const MOST_CALLS: usize = 1000;
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -52,15 +56,26 @@ impl Conversation for Chainlit {
         }
         let session = Uuid::new_v4().to_string();
         let profile = self.keys.profile.as_deref().map(|name| encode(name).to_string());
-        let auth = json!({ "sessionId": session, "clientType": "webapp", "chatProfile": profile });
+        // Chainlit 2.6.6 to 2.11 never answers a client that sends no `userEnv`.
+        let auth = json!({ "sessionId": session, "clientType": "webapp", "chatProfile": profile, "userEnv": "{}" });
         let name = call.name();
         let mut client = Client::connect(call, &Options::default().auth(auth)).await?;
         visit.scope().set_session(session);
         begin(&mut client).await.map_err(|fault| fault.context(&name))?;
 
         let author = visit.who().login.clone();
-        let mut turns =
-            Turns::new(App { client, author, drafts: Vec::new(), asked: None, name }, None);
+        let mut turns = Turns::new(
+            App {
+                client,
+                author,
+                drafts: Vec::new(),
+                calls: Vec::new(),
+                reported: HashSet::new(),
+                asked: None,
+                name,
+            },
+            None,
+        );
         if !self.keys.greets {
             turns.settle().await;
         }
@@ -91,6 +106,10 @@ struct App {
     author: String,
     /// Messages by id. Until the task ends, each can still grow, change or be deleted.
     drafts: Vec<(Value, Reply)>,
+    /// This turn's steps of the type `tool`.
+    calls: Vec<ToolCall>,
+    /// The ids of earlier ones. A tool that asks a question ends in a later turn.
+    reported: HashSet<String>,
     asked: Option<Question>,
     name: String,
 }
@@ -106,7 +125,33 @@ impl App {
     }
 
     fn deliver(&mut self, turn: &mut Turn) {
-        self.drafts.drain(..).for_each(|(_, reply)| turn.message(reply));
+        if !self.calls.is_empty() {
+            self.reported.extend(self.calls.iter().map(|call| call.id.clone()));
+            let first = self.drafts.first().map(|(id, _)| id.clone()).unwrap_or_default();
+            self.draft(&first).calls = std::mem::take(&mut self.calls);
+        }
+        for (_, reply) in self.drafts.drain(..) {
+            turn.message(reply);
+        }
+    }
+
+    fn hear_tool(&mut self, step: &Value) -> Result<(), Fault> {
+        let mut made = call(&step["id"], &step["name"], &step["input"]);
+        made.result = step.get("output").filter(|output| *output != "").map(decoded);
+        if step["isError"] == true {
+            made.status = CallStatus::Failed;
+        }
+        match self.calls.iter().position(|known| known.id == made.id) {
+            Some(index) => self.calls[index] = made,
+            None if self.reported.contains(&made.id) => {}
+            None if self.calls.len() < MOST_CALLS => self.calls.push(made),
+            None => {
+                return Err(Fault::product(format!(
+                    "the reply did not end within {MOST_CALLS} calls"
+                )));
+            }
+        }
+        Ok(())
     }
 
     fn hear(
@@ -129,6 +174,9 @@ impl App {
                 }
                 self.draft(&data["id"]).text = text(&data["output"]);
                 turn.part(size);
+            }
+            "new_message" | "update_message" | "stream_start" if data["type"] == "tool" => {
+                self.hear_tool(&data)?
             }
             // Tokens of a tool's or a model's step are not said to the user.
             "stream_token" if self.drafts.iter().any(|(id, _)| *id == data["id"]) => {

@@ -3,6 +3,7 @@
 //! | `protocol` | A turn ends |
 //! |---|---|
 //! | `http`, `openai` | with the response |
+//! | `ai-sdk`, `ag-ui`, `langgraph`, `responses` | with the stream; all four are the feature `assistants` |
 //! | `websocket`, `socketio` | at a `done` frame, or after a `quiet` period |
 //! | `a2a` | with a message, or when the task ends or needs input |
 //! | `rasa` | with the response, or after a `quiet` period |
@@ -12,8 +13,14 @@
 
 #[cfg(feature = "a2a")]
 mod a2a;
+#[cfg(feature = "assistants")]
+mod assistant;
+#[cfg(any(feature = "a2a", feature = "assistants", feature = "chainlit", feature = "voice"))]
+mod calls;
 #[cfg(feature = "chainlit")]
 mod chainlit;
+#[cfg(feature = "assistants")]
+mod detect;
 #[cfg(any(feature = "http", feature = "websocket"))]
 mod frame;
 #[cfg(feature = "http")]
@@ -44,6 +51,8 @@ use bridge_core::file::Section;
 use bridge_core::{Integration, Refusals, Value, excerpt, suggest};
 
 use crate::request::{Endpoint, Headers, Placeholders};
+#[cfg(feature = "assistants")]
+pub use detect::{Detected, detect};
 
 /// Reads a table less its `protocol` and its `headers`, which the endpoint now has.
 type Read = fn(&Section, &Endpoint) -> Result<Arc<dyn Conversation>, Refusals>;
@@ -53,6 +62,14 @@ const PROTOCOLS: &[(&str, Read)] = &[
     ("http", http::read),
     #[cfg(feature = "openai")]
     ("openai", openai::read),
+    #[cfg(feature = "assistants")]
+    ("ai-sdk", assistant::ai_sdk::read),
+    #[cfg(feature = "assistants")]
+    ("ag-ui", assistant::ag_ui::read),
+    #[cfg(feature = "assistants")]
+    ("langgraph", assistant::langgraph::read),
+    #[cfg(feature = "assistants")]
+    ("responses", assistant::responses::read),
     #[cfg(feature = "websocket")]
     ("websocket", websocket::read),
     #[cfg(feature = "socketio")]

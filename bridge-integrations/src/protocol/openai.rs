@@ -86,7 +86,7 @@ impl Conversation for OpenAi {
             call: call.headers(endpoint.headers().fill(&values)),
             blank: (keys.history == Some(false)).then(|| prompt.clone()),
             prompt,
-            unanswered: false,
+            unread: None,
             has_answered: false,
         }))
     }
@@ -98,29 +98,25 @@ struct Thread {
     prompt: Prompt,
     /// What each request starts from, if the product keeps the history itself.
     blank: Option<Prompt>,
-    unanswered: bool,
+    /// The answer that is the next turn.
+    unread: Option<Response>,
     has_answered: bool,
 }
 
 #[async_trait]
 impl Channel for Thread {
-    /// The request goes out in `receive`, as its answer is the turn.
     async fn send(&mut self, text: &str) -> Result<(), Fault> {
-        if let Some(blank) = &self.blank {
-            self.prompt.clone_from(blank);
-        }
-        self.prompt.push(&json!({ "role": "user", "content": text }));
-        self.unanswered = true;
+        // A message that is turned down may be sent again, so it joins the history only after.
+        let mut prompt = self.blank.as_ref().unwrap_or(&self.prompt).clone();
+        prompt.push(&json!({ "role": "user", "content": text }));
+        let response = self.call.clone().body("application/json", prompt.body()).send().await?;
+        self.unread = Some(self.accepted(response).await?);
+        self.prompt = prompt;
         Ok(())
     }
 
     async fn receive(&mut self) -> Result<Option<Reply>, Fault> {
-        if !std::mem::take(&mut self.unanswered) {
-            return Ok(None);
-        }
-        let response =
-            self.call.clone().body("application/json", self.prompt.body()).send().await?;
-        let response = self.accepted(response).await?;
+        let Some(response) = self.unread.take() else { return Ok(None) };
         let mut said = read_answer(response, Box::new(Choice::default())).await?;
         // The product's refusal is its answer.
         said.text.extend(said.refusal.take());
@@ -132,7 +128,7 @@ impl Channel for Thread {
 
 impl Thread {
     /// A route or a model that has never been there is a mistake in the settings.
-    async fn accepted(&self, response: Response) -> Result<Response, Fault> {
+    async fn accepted(&mut self, response: Response) -> Result<Response, Fault> {
         let misses = [StatusCode::NOT_FOUND, StatusCode::METHOD_NOT_ALLOWED];
         let is_ours = !self.has_answered && misses.contains(&response.status());
         response.success().await.map_err(|fault| {

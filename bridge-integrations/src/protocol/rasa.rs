@@ -70,9 +70,9 @@ pub(super) fn read(
 #[async_trait]
 impl Conversation for Rasa {
     async fn open(&self, visit: &Visit) -> Result<Box<dyn Channel>, Fault> {
-        let session = format!("bridge-{}", visit.scope().handle());
         let metadata = self.metadata.fill(&self.place.endpoint.values(visit));
         if self.keys.channel == Kind::Rest {
+            let session = format!("bridge-{}", visit.scope().handle());
             visit.scope().set_session(&session);
             let call = self.place.request(Method::POST, visit)?;
             let rest = Rest { name: call.name(), call, session, metadata, messages: Vec::new() };
@@ -84,16 +84,22 @@ impl Conversation for Rasa {
         let call = self.place.call(visit)?;
         let name = call.name();
         let mut client = Client::connect(call, &options.auth(auth.unwrap_or_default())).await?;
-        let session = confirm(&mut client, session).await.map_err(|fault| fault.context(&name))?;
+        let confirms = self.keys.namespace.as_deref().is_none_or(|namespace| namespace == "/");
+        let session = begin(&mut client, confirms).await.map_err(|fault| fault.context(&name))?;
         visit.scope().set_session(&session);
         let socket = Socket { keys: Arc::clone(&self.keys), client, session, metadata, name };
         Ok(Box::new(Turns::new(socket, self.keys.quiet.or(Some(QUIET)))))
     }
 }
 
-/// Asks for a session, and returns the id that Rasa confirms.
-async fn confirm(client: &mut Client, session: String) -> Result<String, Fault> {
+/// Asks for a session, and returns its id. Rasa confirms it only in the default namespace.
+async fn begin(client: &mut Client, confirms: bool) -> Result<String, Fault> {
+    // The tracker is named after the socket, or with `session_persistence` after the session.
+    let session = client.id().to_owned();
     client.emitter().emit("session_request", json!({ "session_id": session })).await?;
+    if !confirms {
+        return Ok(session);
+    }
     loop {
         if let Incoming::Event { name, data, .. } = client.next().await?.ok_or_else(closed)?
             && name == "session_confirm"

@@ -19,10 +19,12 @@ mod model;
 mod openapi;
 #[cfg(all(
     feature = "a2a",
+    feature = "assistants",
     feature = "chainlit",
     feature = "chat",
     feature = "promethist",
-    feature = "rasa"
+    feature = "rasa",
+    feature = "voice"
 ))]
 mod protocol;
 #[cfg(any(feature = "sql-postgres", feature = "sql-sqlite"))]

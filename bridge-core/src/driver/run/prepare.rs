@@ -293,7 +293,10 @@ async fn brief(cx: &mut Context, grant: &Grant, habits: &HabitState) -> Result<B
         scrubber.value(&mut tool.schema);
         tool
     };
-    let specialists = project.integration().specialists().filter(|_| grant.has(SAY));
+    let integration = project.integration();
+    let specialists = integration.specialists().filter(|_| grant.has(SAY));
+    let names = integration.specialists().map(|(name, _)| Some(name)).chain([None]);
+    let mut conversations = names.filter_map(|name| integration.conversation(name));
     Ok(Briefing {
         text: cx.prepared.briefing.clone(),
         tools: match plan.grant() {
@@ -301,6 +304,7 @@ async fn brief(cx: &mut Context, grant: &Grant, habits: &HabitState) -> Result<B
             None => grant.tools().iter().cloned().map(scrubbed).collect(),
         },
         may_speak: grant.has(SAY),
+        may_approve: grant.has(SAY) && conversations.any(|one| one.asks_approval()),
         specialists: specialists.map(|(name, _)| name.to_owned()).collect(),
         keeps_notes: actor.keeps_notes,
         output_kind: plan.job().output_kind,

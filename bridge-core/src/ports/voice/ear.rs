@@ -8,7 +8,7 @@ use tokio::sync::Notify;
 use tokio::time::Instant;
 
 use crate::base::{Ceiling, Fault, lock};
-use crate::data::{Audio, Reply};
+use crate::data::{Audio, Reply, ToolCall};
 use crate::ports::{Film, Scope, Side};
 
 /// Speech is told from silence in pieces of this length.
@@ -38,6 +38,7 @@ struct Shared {
 pub(super) struct Turn {
     text: String,
     extras: Vec<Value>,
+    calls: Vec<ToolCall>,
     size: usize,
     /// An empty piece at the rate of `pcm`.
     format: Option<Audio>,
@@ -79,6 +80,14 @@ impl Ear {
     pub fn extra(&self, extra: Value) {
         self.add(extra.to_string().len(), |turn| {
             turn.extras.push(extra);
+            turn.last_text = Some(Instant::now());
+        });
+    }
+
+    /// The product called one of its own tools.
+    pub fn call(&self, call: ToolCall) {
+        self.add(call.to_string().len(), |turn| {
+            turn.calls.push(call);
             turn.last_text = Some(Instant::now());
         });
     }
@@ -193,7 +202,7 @@ impl Turn {
     /// had finished.
     pub(super) fn take(&mut self, spoken: Instant) -> Option<Reply> {
         let next = Self { fault: self.fault.clone(), ..Self::default() };
-        let Self { text, extras, format, mut pcm, voiced, speech, cut_in, .. } =
+        let Self { text, extras, calls, format, mut pcm, voiced, speech, cut_in, .. } =
             std::mem::replace(self, next);
         let since =
             |from: Instant, to: Instant| crate::base::millis(to.saturating_duration_since(from));
@@ -208,6 +217,7 @@ impl Turn {
                 .map(|((at, paused), (_, end))| since(at, paused.unwrap_or(end))),
             audio,
             extras,
+            calls,
             ..Reply::text(text)
         };
         (!reply.is_empty()).then_some(reply)

@@ -2,6 +2,7 @@
 
 use bridge_core::{Fault, Value};
 use serde::Deserialize;
+use url::Position;
 
 use crate::client::{Call, StatusCode, Url};
 
@@ -24,9 +25,11 @@ impl Version {
 }
 
 pub(super) struct Offer {
-    /// Only the path of the card's URL: its host is often the one that the agent sees from inside
+    /// Only the path and query of the card's URL: its host is often the one that the agent sees from inside
     /// a container, and the credential is for the project's address alone.
     pub(super) path: String,
+    /// Which of the agents behind that URL is meant.
+    pub(super) tenant: Option<String>,
     pub(super) version: Version,
     pub(super) streams: bool,
 }
@@ -54,7 +57,10 @@ pub(super) async fn read(address: Call, wanted: Option<Version>) -> Result<Offer
         };
         let streams = card["capabilities"]["streaming"] == true;
         let is_rpc = binding.is_none_or(|binding| binding.eq_ignore_ascii_case("JSONRPC"));
-        is_rpc.then(|| Offer { path: url.path().to_owned(), version, streams })
+        let path = url[Position::BeforePath..Position::AfterQuery].to_owned();
+        let tenant =
+            interface["tenant"].as_str().filter(|name| !name.is_empty()).map(str::to_owned);
+        is_rpc.then_some(Offer { path, tenant, version, streams })
     });
     let fitting = offers.filter(|offer| wanted.is_none_or(|wanted| wanted == offer.version));
     fitting.min_by_key(|offer| std::cmp::Reverse(offer.version)).ok_or_else(|| {

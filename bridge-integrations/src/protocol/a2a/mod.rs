@@ -54,11 +54,12 @@ impl Conversation for A2a {
             let call = self.endpoint.client().request(method, url).visit(visit);
             call.headers(self.endpoint.headers().fill(&values))
         };
-        let (call, version, streams) = match &self.path {
+        let (call, version, streams, tenant) = match &self.path {
             Some(path) => (
                 request(Method::POST, &path.url(&values)?),
                 self.keys.version.unwrap_or(Version::One),
                 false,
+                None,
             ),
             None => {
                 let offer =
@@ -67,6 +68,7 @@ impl Conversation for A2a {
                     request(Method::POST, visit.address()).at(&offer.path),
                     offer.version,
                     offer.streams,
+                    offer.tenant,
                 )
             }
         };
@@ -74,6 +76,7 @@ impl Conversation for A2a {
             name: call.name(),
             call: call.header("a2a-version", version.number()),
             version,
+            tenant,
             streams: self.keys.stream.unwrap_or(streams),
             scope: visit.scope().clone(),
             progress: Progress::default(),
@@ -93,6 +96,7 @@ enum Source {
 struct Agent {
     call: Call,
     version: Version,
+    tenant: Option<String>,
     streams: bool,
     scope: Scope,
     progress: Progress,
@@ -101,7 +105,10 @@ struct Agent {
 }
 
 impl Agent {
-    fn rpc(&self, method: &str, params: &Value) -> Call {
+    fn rpc(&self, method: &str, mut params: Value) -> Call {
+        if let Some(tenant) = &self.tenant {
+            params["tenant"] = tenant.as_str().into();
+        }
         let id = Uuid::new_v4().to_string();
         let body = json!({ "jsonrpc": "2.0", "id": id, "method": method, "params": params });
         self.call.clone().json(&body)
@@ -123,7 +130,7 @@ impl Agent {
                 let params = json!({ "id": self.progress.task().ok_or_else(unknown)? });
                 tokio::time::sleep(POLL).await;
                 let method = self.version.pick("GetTask", "tasks/get");
-                self.rpc(method, &params).fetch().await?.success()?.json().map(Some)
+                self.rpc(method, params).fetch().await?.success()?.json().map(Some)
             }
         }
     }
@@ -165,7 +172,7 @@ impl Dialect for Agent {
         } else {
             (self.version.pick("SendMessage", "message/send"), "application/json")
         };
-        let call = self.rpc(method, &json!({ "message": message })).header("accept", accept);
+        let call = self.rpc(method, json!({ "message": message })).header("accept", accept);
         let response = call.send().await?.success().await?;
         self.source = match response.media_type().as_str() {
             "text/event-stream" => Source::Stream(Box::new(response.events())),

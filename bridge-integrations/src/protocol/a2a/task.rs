@@ -1,10 +1,11 @@
 //! Following messages, tasks and their updates, which both versions shape nearly alike.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
-use bridge_core::capability::Reply;
+use bridge_core::capability::{Reply, ToolCall};
 use bridge_core::{Fault, Value, excerpt, json};
 
+use crate::protocol::calls::{call, decoded};
 use crate::protocol::turn::Turn;
 
 /// What is known of the conversation and of its open task.
@@ -18,6 +19,10 @@ pub(super) struct Progress {
     delivered: HashMap<String, Reply>,
     /// What the agent said while it worked.
     remarks: Vec<Reply>,
+    /// This turn's calls of the agent's own tools.
+    calls: Vec<ToolCall>,
+    /// The task's calls so far, as they were written, since every snapshot repeats them.
+    known_calls: HashSet<String>,
 }
 
 impl Progress {
@@ -41,6 +46,7 @@ impl Progress {
         let news = kinds.into_iter().find_map(|kind| result.get(kind)).unwrap_or(result);
         let id = |key: &str| news[key].as_str().filter(|id| !id.is_empty()).map(str::to_owned);
         self.context = id("contextId").or(self.context.take());
+        self.find_calls(news);
 
         if news.get("parts").is_some() {
             self.conclude(reply(news), turn);
@@ -83,6 +89,30 @@ impl Progress {
         Ok(())
     }
 
+    /// A2A has no tool calls of its own. Google's ADK sends them as data parts that it marks.
+    fn find_calls(&mut self, news: &Value) {
+        let listed = |key| news[key].as_array().into_iter().flatten();
+        let holders = listed("history").chain(listed("artifacts"));
+        let holders = holders.chain([news, &news["artifact"], &news["status"]["message"]]);
+        for part in holders.filter_map(|holder| holder["parts"].as_array()).flatten() {
+            let data = &part["data"];
+            match part["metadata"]["adk_type"].as_str() {
+                Some("function_call") if self.known_calls.insert(data.to_string()) => {
+                    self.calls.push(call(&data["id"], &data["name"], &data["args"]));
+                }
+                Some("function_response") => {
+                    if let Some(call) = self.calls.iter_mut().rfind(|call| {
+                        data["name"] == call.tool
+                            && data["id"].as_str().unwrap_or_default() == call.id
+                    }) {
+                        call.result = Some(decoded(&data["response"]));
+                    }
+                }
+                _ => {}
+            }
+        }
+    }
+
     fn add(&mut self, artifact: &Value, index: usize, append: bool, turn: &mut Turn) {
         let id = artifact["artifactId"].as_str().map_or_else(|| index.to_string(), str::to_owned);
         let (new, size) = (reply(artifact), artifact.to_string().len());
@@ -113,13 +143,21 @@ impl Progress {
             }
             None => replies = remarks,
         }
-        replies.into_iter().for_each(|reply| turn.message(reply));
+        let calls = std::mem::take(&mut self.calls);
+        match replies.first_mut() {
+            Some(first) => first.calls = calls,
+            None => replies.push(calls.into_iter().fold(Reply::default(), Reply::with_call)),
+        }
+        for reply in replies {
+            turn.message(reply);
+        }
         turn.exhaust();
     }
 
     fn forget_task(&mut self) {
         self.task = None;
         self.delivered.clear();
+        self.known_calls.clear();
     }
 }
 

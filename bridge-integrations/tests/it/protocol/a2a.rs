@@ -69,3 +69,30 @@ async fn an_agent_that_falls_short_names_the_request_and_the_cause() {
         talk.ended(outcome, &["POST /rpc", cause]);
     }
 }
+
+#[tokio::test]
+async fn the_cards_tenant_and_query_go_with_each_request_and_marked_parts_are_calls() {
+    let interface =
+        json!({ "url": "http://agent/rpc?v=2", "protocolVersion": "1.0", "tenant": "acme" });
+    let call = json!({ "data": { "name": "add", "args": { "n": 2 } }, "metadata": { "adk_type": "function_call" } });
+    let product = Product::start(move |asked| {
+        let history = json!([{ "role": "ROLE_AGENT", "parts": [call] }]);
+        json_answer(match asked.json["method"].as_str() {
+            None => json!({ "supportedInterfaces": [interface] }),
+            Some("SendMessage") => task("working", json!({ "history": history })),
+            Some(_) => task(
+                "completed",
+                json!({ "history": history, "artifacts": [{ "parts": [{ "text": "Done" }] }] }),
+            ),
+        })
+    })
+    .await;
+    let talk = talk(&product.address, "protocol = 'a2a'", &["a"]).await;
+    assert_eq!(talk.heard(&[(1, "Done")]).calls(), [r#"1 called add({"n":2})"#]);
+    for asked in &product.asked()[1..] {
+        assert_eq!(
+            (asked.uri.as_str(), &asked.json["params"]["tenant"]),
+            ("/rpc?v=2", &json!("acme"))
+        );
+    }
+}

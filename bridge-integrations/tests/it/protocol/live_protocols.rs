@@ -1,5 +1,7 @@
 //! Against the servers that `.ci/live protocols` starts. Their scripts are in `.ci/peers`.
 
+mod assistants;
+
 use bridge_core::{Outcome, json};
 use bridge_integrations::socketio::{Client, Data, Incoming, Options};
 
@@ -84,6 +86,16 @@ async fn chainlit_keeps_its_session_streams_and_shows_actions() {
     // Chainlit only logs what a message's handler raises, and ends the turn.
     talk(&address, tables, &["fail"]).await.ended(Outcome::Failed, &["nothing"]);
     talk(&address, tables, &["silence"]).await.ended(Outcome::Failed, &["nothing"]);
+}
+
+#[tokio::test]
+#[ignore = "needs .ci/live protocols"]
+async fn chainlit_reports_its_tool_steps_in_both_versions() {
+    for variable in ["CHAINLIT_URL", "OLD_CHAINLIT_URL"] {
+        let all = talk(&address(variable), "protocol = 'chainlit'", &["é", "stream", "tool"]).await;
+        all.heard(&[(1, "echo 1: é"), (2, "one two three"), (3, "found 1042")]);
+        assert_eq!(all.calls(), [r#"3 called lookup({"order":"1042"})"#]);
+    }
 }
 
 #[tokio::test]

@@ -1,10 +1,12 @@
 //! The conversation protocols, through the `chat` integration and the driver.
 
 mod a2a;
+mod assistants;
 mod chat;
 mod http;
 mod live_protocols;
 mod presets;
+mod realtime;
 mod sockets;
 mod stage;
 
@@ -13,13 +15,19 @@ use bridge_core::record::Deed;
 use bridge_core::{Bridge, Outcome, Project, Record, Refusals, Value, json};
 
 const TOKEN: &str = "open-sesame";
+const APPROVE: &str = "{ approve = true }";
+const DENY: &str = "{ approve = false }";
 
 /// A project in which an actor with a credential says these things. `tables` goes on from
-/// `[conversation]`, and `job` adds keys to the job.
+/// `[conversation]`, and `job` adds keys to the job. What stands in braces is a whole step.
 fn project(address: &str, tables: &str, job: &str, said: &[&str]) -> Result<Project, Refusals> {
     let folder = tempfile::tempdir().expect("a folder");
     std::fs::write(folder.path().join("token"), TOKEN).expect("the token's file");
-    let script: Vec<_> = said.iter().map(|text| format!("{{ say = {} }}", json!(text))).collect();
+    let step = |text: &&str| match text.starts_with("{ ") {
+        true => (*text).to_owned(),
+        false => format!("{{ say = {} }}", json!(text)),
+    };
+    let script: Vec<_> = said.iter().map(step).collect();
     let script = script.join(", ");
     let text = format!(
         "name = 'test'\nintegration = 'chat'\naddress = '{address}'\n\
@@ -86,6 +94,17 @@ impl Talk {
             _ => Vec::new(),
         });
         extras.collect()
+    }
+
+    /// Each of the product's own calls, after its turn.
+    fn calls(&self) -> Vec<String> {
+        let calls = self.0.how.steps.iter().flat_map(|step| match &step.deed {
+            Deed::Replied { reply, .. } => {
+                reply.calls.iter().map(|call| format!("{} {call}", step.turn)).collect()
+            }
+            _ => Vec::new(),
+        });
+        calls.collect()
     }
 
     fn session(&self) -> &str {

@@ -37,6 +37,23 @@ async fn rasa_over_socketio_speaks_in_the_confirmed_session() {
 }
 
 #[tokio::test]
+async fn rasa_in_a_namespace_confirms_nothing_and_its_tracker_is_the_sockets_id() {
+    let address = Peer::serve(|mut peer| async move {
+        peer.say(r#"0{"sid":"engine"}"#).await;
+        peer.hear().await;
+        peer.say(r#"40/bot,{"sid":"socket"}"#).await;
+        assert!(peer.hear().await.contains(r#"{"session_id":"socket"}"#));
+        peer.hear().await;
+        peer.say(r#"42/bot,["bot_uttered",{"text":"Hi"}]"#).await;
+        peer.stay().await;
+    })
+    .await;
+    let talk =
+        talk(&address, "protocol = 'rasa'\nchannel = 'socketio'\nnamespace = '/bot'", &["a"]).await;
+    assert_eq!(talk.heard(&[(1, "Hi")]).session(), "socket");
+}
+
+#[tokio::test]
 async fn promethist_greets_keeps_its_cookie_and_leaves_open_streams() {
     let product = Product::start(|asked| {
         let lines = match asked.uri.rsplit_once("text=").map(|(_, text)| text) {
