@@ -5,16 +5,22 @@ use std::net::SocketAddr;
 use bridge_core::file::Section;
 use bridge_core::os::Signals;
 use bridge_core::record::Diagnosis;
+use bridge_core::review::Finding;
 use bridge_core::store::Query;
-use bridge_core::{Batch, Handle, Project, Secret, excerpt, json, suggest};
-use bridge_testkit::demo::{Defect, Helpdesk, MANIFEST, PROJECT};
+use bridge_core::{Batch, Bridge, Handle, Plan, Project, Secret, excerpt, json, suggest};
+use bridge_integrations::explore::Explorer;
+use bridge_testkit::demo::{Defect, Helpdesk, MANIFEST, NOTES_MANIFEST, NOTES_PROJECT, PROJECT};
 
 use super::journal::print_finding;
 use crate::context::Context;
 use crate::failure::{Exit, Failure};
-use crate::output::{FAINT, cell, print, print_json, print_run, tell};
+use crate::output::{FAINT, STRONG, cell, print, print_json, print_run, tell};
 
 const TOKEN_VARIABLE: &str = "HELPDESK_ADMIN_TOKEN";
+/// The bound on the exploration. Unlike a time, it finds as much on a slow machine.
+const REQUESTS: u64 = 1500;
+/// What is left of 80 columns beside a handle.
+const TITLE_WIDTH: usize = 68;
 
 #[derive(clap::Args)]
 pub(crate) struct Demo {
@@ -74,18 +80,59 @@ fn defect(name: &str) -> Result<Defect, Failure> {
 }
 
 async fn send_staff(context: &Context, helpdesk: &Helpdesk) -> Exit {
-    let registry = context.registry.clone().with_configurable("helpdesk.toml", "", "", |setup| {
-        bridge_integrations::manifest::read(&Section::parse("helpdesk.toml", MANIFEST)?, setup)
-    });
-    let project = Project::read(&Section::parse("bridge.toml", PROJECT)?, &registry)?
-        .with_address(helpdesk.address())
-        .with_secret("admin_token", Secret::new(helpdesk.admin_token()));
+    let helpdesk_project = project(context, helpdesk, ("helpdesk.toml", MANIFEST), PROJECT)?;
+    let notes_project = project(context, helpdesk, ("notes.toml", NOTES_MANIFEST), NOTES_PROJECT)?;
     let bridge = context.bridge_or_memory().await?;
 
-    tell(format_args!("Sending staff into the demo helpdesk at {}.\n", helpdesk.address()));
+    tell(format_args!(
+        "Sending staff on errands into the demo helpdesk at {}.\n",
+        helpdesk.address()
+    ));
+    let scripted = work(context, &bridge, helpdesk_project.plans(None::<&str>)?).await?;
+    // The journal has the latest first, and the first errand's defect is the simplest.
+    if let Some(first) = defects(&scripted).last().filter(|_| !context.json) {
+        print_finding(first, false);
+        for step in bridge.record(first.runs[0]).await?.how.steps {
+            print(format_args!("    {FAINT}{}{FAINT:#}", cell(&excerpt(&step.deed.to_string()))));
+        }
+    }
+
+    let mut explored = Vec::new();
+    if !bridge.is_interrupted() {
+        tell("\nNow three of them explore its notes, with no job, no check and no model.\n");
+        let job = Explorer::new().requests(REQUESTS).job(&notes_project);
+        explored = work(context, &bridge, vec![notes_project.define(job)?]).await?;
+    }
+    if let Some(first) = defects(&explored).next().filter(|_| !context.json) {
+        print_finding(first, false);
+    }
+    summarize(&scripted, &explored, helpdesk);
+    Ok(if bridge.is_interrupted() { crate::failure::INTERRUPTED } else { 0 })
+}
+
+/// One of the demo's projects, with its manifest under the name that it expects.
+fn project(
+    context: &Context,
+    helpdesk: &Helpdesk,
+    (name, manifest): (&'static str, &'static str),
+    text: &str,
+) -> Result<Project, Failure> {
+    let registry = context.registry.clone().with_configurable(name, "", "", move |setup| {
+        bridge_integrations::manifest::read(&Section::parse(name, manifest)?, setup)
+    });
+    Ok(Project::read(&Section::parse("bridge.toml", text)?, &registry)?
+        .with_address(helpdesk.address())
+        .with_secret("admin_token", Secret::new(helpdesk.admin_token())))
+}
+
+/// Runs the plans, and gives their findings without those of an earlier demo in the same store.
+async fn work(
+    context: &Context,
+    bridge: &Bridge,
+    plans: Vec<Plan>,
+) -> Result<Vec<Finding>, Failure> {
     let this_time = Handle::random().to_string();
-    let batch = Batch::new(project.plans(None::<&str>)?).seed(1).label("demo", &this_time);
-    let mut queue = bridge.queue(batch).await;
+    let mut queue = bridge.queue(Batch::new(plans).seed(1).label("demo", &this_time)).await;
     while let Some(run) = queue.next().await {
         let run = run?;
         if !context.json {
@@ -93,20 +140,52 @@ async fn send_staff(context: &Context, helpdesk: &Helpdesk) -> Exit {
         }
     }
     let findings = bridge.journal(&Query::default().label("demo", this_time)).await?;
-    for finding in &findings {
-        print_finding(finding, context.json);
-        let steps = bridge.record(finding.runs[0]).await?.how.steps;
-        for step in steps.iter().filter(|_| !context.json && steps.len() < 10) {
-            print(format_args!("    {FAINT}{}{FAINT:#}", cell(&excerpt(&step.deed.to_string()))));
+    for finding in findings.iter().filter(|_| context.json) {
+        print_json(finding);
+    }
+    Ok(findings)
+}
+
+fn defects(findings: &[Finding]) -> impl Iterator<Item = &Finding> {
+    findings.iter().filter(|finding| finding.diagnosis == Diagnosis::Defect)
+}
+
+/// At most 24 lines of 80 columns.
+fn summarize(scripted: &[Finding], explored: &[Finding], helpdesk: &Helpdesk) {
+    tell(format_args!("\n{STRONG}Summary{STRONG:#}"));
+    for (heading, findings, most) in [("On errands", scripted, 3), ("By exploring", explored, 11)] {
+        let count = defects(findings).count();
+        let others = findings.len() - count;
+        tell(format_args!(
+            "{heading}. {STRONG}Defects: {count}.{STRONG:#} Other findings: {others}."
+        ));
+        for finding in defects(findings).take(most) {
+            let title = match &finding.kind {
+                Some(kind) => format!("{kind}: {}", finding.title),
+                None => finding.title.clone(),
+            };
+            tell(format_args!(
+                "  {FAINT}{}{FAINT:#}  {}",
+                finding.runs[0],
+                shortened(&cell(&title))
+            ));
+        }
+        if count > most {
+            tell(format_args!("  and {} more", count - most));
         }
     }
-    let defects = findings.iter().filter(|finding| finding.diagnosis == Diagnosis::Defect).count();
-    let (others, alive) = (findings.len() - defects, helpdesk.live_tokens().len());
-    tell(format_args!(
-        "\nDefects: {defects}. Other complaints: {others}. Credentials left in the product: {alive}."
-    ));
-    if let Some(finding) = findings.first() {
-        tell(format_args!("Next: `bridge show {}` tells one run's whole story.", finding.runs[0]));
+    tell(format_args!("Credentials left in the product: {}.", helpdesk.live_tokens().len()));
+    if let Some(finding) = explored.first().or(scripted.first()) {
+        tell(format_args!(
+            "Next: `bridge show {}` tells one story, and `bridge report` shows all.",
+            finding.runs[0]
+        ));
     }
-    Ok(if bridge.is_interrupted() { crate::failure::INTERRUPTED } else { 0 })
+}
+
+fn shortened(title: &str) -> String {
+    if title.chars().count() <= TITLE_WIDTH {
+        return title.to_owned();
+    }
+    format!("{title:.0$}…", TITLE_WIDTH - 1)
 }

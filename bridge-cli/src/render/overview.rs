@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use bridge_core::Bridge;
 use bridge_core::review::{Access, Rates, Stats};
 use bridge_core::store::{Query, StoreError};
+use bridge_core::{Bridge, Summary};
+use bridge_integrations::explore::Report;
 use serde::Serialize;
 
 #[derive(Serialize)]
@@ -13,6 +14,8 @@ pub(crate) struct Overview {
     /// Unlike those in `stats`, these keep two projects' jobs of one name apart.
     jobs: Vec<OfJob<Rates>>,
     access: Vec<OfJob<AccessTable>>,
+    /// Each project's latest, if its run is among those chosen.
+    explorations: Vec<Report>,
 }
 
 #[derive(Serialize)]
@@ -31,7 +34,12 @@ struct AccessTable {
 impl Overview {
     pub(crate) async fn read(bridge: &Bridge, query: &Query) -> Result<Self, StoreError> {
         let mut runs_by_project = BTreeMap::<String, usize>::new();
-        bridge.each_run(query, |run| *runs_by_project.entry(run.project).or_default() += 1).await?;
+        let (mut latest, mut explorations) = (Report::latest(bridge).await?, Vec::new());
+        let read = |run: Summary| {
+            explorations.extend(latest.extract_if(.., |report| report.run == Some(run.handle)));
+            *runs_by_project.entry(run.project).or_default() += 1;
+        };
+        bridge.each_run(query, read).await?;
         let (mut jobs, mut access) = (Vec::new(), Vec::new());
         for (project, runs) in runs_by_project {
             let mut query = query.clone().project(&project);
@@ -46,6 +54,6 @@ impl Overview {
                 jobs.push(OfJob { project: project.clone(), job, data });
             }
         }
-        Ok(Self { stats: bridge.stats(query).await?, jobs, access })
+        Ok(Self { stats: bridge.stats(query).await?, jobs, access, explorations })
     }
 }

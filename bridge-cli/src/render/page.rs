@@ -14,6 +14,7 @@ const VIEWS: &[&str] = &[
     include_str!("web/media.js"),
     include_str!("web/findings.js"),
     include_str!("web/access.js"),
+    include_str!("web/coverage.js"),
     include_str!("web/charts.js"),
     include_str!("web/runs.js"),
     include_str!("web/timeline.js"),

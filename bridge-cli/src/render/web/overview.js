@@ -2,6 +2,7 @@
 
 import { accessView } from "./access.js";
 import { chartsView, tilesView } from "./charts.js";
+import { coverageView } from "./coverage.js";
 import { el } from "./dom.js";
 import { runsAddress } from "./filter.js";
 import { findingsView } from "./findings.js";
@@ -19,12 +20,12 @@ export function overviewView(source) {
   let stats;
 
   const heading = slot(el("div"), (/** @type {string[]} */ [title, about]) => [el("h1", "", title), el("p", "faint", about)]);
-  const [tiles, journal, charts, access] = [tilesView(), findingsView(source), chartsView(), accessView()];
+  const [tiles, journal, coverage, access, charts] = [tilesView(), findingsView(source), coverageView(), accessView(), chartsView()];
   const list = runsView(source, (chosen) => {
     history.replaceState(null, "", runsAddress(chosen));
     showFilter(chosen);
   });
-  const sections = [journal, charts, access, list].map((view) => view.element);
+  const sections = [journal, coverage, access, charts, list].map((view) => view.element);
   const links = sections.map((one) => el("a", { href: `#${one.id}` }, one.ariaLabel));
 
   function showTotals() {
@@ -43,7 +44,8 @@ export function overviewView(source) {
     heading.show([title || "No runs", [...about.scope, about.at && when(about.at), `Bridge ${about.version}`].filter(Boolean).join(" · ")]);
     stats = figures.stats;
     charts.show([figures, recent]);
-    access.show(figures.access);
+    coverage.show(figures.explorations);
+    access.show(figures);
     list.showChoices(figures.jobs);
     showTotals();
   }

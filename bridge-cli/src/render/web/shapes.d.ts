@@ -63,6 +63,18 @@ export interface Overview {
   stats: Stats;
   jobs: JobRates[];
   access: Access[];
+  explorations: Exploration[];
+}
+
+/** A project's latest exploration. */
+export interface Exploration {
+  project: string;
+  run: string | null;
+  requests: number;
+  actors: string[];
+  operations: { tool: string; reached: string[]; why: string | null; note: string | null }[];
+  access: Access["rows"];
+  left: Record<string, number>;
 }
 
 export interface JobRates extends Rates {

@@ -1,7 +1,7 @@
 //! The routes behind the page.
 
 use bridge_core::{Value, json};
-use bridge_testkit::demo::{Defect, PROJECT};
+use bridge_testkit::demo::{Defect, NOTES_MANIFEST, NOTES_PROJECT, PROJECT};
 
 use crate::support::Office;
 
@@ -70,4 +70,17 @@ fn two_projects_jobs_of_one_name_have_their_own_pass_rates() {
     let rates = Value::from_iter(jobs.map(|job| json!([job["project"], job["pass_rate"]])));
     assert_eq!(rates, json!([["demo-helpdesk", 1.0], ["other", 0.0]]));
     assert_eq!(overview["stats"]["runs"], 2);
+}
+
+#[test]
+fn the_overview_has_the_latest_exploration_if_its_run_is_chosen() {
+    let office = Office::new(&[]);
+    office.write("notes.toml", NOTES_MANIFEST);
+    office.write("bridge.toml", NOTES_PROJECT);
+    let run = office.bridge("explore --requests 60 --seed 1 --json").exits(0).line();
+    let server = office.serve(&[]);
+    let exploration = &server.get("/api/overview")["explorations"][0];
+    assert_eq!(exploration["run"], run["handle"]);
+    assert_eq!(exploration["operations"].as_array().unwrap().len(), 28);
+    assert_eq!(server.get("/api/overview?job=another")["explorations"], json!([]));
 }
