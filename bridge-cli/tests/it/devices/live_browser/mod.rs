@@ -1,3 +1,4 @@
+mod gitea_scenario;
 mod pages;
 
 use std::process::Command;
