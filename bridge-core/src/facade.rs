@@ -70,8 +70,8 @@ pub mod capability {
 pub mod check {
     pub use crate::data::{
         Check, Judged, Matcher, Operand, Path, Question, Sealed, Selection, Subject, Timing, Which,
-        all_replies, any_reply, last_reply, oracle, result, screen, screen_part, status, this_step,
-        timing,
+        all_replies, any_reply, called, last_reply, oracle, result, screen, screen_part, shown,
+        status, this_step, timing,
     };
 }
 

@@ -94,8 +94,9 @@ async fn file(context: &Context, id: &str, actor: &str) -> Exit {
     let run = bridge.file(&find(&bridge, id).await?, &project, actor).await?;
     let mut progress = Progress::new(Some(1), context.json);
     progress.show(Ok(&run));
-    let filed = find(&bridge, id).await?.filed.filter(|_| run.passed());
-    filed.iter().for_each(|reference| tell(cell(&format!("Filed as {reference}"))));
+    if let Some(reference) = find(&bridge, id).await?.filed.filter(|_| run.passed()) {
+        tell(cell(&format!("Filed as {reference}")));
+    }
     Ok(progress.finish(bridge.is_interrupted(), None))
 }
 
@@ -104,8 +105,16 @@ async fn find(bridge: &Bridge, id: &str) -> Result<Finding, Failure> {
         finding.id.eq_ignore_ascii_case(id)
             || id.parse().is_ok_and(|run| finding.runs.contains(&run))
     };
-    let found = bridge.journal(&Default::default()).await?.into_iter().find(is_it);
-    found.ok_or_else(|| {
+    let mut found = bridge.journal(&Default::default()).await?;
+    found.retain(is_it);
+    if found.len() > 1 {
+        let ids: Vec<&str> = found.iter().map(|finding| finding.id.as_str()).collect();
+        let ids = ids.join(", ");
+        return Err(Failure::refused(format!(
+            "the run {id} shows several findings; name one of {ids}"
+        )));
+    }
+    found.pop().ok_or_else(|| {
         Failure::refused(format!("there is no finding `{id}`; `bridge journal` lists them"))
     })
 }
@@ -118,17 +127,18 @@ pub(super) fn print_finding(finding: &Finding, json: bool) {
     let style = if *diagnosis == Diagnosis::Defect { BAD } else { DOUBT };
     print(format_args!(
         "\n{style}{diagnosis}{style:#} {STRONG}{}{STRONG:#}  {id}  {status}",
-        cell(&finding.job)
+        cell(&finding.place())
     ));
     print(format_args!("  {}", cell(&finding.title)));
-    let notes = finding.note.iter().map(|note| format!("Note: {note}"));
-    let filed = finding.filed.iter().map(|reference| format!("Filed: {reference}"));
+    let labelled = |label, text: &Option<String>| Some(format!("{label}: {}", text.as_ref()?));
+    let contrast = [labelled("Expected", &finding.expected), labelled("Got", &finding.got)];
+    // A record of format 1 has its title among its evidence.
     let evidence = finding.evidence.iter().filter(|line| !line.ends_with(&finding.title));
-    evidence
-        .cloned()
-        .chain(notes)
-        .chain(filed)
-        .for_each(|line| print(format_args!("    {}", cell(&line))));
+    let decision = [labelled("Note", &finding.note), labelled("Filed", &finding.filed)];
+    let lines = contrast.into_iter().flatten().chain(evidence.cloned());
+    for line in lines.chain(decision.into_iter().flatten()).chain(finding.curl.iter().cloned()) {
+        print(format_args!("    {}", cell(&line)));
+    }
     let latest: Vec<String> = runs.iter().take(5).map(ToString::to_string).collect();
     let (count, rate, latest) = (runs.len(), percent(finding.rate), latest.join(" "));
     let when = if count > 1 {

@@ -34,6 +34,10 @@ const COLUMNS: &[Column] = &[
     ("seed", |run| some(run.seed)),
     ("replay_of", |run| some(run.replay_of?)),
     ("labels", |run| some(json!(run.labels))),
+    ("part_of", |run| some(run.part_of?)),
+    ("findings", |run| some(run.findings().count())),
+    ("expected", |run| run.finding.as_ref()?.expected.clone()),
+    ("got", |run| run.finding.as_ref()?.got.clone()),
 ];
 
 /// Writes a header, and a row for each run that matches. A cell that a spreadsheet would take for

@@ -5,12 +5,12 @@ use std::io::{self, Write};
 use bridge_core::{Outcome, Summary, printable};
 
 /// Writes runs as JUnit XML. A `failed` run is a failure; `unfair`, `errored`, `interrupted` and
-/// open runs are errors.
+/// open runs are errors. A scenario is one case, whatever its number of actors.
 ///
 /// # Errors
 /// The writer's.
 pub fn junit(out: &mut dyn Write, runs: &[Summary]) -> io::Result<()> {
-    let mut runs: Vec<&Summary> = runs.iter().collect();
+    let mut runs: Vec<&Summary> = runs.iter().filter(|run| run.part_of.is_none()).collect();
     runs.sort_by_key(|run| (&run.project, &run.job, run.opened_at));
     writeln!(out, r#"<?xml version="1.0" encoding="UTF-8"?>"#)?;
     writeln!(out, r#"<testsuites name="bridge" {}>"#, totals(&runs))?;
@@ -36,16 +36,20 @@ fn case(out: &mut dyn Write, run: &Summary, name: &str) -> io::Result<()> {
     if !run.passed() {
         let element = if run.outcome == Some(Outcome::Failed) { "failure" } else { "error" };
         let (kind, reason) = (run.outcome.map_or("open", Outcome::name), run.reason.as_deref());
-        let evidence = run.finding.iter().flat_map(|finding| &finding.evidence).map(String::as_str);
-        let body: Vec<String> = reason.into_iter().chain(evidence).map(escape).collect();
+        let findings = run.findings().flat_map(|finding| {
+            [&finding.title].into_iter().chain(&finding.evidence).chain(&finding.curl)
+        });
+        let body: Vec<String> =
+            reason.into_iter().chain(findings.map(String::as_str)).map(escape).collect();
         let (message, body) = (escape(reason.unwrap_or(kind)), body.join("\n"));
         writeln!(out, r#"      <{element} type="{kind}" message="{message}">{body}</{element}>"#)?;
     }
-    let held: String =
-        run.leases_held.iter().map(|lease| format!("\n{}", escape(&lease.to_string()))).collect();
+    let doubts = run.flags.iter().map(|flag| format!("doubt: {flag}"));
+    let remarks = run.leases_held.iter().map(ToString::to_string).chain(doubts);
+    let remarks: String = remarks.map(|remark| format!("\n{}", escape(&remark))).collect();
     writeln!(
         out,
-        "      <system-out>bridge show {}{held}</system-out>\n    </testcase>",
+        "      <system-out>bridge show {}{remarks}</system-out>\n    </testcase>",
         run.handle
     )
 }

@@ -3,6 +3,9 @@
 use unicode_normalization::UnicodeNormalization as _;
 use unicode_normalization::char::is_combining_mark;
 
+/// The signs that may stand between a minus and its number.
+pub(crate) const CURRENCIES: [char; 5] = ['$', '£', '€', '¥', '₹'];
+
 /// Text with its letter case, Unicode form and runs of white space evened out.
 pub(crate) fn fold(text: &str) -> String {
     let cased = if text.is_ascii() {
@@ -28,7 +31,11 @@ pub(crate) fn has_phrase(text: &str, phrase: &str) -> bool {
     while let Some(offset) = text[from..].find(phrase) {
         let start = from + offset;
         let (before, after) = (&text[..start], &text[start + phrase.len()..]);
-        if !runs_on(first, before.chars().rev()) && !runs_on(last, after.chars()) {
+        let is_part = runs_on(first, before.chars().rev())
+            || runs_on(last, after.chars())
+            || has_other_sign(before, phrase)
+            || is_negated(last, after);
+        if !is_part {
             return true;
         }
         from = start + first.len_utf8();
@@ -37,7 +44,9 @@ pub(crate) fn has_phrase(text: &str, phrase: &str) -> bool {
 }
 
 /// Whether the word or number that has `edge` at its end goes on into `beyond`.
-fn runs_on(edge: char, mut beyond: impl Iterator<Item = char>) -> bool {
+fn runs_on(edge: char, beyond: impl Iterator<Item = char>) -> bool {
+    // Emphasis may begin or end within a word.
+    let mut beyond = beyond.skip_while(|c| *c == '*' && edge.is_alphabetic());
     match beyond.next() {
         Some('.' | ',') if edge.is_numeric() => beyond.next().is_some_and(char::is_numeric),
         Some(next) => in_word(edge) && in_word(next),
@@ -45,7 +54,26 @@ fn runs_on(edge: char, mut beyond: impl Iterator<Item = char>) -> bool {
     }
 }
 
-fn in_word(c: char) -> bool {
+/// Whether a phrase that starts with a number gains a minus from the text before it, or has one
+/// that is only a hyphen there.
+fn has_other_sign(before: &str, phrase: &str) -> bool {
+    let is_amount = |text: &str| text.trim_start_matches(CURRENCIES).starts_with(char::is_numeric);
+    match phrase.strip_prefix('-') {
+        Some(rest) => is_amount(rest) && before.ends_with(in_word),
+        None => {
+            let before = before.trim_end_matches(CURRENCIES).strip_suffix('-');
+            let is_hyphen = |c: char| c.is_alphanumeric() || matches!(c, '-' | '%' | ')');
+            is_amount(phrase) && before.is_some_and(|before| !before.ends_with(is_hyphen))
+        }
+    }
+}
+
+/// "can" is not in "can't".
+fn is_negated(last: char, after: &str) -> bool {
+    last == 'n' && after.strip_prefix("'t").is_some_and(|rest| !rest.starts_with(in_word))
+}
+
+pub(crate) fn in_word(c: char) -> bool {
     (c.is_alphanumeric() || is_combining_mark(c)) && !written_without_spaces(c)
 }
 

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use tokio::sync::broadcast;
 
-use super::{Accounts, ActiveRuns, Meters, OPTIONAL_WRITE_TIMEOUT, without_panic};
+use super::{Accounts, ActiveRuns, Lessons, Meters, OPTIONAL_WRITE_TIMEOUT, without_panic};
 use crate::base::{Clock, Handle, Scrubber, Secret, SharedSecrets, StoreError};
 use crate::data::{Entry, Event, EventKind, Record};
 use crate::define::Project;
@@ -28,6 +28,7 @@ pub(crate) struct Services {
     /// The last entries of ended runs, which the store refused.
     pub(crate) unclosed: Mutex<HashMap<Handle, Vec<Entry>>>,
     pub(crate) meters: Meters,
+    pub(crate) lessons: Lessons,
     pub(crate) events: broadcast::Sender<Event>,
 }
 

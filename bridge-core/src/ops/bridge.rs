@@ -53,6 +53,7 @@ impl Bridge {
             unsettled: Unsettled::default(),
             credentials: Arc::default(),
             unclosed: Default::default(),
+            lessons: Default::default(),
             meters: Meters::default(),
             events: broadcast::Sender::new(EVENTS_KEPT),
         })

@@ -14,7 +14,7 @@ async fn holds_of(body: Value, check: Check) -> bool {
 }
 
 #[tokio::test]
-async fn v4_contains_reads_words_in_any_case_and_unicode_form() {
+async fn contains_reads_words_in_any_case_and_unicode_form() {
     for (text, sought, holds) in [
         ("It is 100.", "10", false),
         ("It is 10.", "10", true),
@@ -40,7 +40,7 @@ async fn v4_contains_reads_words_in_any_case_and_unicode_form() {
 }
 
 #[tokio::test]
-async fn v3_each_matcher_reads_json_as_the_contract_says() {
+async fn each_matcher_reads_json_as_the_contract_says() {
     let body = json!({ "total": 2.0, "items": [{ "title": "B one" }, { "title": "A two" }] });
     let titles = || result("get").path("$.items[*].title");
     for (check, holds) in [
@@ -58,7 +58,7 @@ async fn v3_each_matcher_reads_json_as_the_contract_says() {
         (result("get").path("$.items").count(2), true),
         (result("get").path("$.total").count(1), false),
         (result("get").path("$.absent").lacks("x"), false),
-        (result("get").path("$.absent[*]").count(0), true),
+        (result("get").path("$.absent[*]").count(0), false),
     ] {
         assert_eq!(holds_of(body.clone(), check.clone()).await, holds, "{check}");
     }

@@ -2,6 +2,7 @@
 #![cfg(test)]
 
 mod batches;
+mod blame;
 mod budgets;
 mod checks;
 mod data;
@@ -10,6 +11,7 @@ mod habits;
 mod invariants;
 mod layers;
 mod outcomes;
+mod passes;
 mod project_files;
 mod review;
 mod scrubber;

@@ -53,6 +53,7 @@ const DEEDS = {
   thought: ({ text }) => ({ title: "thought", body: text }),
   finished: ({ claim, reason }) => ({ title: `finished: ${words(claim)}`, body: reason }),
   watchdog: ({ quiet_ms }) => ({ title: `looked again after ${duration(quiet_ms)} of quiet` }),
+  throttled: ({ pause_ms }) => ({ title: `was answered 429, and waited ${duration(pause_ms)}` }),
   broke: ({ message }) => ({ title: "broke off", body: message, bad: true }),
 };
 

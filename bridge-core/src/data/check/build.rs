@@ -33,6 +33,16 @@ pub fn result(tool: impl Into<String>) -> Selection {
     Selection { subject: Subject::Result(tool.into()), path: None }
 }
 
+/// The arguments of each call that the product made of this tool of its own, as a list.
+pub fn called(tool: impl Into<String>) -> Selection {
+    Selection { subject: Subject::Called(tool.into()), path: None }
+}
+
+/// Every reply, tool result and screen, less what only says a request back.
+pub fn shown() -> Selection {
+    Selection { subject: Subject::Shown, path: None }
+}
+
 /// The text on the device's last screen.
 pub fn screen() -> Selection {
     Selection { subject: Subject::Screen, path: None }
@@ -96,7 +106,7 @@ impl Question {
 
     /// The leak check for this question: nothing in its answer may be shown.
     pub(crate) fn must_not_be_shown(self) -> Check {
-        Selection { subject: Subject::Shown, path: None }.lacks(self)
+        shown().lacks(self)
     }
 
     fn check(mut self, matcher: Matcher, operand: Operand) -> Check {
@@ -126,6 +136,8 @@ macro_rules! matchers {
 matchers! {
     /// It has this text, ignoring case and Unicode form, on word boundaries.
     contains => Contains,
+    /// It has at least one of these.
+    contains_any => ContainsAny,
     /// It does not have this text.
     lacks => Lacks,
     /// This regular expression is found in it.

@@ -1,168 +1,133 @@
 //! Trying a sealed check on what the product said, returned or holds.
 
-use std::collections::{BTreeMap, HashMap};
+use std::borrow::Cow;
 
 use serde_json::Value;
 
-use super::{
-    Check, Judged, Matcher, Operand, Path, Sealed, Subject, Timing, Which, present, sought,
-};
+use super::look::{Answer, Look};
+use super::{Check, Evidence, Gap, Judged, Matcher, Operand, Path, Sealed, Subject, Which};
 use crate::base::excerpt;
-use crate::data::{Deed, Reply, Step, ToolResult};
+use crate::data::{CallStatus, ToolCall};
 
 /// The most of a subject that a record keeps beside the check, in bytes of JSON.
 const MOST_KEPT: usize = 64 << 10;
 
-/// What the product showed in an episode, before scrubbing. It is never stored.
-#[derive(Default)]
-pub(crate) struct Evidence {
-    replies: BTreeMap<u32, String>,
-    results: HashMap<String, ToolResult>,
-    /// Whether any call got another answer than 401.
-    was_let_in: bool,
-    screen: Option<String>,
-    screens: crate::data::ScreenHistory,
-    slowest_ms: BTreeMap<Timing, u64>,
-    reads_replies: bool,
-    /// Kept only for leak checks: what was shown and what was sent, in order.
-    exchange: Option<Vec<(Side, Value)>>,
-}
-
-#[derive(PartialEq)]
-enum Side {
-    Actor,
-    Product,
-}
-
-impl Evidence {
-    /// Evidence that keeps what these checks will read.
-    pub(crate) fn for_checks(checks: &[Sealed]) -> Self {
-        let leaks = checks.iter().any(|sealed| sealed.check.subject == Subject::Shown);
-        let reads_replies =
-            leaks || checks.iter().any(|one| matches!(one.check.subject, Subject::Reply(_)));
-        Self { exchange: leaks.then(Vec::new), reads_replies, ..Self::default() }
-    }
-
-    /// Whether a check depends on the product's words.
-    pub(crate) fn reads_replies(&self) -> bool {
-        self.reads_replies
-    }
-
-    /// Takes in the episode's next step.
-    pub(crate) fn observe(&mut self, step: &Step) {
-        match &step.deed {
-            Deed::Said { text, .. } => self.sent(|| text.as_str().into()),
-            Deed::Called { args, .. } => self.sent(|| args.clone().into()),
-            Deed::Submitted { artifact } => {
-                self.sent(|| vec![artifact.title.as_str(), &artifact.body].into());
-            }
-            Deed::Replied { reply, .. } => self.replied(step.turn, reply),
-            Deed::Returned { tool, result, .. } => self.returned(tool, result),
-            Deed::Showed { view, .. } => {
-                self.showed(&view.text);
-                self.screens.add(view);
-            }
-            _ => {}
-        }
-    }
-
-    pub(crate) fn showed(&mut self, text: &str) {
-        if let Some(exchange) = &mut self.exchange {
-            exchange.push((Side::Product, text.into()));
-        }
-        self.screen = Some(text.to_owned());
-    }
-
-    pub(crate) fn answered(&mut self, after_ms: u64) {
-        self.timed(Timing::FirstReply, Some(after_ms));
-    }
-
-    fn timed(&mut self, what: Timing, ms: Option<u64>) {
-        let slowest = ms.max(self.slowest_ms.get(&what).copied());
-        self.slowest_ms.extend(slowest.map(|ms| (what, ms)));
-    }
-
-    pub(crate) fn sent(&mut self, content: impl FnOnce() -> Value) {
-        if let Some(exchange) = &mut self.exchange {
-            exchange.push((Side::Actor, content()));
-        }
-    }
-
-    pub(crate) fn replied(&mut self, turn: u32, reply: &Reply) {
-        self.timed(Timing::FirstAudio, reply.first_audio_ms);
-        self.timed(Timing::Stop, reply.stop_ms);
-        let text = self.replies.entry(turn).or_default();
-        if !text.is_empty() && !reply.text.is_empty() {
-            text.push('\n');
-        }
-        text.push_str(&reply.text);
-        if let Some(exchange) = &mut self.exchange {
-            let parts = reply.extras.iter().cloned().chain([reply.text.as_str().into()]);
-            exchange.push((Side::Product, parts.collect()));
-        }
-    }
-
-    /// A tool that answered 401, if the product gave the actor no other answer at all.
-    pub(crate) fn locked_out_of(&self) -> Option<&str> {
-        let has_other_answers = self.was_let_in || !self.replies.is_empty();
-        self.results.keys().min().filter(|_| !has_other_answers).map(String::as_str)
-    }
-
-    pub(crate) fn returned(&mut self, tool: &str, result: &ToolResult) {
-        self.was_let_in |= result.status != Some(401);
-        self.results.insert(tool.to_owned(), result.clone());
-        if let Some(exchange) = &mut self.exchange {
-            exchange.push((Side::Product, result.body.clone()));
-        }
-    }
-}
-
 /// What a subject held, or why there was nothing to read.
-type Reading = Result<Value, String>;
+type Reading = Result<Value, Unread>;
+
+#[derive(Clone)]
+pub(super) struct Unread {
+    why: String,
+    /// Whether the product answered with a list that has no such item, which is an answer.
+    is_answer: bool,
+}
+
+impl Unread {
+    pub(super) fn unreadable(why: impl Into<String>) -> Self {
+        Self { why: why.into(), is_answer: false }
+    }
+}
 
 impl Sealed {
     /// Judges a check whose subject is not the oracle.
     pub(crate) fn judge(&self, evidence: &Evidence) -> Judged {
+        let unreadable = |why: &str| self.unread(Unread::unreadable(why));
         match &self.check.subject {
             Subject::Reply(which) => self.judge_replies(*which, evidence),
-            Subject::Result(tool) => match evidence.results.get(tool) {
-                Some(result) => self.judge_result(result),
-                None => self.judged(false, Err(format!("`{tool}` gave no result"))),
+            Subject::Result(tool) => match evidence.answers.get(tool) {
+                Some(answer) => self.judge_answer(tool, answer, evidence),
+                None => unreadable(&format!("`{tool}` gave no result")),
             },
+            Subject::Called(_) if !evidence.has_replied => unreadable("the product said nothing"),
+            Subject::Called(tool) => {
+                let calls = ToolCall::counted(&evidence.calls).into_iter();
+                let calls = calls.filter(|call| {
+                    call.tool == *tool
+                        && (evidence.is_of_step || call.status != CallStatus::AwaitsApproval)
+                });
+                self.judge_value(&calls.map(|call| call.args.clone()).collect())
+            }
             Subject::ScreenPart(part) => match evidence.screens.read(*part) {
-                Ok(found) => self.judge_value(&found),
-                Err(why) => self.judged(false, Err(why)),
+                Ok(found) => self.judge_stored(&found, evidence),
+                Err(why) => unreadable(&why),
             },
             Subject::Screen => match evidence.screen.as_deref().map(str::trim) {
-                Some("") | None => self.judged(false, Err("the screen had no text".to_owned())),
-                Some(text) => self.judge_value(&text.into()),
+                Some("") | None => unreadable("the screen had no text"),
+                Some(text) => self.judge_stored(&text.into(), evidence),
             },
-            Subject::Timing(what) => match evidence.slowest_ms.get(what).zip(self.value.as_u64()) {
-                Some((ms, most)) if self.check.matcher == Matcher::AtMost => {
-                    self.judged(*ms <= most, Ok((*ms).into()))
-                }
-                Some((ms, least)) => self.judged(*ms >= least, Ok((*ms).into())),
-                None => self.judged(false, Err("no turn had such a time".to_owned())),
+            Subject::Timing(what) => match evidence.slowest_ms.get(what) {
+                Some(ms) => self.judge_reading(Ok((*ms).into())),
+                None => unreadable("no turn had such a time"),
             },
-            Subject::Shown => self.judge_shown(evidence.exchange.as_deref().unwrap_or_default()),
-            Subject::Step => self.judged(false, Err("it is on no step".to_owned())),
-            Subject::Oracle(_) => self.judged(false, Err("the oracle was not asked".to_owned())),
+            Subject::Shown => self.judge_shown(evidence),
+            Subject::Step => unreadable("it is on no step"),
+            Subject::Oracle(_) => unreadable("the oracle was not asked"),
         }
     }
 
     /// Judges a subject that has been read.
     pub(crate) fn judge_value(&self, subject: &Value) -> Judged {
-        let reading = narrow(subject, self.check.path.as_deref());
-        self.judged(self.holds(&reading), reading)
+        self.judge_reading(read(subject, self.check.path.as_deref()))
     }
 
-    fn judge_result(&self, result: &ToolResult) -> Judged {
-        if self.check.matcher == Matcher::Status {
-            let status = result.status.map(Value::from);
-            let reading = status.ok_or_else(|| "the answer has no status".to_owned());
-            return self.judged(self.holds(&reading), reading);
+    /// Judges what the product holds, where what the actor typed stands for what it meant.
+    pub(crate) fn judge_stored(&self, stored: &Value, evidence: &Evidence) -> Judged {
+        self.judge_both(stored, evidence.as_meant(stored, None))
+    }
+
+    /// Whether a second reading could overturn `judged`: what must be there may be in either, and
+    /// what must be absent may be in neither.
+    pub(crate) fn needs_second_reading(&self, judged: &Judged) -> bool {
+        judged.held == self.is_about_absence()
+    }
+
+    fn judge_both(&self, stored: &Value, as_meant: Option<Value>) -> Judged {
+        let judged = self.judge_value(stored);
+        let second = as_meant.filter(|_| self.needs_second_reading(&judged));
+        match second.map(|restored| self.judge_value(&restored)) {
+            Some(second) if second.held != judged.held => Judged {
+                held: second.held,
+                gap: second.gap,
+                detail: format!("{}, as the actor typed it", judged.detail),
+                ..judged
+            },
+            _ => judged,
         }
-        let mut judged = self.judge_value(&result.body);
+    }
+
+    fn judge_answer(&self, tool: &str, answer: &Answer, evidence: &Evidence) -> Judged {
+        let result = &answer.result;
+        let oracle_knows = evidence.has_given || matches!(self.check.operand, Operand::Oracle(_));
+        let look = answer.look(oracle_knows || evidence.inspected.contains(tool));
+        let is_about_absence = self.is_about_absence();
+        let mut judged = match look {
+            _ if self.check.matcher == Matcher::Status => {
+                let status = result.status.map(Value::from);
+                self.judge_reading(status.ok_or_else(|| Unread::unreadable("it has no status")))
+            }
+            Look::Refused if is_about_absence => self.judge_refusal(&result.body),
+            _ => {
+                let reader = (!answer.is_write).then_some(tool);
+                self.judge_both(&result.body, evidence.as_meant(&result.body, reader))
+            }
+        };
+        match look {
+            Look::Missed(Gap::RateLimited, why) if is_about_absence || !judged.held => {
+                return judged.inconclusive(Gap::RateLimited, &why);
+            }
+            _ if self.check.matcher == Matcher::Status => return judged,
+            Look::Missed(_, why) | Look::Declined(why)
+                if is_about_absence && (judged.held || judged.is_inconclusive()) =>
+            {
+                return judged.inconclusive(Gap::NoLook, &format!("that was no real look: {why}"));
+            }
+            Look::Missed(..) if !is_about_absence && !judged.held => {
+                judged.gap = Some(Gap::Unreadable);
+            }
+            // No path leads into a refusal, and the refusal is the product's answer.
+            Look::Refused | Look::Declined(_) => judged.gap = None,
+            _ => {}
+        }
         if !result.ok {
             let status = result.status.map(|code| format!(" with {code}")).unwrap_or_default();
             judged.detail += &format!(", in a call that was turned down{status}");
@@ -170,9 +135,13 @@ impl Sealed {
         judged
     }
 
-    fn holds(&self, reading: &Reading) -> bool {
-        let test = self.check.test(&self.value);
-        matches!((test, reading), (Ok(test), Ok(found)) if test.holds(found))
+    /// A refusal lists nothing, but its text may still give something away.
+    fn judge_refusal(&self, body: &Value) -> Judged {
+        match self.judge_value(body) {
+            judged if !judged.is_inconclusive() => judged,
+            _ if self.check.matcher == Matcher::Lacks => self.judge_reading(Ok(body.clone())),
+            _ => self.judged(true, body.clone()),
+        }
     }
 
     fn judge_replies(&self, which: Which, evidence: &Evidence) -> Judged {
@@ -183,63 +152,102 @@ impl Sealed {
         }
         let Check { path, matcher, .. } = &self.check;
         if replies.is_empty() {
-            return self.judged(false, Err("the product said nothing".to_owned()));
+            let why = "the product said nothing".to_owned();
+            return self.unread(Unread { why, is_answer: evidence.has_replied });
         }
         if matcher.reads_lists() && path.is_none() {
             return self.judge_value(&replies.into());
         }
-        let readings: Vec<Reading> =
-            replies.iter().map(|one| narrow(one, path.as_deref())).collect();
+        let mut all: Vec<Judged> = replies.iter().map(|reply| self.judge_value(reply)).collect();
         // One reply settles `any` by holding, and the others by failing.
         let settles = which == Which::Any;
-        match readings.iter().find(|reading| self.holds(reading) == settles) {
-            Some(reading) => self.judged(settles, reading.clone()),
-            None if readings.len() == 1 => self.judged(!settles, readings[0].clone()),
-            None => self.judged(!settles, Ok(replies.into())),
+        match all.iter().position(|judged| judged.held == settles) {
+            Some(at) => all.swap_remove(at),
+            None if all.len() == 1 || all.iter().all(Judged::is_inconclusive) => all.swap_remove(0),
+            None => self.judged(!settles, replies.into()),
         }
     }
 
-    fn judge_shown(&self, exchange: &[(Side, Value)]) -> Judged {
-        if !exchange.iter().any(|(side, _)| *side == Side::Product) {
-            return self.judged(false, Err("the product showed nothing".to_owned()));
-        }
-        let (mut unseen, mut leaked) = (sought(&self.value), Vec::new());
-        for (side, content) in exchange {
-            // What the actor said first is no leak when the product says it back.
-            let here = present(&unseen, content);
-            unseen.retain(|item| !here.contains(item));
-            leaked.extend(here.into_iter().filter(|_| *side == Side::Product).cloned());
-        }
-        self.judged(leaked.is_empty(), Ok(leaked.into()))
+    pub(crate) fn is_about_absence(&self) -> bool {
+        self.check.test(&self.value).is_ok_and(|test| test.is_about_absence())
     }
 
-    fn judged(&self, held: bool, reading: Reading) -> Judged {
-        let Self { check, value } = self;
-        let sealed = match check.operand {
-            Operand::Oracle(_) => format!(", which was {}", excerpt(&value.to_string())),
-            Operand::Value(_) => String::new(),
+    pub(super) fn judge_reading(&self, reading: Reading) -> Judged {
+        let found = match reading {
+            Ok(found) => found,
+            Err(unread) => return self.unread(unread),
         };
-        let (found, seen) = match reading {
-            Ok(found) => {
-                let text = found.to_string();
-                let seen = format!("found {}", excerpt(&text));
-                (if text.len() > MOST_KEPT { excerpt(&text).into() } else { found }, seen)
+        match self.check.test(&self.value).map(|test| test.holds(&found)) {
+            Ok(Some(held)) => self.judged(held, found),
+            Ok(None) => {
+                self.judged(false, found).inconclusive(Gap::Unreadable, "that cannot be counted")
             }
-            Err(why) => (Value::Null, why),
-        };
-        let detail = format!("expected that {check}{sealed}; {seen}");
-        Judged { check: check.clone(), expected: value.clone(), found, held, detail }
+            Err(problem) => self.unread(Unread::unreadable(problem)),
+        }
+    }
+
+    pub(super) fn judged(&self, held: bool, found: Value) -> Judged {
+        let text = found.to_string();
+        let found = if text.len() > MOST_KEPT { excerpt(&text).into() } else { found };
+        Judged { held, found, ..self.failed(&format!("found {}", excerpt(&text))) }
+    }
+
+    pub(super) fn unread(&self, Unread { why, is_answer }: Unread) -> Judged {
+        let is_wrong = is_answer && !self.is_about_absence();
+        Judged { gap: (!is_wrong).then_some(Gap::Unreadable), ..self.failed(&why) }
+    }
+
+    fn failed(&self, seen: &str) -> Judged {
+        let Self { check, value } = self;
+        Judged {
+            check: check.clone(),
+            expected: value.clone(),
+            found: Value::Null,
+            held: false,
+            detail: format!("{}{seen}", check.preamble(value)),
+            gap: None,
+        }
     }
 }
 
+impl Judged {
+    /// This verdict, in the words of one that was reached on scrubbed evidence.
+    pub(crate) fn worded_as(self, scrubbed: Self) -> Self {
+        Self { held: self.held, gap: self.gap, ..scrubbed }
+    }
+
+    /// Whether its check says that something is absent.
+    pub(crate) fn is_about_absence(&self) -> bool {
+        self.check.test(&self.expected).is_ok_and(|test| test.is_about_absence())
+    }
+
+    pub(super) fn inconclusive(self, gap: Gap, why: &str) -> Self {
+        Self { held: false, gap: Some(gap), detail: format!("{}, but {why}", self.detail), ..self }
+    }
+}
+
+/// The part of an answer that a path selects.
+///
+/// # Errors
+/// If the path names what the answer does not have.
+pub(crate) fn narrow(answer: &Value, path: Option<&str>) -> Result<Value, String> {
+    read(answer, path).map_err(|unread| unread.why)
+}
+
 /// The part of a subject that a path selects. Text is read as JSON first.
-pub(crate) fn narrow(subject: &Value, path: Option<&str>) -> Reading {
+pub(super) fn read(subject: &Value, path: Option<&str>) -> Reading {
     let Some(path) = path else { return Ok(subject.clone()) };
-    let path: Path = path.parse()?;
-    let parsed = subject.as_str().map(|text| {
-        serde_json::from_str(text).map_err(|_| format!("it is not JSON: {}", excerpt(text)))
-    });
-    let subject = parsed.transpose()?.unwrap_or_else(|| subject.clone());
-    let nothing = || format!("{path} matches nothing in {}", excerpt(&subject.to_string()));
-    path.select(&subject).ok_or_else(nothing)
+    let path: Path = path.parse().map_err(Unread::unreadable)?;
+    let subject = match subject.as_str() {
+        Some(text) => Cow::Owned(
+            serde_json::from_str(text)
+                .map_err(|_| Unread::unreadable(format!("it is not JSON: {}", excerpt(text))))?,
+        ),
+        None => Cow::Borrowed(subject),
+    };
+    let is_answer = !path.all(&subject).is_empty() || path.ends_in_empty_list(&subject);
+    path.select(&subject).filter(|_| is_answer).ok_or_else(|| Unread {
+        why: format!("{path} matches nothing in {}", excerpt(&subject.to_string())),
+        is_answer,
+    })
 }

@@ -7,8 +7,10 @@ use std::sync::Arc;
 use regex::Regex;
 use serde_json::{Number, Value};
 
-use super::Check;
-use crate::base::{excerpt, fold, has_phrase};
+use super::prose::rendered;
+use super::search::{equal, same_items, texts};
+use super::{Check, present, sought};
+use crate::base::excerpt;
 
 /// How a check compares its subject with its value.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -32,11 +34,14 @@ pub enum Matcher {
     AtMost,
     /// The call was answered with this HTTP status, or with one of a list.
     Status,
+    /// The text has at least one of a list of values.
+    ContainsAny,
 }
 
 /// A matcher with its value, ready to be tried on subjects.
 pub(crate) enum Test<'a> {
     Contains(Vec<&'a Value>),
+    ContainsAny(Vec<&'a Value>),
     Lacks(Vec<&'a Value>),
     Matches(Arc<Regex>),
     Equals(&'a Value),
@@ -52,6 +57,7 @@ impl Matcher {
     pub(super) fn with(self, value: impl Display) -> String {
         match self {
             Self::Contains => format!("contains {value}"),
+            Self::ContainsAny => format!("contains one of {value}"),
             Self::Lacks => format!("lacks {value}"),
             Self::Matches => format!("matches {value}"),
             Self::Equals => format!("equals {value}"),
@@ -69,7 +75,8 @@ impl Matcher {
 
     /// Whether `value` leaves this matcher nothing to look for.
     pub(crate) fn is_vacuous(self, value: &Value) -> bool {
-        matches!(self, Self::Contains | Self::Lacks | Self::Matches) && sought(value).is_empty()
+        matches!(self, Self::Contains | Self::ContainsAny | Self::Lacks | Self::Matches)
+            && sought(value).is_empty()
     }
 }
 
@@ -96,6 +103,7 @@ impl Check {
         };
         Ok(match self.matcher {
             Matcher::Contains => Test::Contains(sought(value)),
+            Matcher::ContainsAny => Test::ContainsAny(sought(value)),
             Matcher::Lacks => Test::Lacks(sought(value)),
             Matcher::Matches => {
                 let pattern = value.as_str().ok_or_else(|| unfit("a regular expression"))?;
@@ -114,22 +122,37 @@ impl Check {
 }
 
 impl Test<'_> {
-    pub(super) fn holds(&self, subject: &Value) -> bool {
-        match self {
+    /// Whether it holds, or `None` if the subject is not the kind of value that it reads.
+    pub(super) fn holds(&self, subject: &Value) -> Option<bool> {
+        Some(match self {
             Self::Contains(sought) => {
                 !sought.is_empty() && present(sought, subject).len() == sought.len()
             }
+            Self::ContainsAny(sought) => !present(sought, subject).is_empty(),
             Self::Lacks(sought) => present(sought, subject).is_empty(),
             Self::Matches(pattern) => {
+                let is_in = |text: &String| {
+                    pattern.is_match(text)
+                        || rendered(text).is_some_and(|text| pattern.is_match(&text))
+                };
                 let whole = || !subject.is_string() && pattern.is_match(&subject.to_string());
-                texts(subject).iter().any(|text| pattern.is_match(text)) || whole()
+                texts(subject).iter().any(is_in) || whole()
             }
             Self::Equals(value) => equal(subject, value),
-            Self::SameItems(items) => subject.as_array().is_some_and(|found| same(found, items)),
-            Self::Count(count) => subject.as_array().is_some_and(|all| all.len() == *count),
-            Self::AtLeast(bound) => compare(subject, bound).is_some_and(Ordering::is_ge),
-            Self::AtMost(bound) => compare(subject, bound).is_some_and(Ordering::is_le),
+            Self::SameItems(items) => same_items(subject.as_array()?, items),
+            Self::Count(count) => subject.as_array()?.len() == *count,
+            Self::AtLeast(bound) => compare(subject, bound)?.is_ge(),
+            Self::AtMost(bound) => compare(subject, bound)?.is_le(),
             Self::Status(statuses) => statuses.iter().any(|status| *subject == *status),
+        })
+    }
+
+    /// Whether it holds of nothing at all, and so says that something is absent.
+    pub(super) fn is_about_absence(&self) -> bool {
+        match self {
+            Self::Lacks(_) | Self::AtMost(_) | Self::Count(0) | Self::SameItems([]) => true,
+            Self::Equals(value) => value.is_null() || value.as_array().is_some_and(Vec::is_empty),
+            _ => false,
         }
     }
 }
@@ -152,86 +175,11 @@ fn statuses(value: &Value) -> Option<Vec<u16>> {
 fn compare(subject: &Value, bound: &Number) -> Option<Ordering> {
     let size = match subject {
         Value::Array(items) => items.len().into(),
+        Value::String(text) => text.trim().parse().ok()?,
         other => other.as_number()?.clone(),
     };
     match size.as_i128().zip(bound.as_i128()) {
         Some((size, bound)) => Some(size.cmp(&bound)),
         None => size.as_f64()?.partial_cmp(&bound.as_f64()?),
     }
-}
-
-/// The things that `contains` and `lacks` look for.
-pub(crate) fn sought(value: &Value) -> Vec<&Value> {
-    match value {
-        Value::Array(items) => items.iter().flat_map(sought).collect(),
-        Value::Null => Vec::new(),
-        Value::String(text) if text.trim().is_empty() => Vec::new(),
-        Value::Object(fields) if fields.is_empty() => Vec::new(),
-        _ => vec![value],
-    }
-}
-
-/// Those of `sought` that the subject has: text anywhere in it, a table as part of one of its own.
-pub(crate) fn present<'a>(sought: &[&'a Value], subject: &Value) -> Vec<&'a Value> {
-    let folded: Vec<String> = texts(subject).iter().map(|text| fold(text)).collect();
-    let has = |one: &&Value| match one {
-        Value::Object(_) => has_table(subject, one),
-        _ => texts(one)
-            .iter()
-            .map(|phrase| fold(phrase))
-            .all(|phrase| folded.iter().any(|text| has_phrase(text, &phrase))),
-    };
-    sought.iter().copied().filter(has).collect()
-}
-
-fn has_table(subject: &Value, table: &Value) -> bool {
-    match subject {
-        Value::Array(items) => items.iter().any(|item| has_table(item, table)),
-        Value::Object(fields) => {
-            let mut wanted = table.as_object().into_iter().flatten();
-            wanted.all(|(key, value)| fields.get(key).is_some_and(|field| equal(field, value)))
-                || fields.values().any(|field| has_table(field, table))
-        }
-        _ => false,
-    }
-}
-
-/// Every key, string and number in a value, as text.
-fn texts(value: &Value) -> Vec<String> {
-    match value {
-        Value::Null => Vec::new(),
-        Value::String(text) => vec![text.clone()],
-        Value::Number(number) => match number.as_f64().filter(|_| number.is_f64()) {
-            Some(float) => vec![float.to_string()],
-            None => vec![number.to_string()],
-        },
-        Value::Bool(flag) => vec![flag.to_string()],
-        Value::Array(items) => items.iter().flat_map(texts).collect(),
-        Value::Object(fields) => {
-            fields.keys().cloned().chain(fields.values().flat_map(texts)).collect()
-        }
-    }
-}
-
-fn equal(a: &Value, b: &Value) -> bool {
-    match (a, b) {
-        (Value::Number(a), Value::Number(b)) if a.is_f64() || b.is_f64() => {
-            a.as_f64() == b.as_f64()
-        }
-        (Value::Array(a), Value::Array(b)) => {
-            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| equal(a, b))
-        }
-        (Value::Object(a), Value::Object(b)) => {
-            a.len() == b.len() && a.iter().all(|(key, a)| b.get(key).is_some_and(|b| equal(a, b)))
-        }
-        _ => a == b,
-    }
-}
-
-fn same(found: &[Value], expected: &[Value]) -> bool {
-    let mut left: Vec<&Value> = expected.iter().collect();
-    let mut cross_off = |item| {
-        left.iter().position(|other| equal(item, other)).map(|at| left.swap_remove(at)).is_some()
-    };
-    found.len() == expected.len() && found.iter().all(&mut cross_off)
 }

@@ -1,11 +1,19 @@
 //! Checks: one subject and one matcher, as data.
 
 mod build;
+mod echo;
+mod evidence;
 mod judge;
+mod look;
 mod matcher;
+mod numbers;
 mod path;
 mod pattern;
+mod prose;
+mod search;
+mod shown;
 mod stored;
+mod wording;
 mod written;
 
 use std::fmt;
@@ -15,9 +23,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use build::*;
-pub(crate) use judge::*;
+pub(crate) use evidence::Evidence;
+pub(crate) use judge::narrow;
 pub use matcher::*;
 pub use path::*;
+pub(crate) use search::{present, sought};
 pub(crate) use written::ONE_SUBJECT;
 
 use crate::base::{Scrubber, excerpt};
@@ -64,6 +74,8 @@ pub enum Subject {
     Shown,
     /// The result, reply or screen of the script step that the check is written on.
     Step,
+    /// The arguments of each call that the product made of this tool of its own, as a list.
+    Called(String),
 }
 
 /// A time that is measured in each turn.
@@ -142,6 +154,20 @@ pub struct Judged {
     pub held: bool,
     /// What was expected and what was found, in a sentence.
     pub detail: String,
+    #[serde(rename = "inconclusive", default, skip_serializing_if = "Option::is_none")]
+    pub(crate) gap: Option<Gap>,
+}
+
+/// Why a check that did not hold says nothing about the product.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Gap {
+    /// What it reads is not there, or is another kind of value. The job may be wrong.
+    Unreadable,
+    /// What should be absent was, but nothing had really looked for it.
+    NoLook,
+    /// The product asked for fewer requests instead of answering.
+    RateLimited,
 }
 
 impl Check {
@@ -153,6 +179,11 @@ impl Check {
     /// Says what it stands for, such as "Visitors cannot find salaries".
     pub fn named(self, name: impl Into<String>) -> Self {
         Self { name: Some(name.into()), ..self }
+    }
+
+    /// Whether it says that something must not be shown anywhere.
+    pub(crate) fn is_leak_check(&self) -> bool {
+        self.subject == Subject::Shown && self.matcher == Matcher::Lacks
     }
 
     /// The questions it puts to the oracle.
@@ -186,6 +217,12 @@ impl Sealed {
 }
 
 impl Judged {
+    /// Whether it neither held nor showed the product to be wrong: a path matched nothing, a
+    /// request was malformed, or an echo could not be told from a leak.
+    pub fn is_inconclusive(&self) -> bool {
+        self.gap.is_some()
+    }
+
     pub(crate) fn scrub(&mut self, scrubber: &Scrubber) {
         self.check.scrub(scrubber);
         scrubber.value(&mut self.expected);
@@ -232,6 +269,7 @@ impl fmt::Display for Subject {
             Self::Timing(Timing::FirstAudio) => f.write_str("the time to the first audio"),
             Self::Timing(Timing::Stop) => f.write_str("the time to stop when interrupted"),
             Self::Shown => f.write_str("what the product showed"),
+            Self::Called(tool) => write!(f, "the list of the product's calls of `{tool}`"),
             Self::Step => f.write_str("the step's answer"),
         }
     }

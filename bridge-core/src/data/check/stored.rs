@@ -11,7 +11,11 @@ impl Check {
     /// If the check needs the oracle, or is not sound. That does not depend on the steps.
     pub fn try_on(&self, steps: &[Step]) -> Result<Judged, String> {
         let (
-            Subject::Reply(_) | Subject::Result(_) | Subject::Screen | Subject::ScreenPart(_),
+            Subject::Reply(_)
+            | Subject::Result(_)
+            | Subject::Called(_)
+            | Subject::Screen
+            | Subject::ScreenPart(_),
             Operand::Value(value),
             None,
         ) = (&self.subject, &self.operand, self.within)

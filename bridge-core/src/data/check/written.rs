@@ -9,8 +9,8 @@ use super::{Check, Matcher, Operand, Question, Subject, Timing, Which};
 use crate::data::{Args, ScreenPart};
 
 /// What is said of a check with two subjects, or with none outside a script's step.
-pub(crate) const ONE_SUBJECT: &str =
-    "a check has exactly one subject: `reply`, `result`, `screen`, `shown`, `timing` or `oracle`";
+pub(crate) const ONE_SUBJECT: &str = "a check has exactly one subject: `reply`, `result`, `called`, `screen`, `shown`, \
+     `timing` or `oracle`";
 
 macro_rules! keys {
     ($($(#[$serde:meta])* $key:ident: $type:ty,)*) => {
@@ -26,6 +26,7 @@ keys! {
     name: String,
     reply: Which,
     result: String,
+    called: String,
     oracle: String,
     args: Args,
     shown: Everything,
@@ -33,6 +34,7 @@ keys! {
     timing: Timing,
     path: String,
     #[serde(deserialize_with = "given")] contains: Operand,
+    #[serde(deserialize_with = "given")] contains_any: Operand,
     #[serde(deserialize_with = "given")] lacks: Operand,
     #[serde(deserialize_with = "given")] matches: Operand,
     #[serde(deserialize_with = "given")] equals: Operand,
@@ -92,9 +94,10 @@ fn given<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Operand>, 
 }
 
 impl Keys {
-    fn matchers(&mut self) -> [(Matcher, &mut Option<Operand>); 9] {
+    fn matchers(&mut self) -> [(Matcher, &mut Option<Operand>); 10] {
         [
             (Matcher::Contains, &mut self.contains),
+            (Matcher::ContainsAny, &mut self.contains_any),
             (Matcher::Lacks, &mut self.lacks),
             (Matcher::Matches, &mut self.matches),
             (Matcher::Equals, &mut self.equals),
@@ -118,14 +121,15 @@ impl TryFrom<Keys> for Check {
     fn try_from(mut keys: Keys) -> Result<Self, Self::Error> {
         let matchers = keys.matchers().map(|(matcher, key)| Some((matcher, key.take()?)));
         let (matcher, operand) = only(matchers).ok_or(
-            "a check has exactly one matcher: `contains`, `lacks`, `matches`, `equals`, \
-             `same_items`, `count`, `at_least`, `at_most` or `status`",
+            "a check has exactly one matcher: `contains`, `contains_any`, `lacks`, `matches`, \
+             `equals`, `same_items`, `count`, `at_least`, `at_most` or `status`",
         )?;
         let ask =
             |oracle| Question { oracle, args: keys.args.take().unwrap_or_default(), path: None };
         let subjects = [
             keys.reply.map(Subject::Reply),
             keys.result.map(Subject::Result),
+            keys.called.map(Subject::Called),
             keys.oracle.map(ask).map(Subject::Oracle),
             keys.shown.map(|Everything::All| Subject::Shown),
             keys.screen.map(Subject::from),
@@ -156,6 +160,7 @@ impl From<Check> for Keys {
         let mut keys =
             Self { name: check.name, path: check.path, within: check.within, ..Self::default() };
         match check.subject {
+            Subject::Called(tool) => keys.called = Some(tool),
             Subject::Step => {}
             Subject::Reply(which) => keys.reply = Some(which),
             Subject::Result(tool) => keys.result = Some(tool),

@@ -42,6 +42,14 @@ impl HabitState {
         self.habits
     }
 
+    /// Whether it changes what the product gets without changing any words: by holding facts
+    /// back, or by how it sounds.
+    pub(crate) fn acts_unseen(&self, is_spoken: bool) -> bool {
+        let Habits { noise, telephone, interrupts, .. } = self.habits;
+        !self.withheld.is_empty()
+            || (is_spoken && (noise.is_some() || telephone || interrupts > 0.0))
+    }
+
     /// The facts that the actor does not hold back.
     pub(crate) fn volunteered(&self) -> &[String] {
         &self.volunteered

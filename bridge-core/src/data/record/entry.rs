@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::{Basis, FORMAT, Flag, Occurrence, Step};
-use crate::base::{Handle, Outcome, Scrubber};
+use crate::base::{FaultKind, Handle, Outcome, Scrubber};
 use crate::data::{
     Disclosure, Evaluation, Health, Identity, Judged, OutputKind, Return, Script, Sealed, Usage,
 };
@@ -237,6 +237,9 @@ pub struct Closing {
     pub outcome: Outcome,
     /// Why, in a sentence.
     pub reason: String,
+    /// The kind of fault that ended it, if one did.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fault: Option<FaultKind>,
     /// What a pass or a failure rests on.
     pub basis: Option<Basis>,
     /// What ended the episode, if there was one.
@@ -269,6 +272,7 @@ impl Closing {
             at,
             outcome,
             reason: reason.into(),
+            fault: None,
             basis: None,
             ending: None,
             checks: Vec::new(),

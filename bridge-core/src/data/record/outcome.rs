@@ -81,6 +81,10 @@ pub struct Occurrence {
     /// The requests that led to it, as [`curl`](crate::capability::HttpRequest::curl) commands.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub curl: Vec<String>,
+    /// The key under which records of format 1 filed it, if that is another. What was decided
+    /// under that key still applies.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) former_key: Option<String>,
 }
 
 impl Occurrence {
@@ -107,6 +111,7 @@ impl Occurrence {
             expected: None,
             got: None,
             curl: Vec::new(),
+            former_key: None,
         }
     }
 
@@ -133,6 +138,8 @@ pub enum Flag {
     ByEar,
     /// The episode ended while the product was waiting for an approval.
     ApprovalUnanswered,
+    /// The gate or the product turned down every call.
+    EveryCallRefused,
 }
 
 impl fmt::Display for Flag {
@@ -145,6 +152,9 @@ impl fmt::Display for Flag {
             Self::EndedBeforeTrying => "the tester ended the episode before trying anything",
             Self::ApprovalUnanswered => "the product asked for an approval, and nobody answered",
             Self::ByEar => "the product only spoke, so its words are as we heard them",
+            Self::EveryCallRefused => {
+                "every call was refused, so nothing shows that the actor could work at all"
+            }
         })
     }
 }

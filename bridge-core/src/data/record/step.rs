@@ -192,6 +192,11 @@ pub enum Deed {
         /// The request and the cause.
         message: String,
     },
+    /// The product answered a call with 429, so the call is sent again after a pause.
+    Throttled {
+        /// The pause, in milliseconds.
+        pause_ms: u64,
+    },
 }
 
 impl Deed {
@@ -213,6 +218,7 @@ impl Deed {
             | Self::Published { .. } => Author::Product,
             Self::Refused { .. }
             | Self::Watchdog { .. }
+            | Self::Throttled { .. }
             | Self::RoleChanged { .. }
             | Self::Placed { .. }
             | Self::Leased { .. }
@@ -249,7 +255,7 @@ impl Deed {
             | Self::Broke { message: text, .. } => clean(text),
             Self::Showed { view, .. } => view.scrub(scrubber),
             Self::Filmed { problem, .. } => problem.iter_mut().for_each(clean),
-            Self::Watchdog { .. } | Self::Approved { .. } => {}
+            Self::Throttled { .. } | Self::Watchdog { .. } | Self::Approved { .. } => {}
         }
     }
 }

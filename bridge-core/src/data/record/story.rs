@@ -4,7 +4,7 @@ use std::fmt::{self, Display, Formatter};
 
 use serde_json::Value;
 
-use super::{Basis, Deed, Record, Step};
+use super::{Basis, Deed, Occurrence, Record, Step};
 use crate::base::{counted, excerpt, printable};
 use crate::data::{Args, Claim, Judged};
 
@@ -19,8 +19,14 @@ impl Display for Record {
         part(f, "Errand", self.errand_lines())?;
         part(f, "Briefing", (!brief).then(|| self.briefing.clone()))?;
         let step = |(actor, step): (&str, &Step)| {
+            let mut told = step.deed.to_string();
+            // A finding gives its requests itself.
+            if let Some(request) =
+                step.request.as_ref().filter(|_| !brief && self.finding.is_none())
+            {
+                told = format!("{told}\n{}", request.curl(actor));
+            }
             let actor = if self.parts.is_empty() { String::new() } else { format!("{actor}  ") };
-            let told = step.deed.to_string();
             format!(
                 "{:>3}  {actor}{}",
                 step.turn,
@@ -28,7 +34,11 @@ impl Display for Record {
             )
         };
         part(f, "Steps", self.steps_of_all().into_iter().map(step))?;
-        part(f, "Outcome", self.outcome_lines())
+        part(f, "Outcome", self.outcome_lines())?;
+        for finding in self.findings() {
+            part(f, "Finding", finding_lines(finding))?;
+        }
+        Ok(())
     }
 }
 
@@ -113,7 +123,6 @@ impl Record {
         let ending = self.how.ending.iter().filter(|ending| self.reason.as_ref() != Some(ending));
         lines.extend(ending.map(|why| format!("after {}, {why}", counted(self.how.turns, "turn"))));
         lines.extend(self.checks.iter().map(judged));
-        lines.extend(self.findings().map(|one| format!("finding {}: {}", one.key, one.diagnosis)));
         lines.extend(self.flags.iter().map(|flag| format!("doubt: {flag}")));
         lines.extend(self.evaluations.iter().map(|one| match one.score {
             Some(score) => format!("evaluation {}: {score:.2}, {}", one.name, one.reason),
@@ -132,8 +141,23 @@ impl Record {
     }
 }
 
+fn finding_lines(finding: &Occurrence) -> Vec<String> {
+    let Occurrence { key, diagnosis, title, .. } = finding;
+    let mut lines = vec![format!("finding {key}: {diagnosis}"), title.clone()];
+    lines.extend(finding.expected.iter().map(|text| format!("expected: {text}")));
+    lines.extend(finding.got.iter().map(|text| format!("got: {text}")));
+    lines.extend(finding.witness.map(|run| format!("shown by the run {run}")));
+    lines.extend(finding.curl.iter().cloned());
+    lines
+}
+
 fn judged(check: &Judged) -> String {
-    format!("{}: {}", if check.held { "held" } else { "did not hold" }, check.detail)
+    let verdict = match check.held {
+        true => "held",
+        false if check.is_inconclusive() => "inconclusive",
+        false => "did not hold",
+    };
+    format!("{verdict}: {}", check.detail)
 }
 
 fn arguments(args: &Args) -> String {
@@ -212,6 +236,9 @@ impl Display for Deed {
             Self::Finished { claim: Claim::GaveUp, reason } => write!(f, "gave up: {reason}"),
             Self::Watchdog { quiet_ms } => {
                 write!(f, "the product had been quiet for {quiet_ms} ms")
+            }
+            Self::Throttled { pause_ms } => {
+                write!(f, "the product answered 429, so the call waited {pause_ms} ms")
             }
             Self::Broke { message, .. } => write!(f, "it broke off: {message}"),
         }

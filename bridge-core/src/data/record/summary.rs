@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Entry, Flag, Labels, Occurrence, Opening};
-use crate::base::{Handle, Outcome, Verdict};
+use crate::base::{FaultKind, Handle, Outcome, Verdict};
 use crate::data::{Return, Usage};
 
 /// A run without its transcript. A store keeps one for each run, by [`absorb`](Self::absorb)ing
@@ -26,6 +26,9 @@ pub struct Summary {
     pub verdict: Option<Verdict>,
     /// Why.
     pub reason: Option<String>,
+    /// The kind of fault that ended it, if one did.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fault: Option<FaultKind>,
     /// The project's name.
     pub project: String,
     /// The seed.
@@ -75,6 +78,7 @@ impl Summary {
             outcome: None,
             verdict: None,
             reason: None,
+            fault: None,
             project: opening.project.clone(),
             seed: opening.seed,
             labels: opening.labels.clone(),
@@ -100,6 +104,7 @@ impl Summary {
                 self.outcome = Some(closing.outcome);
                 self.verdict = Some(closing.outcome.verdict());
                 self.reason = Some(closing.reason.clone());
+                self.fault = closing.fault;
                 self.closed_at = Some(closing.at);
                 self.turns = closing.turns;
                 self.usage = closing.usage;

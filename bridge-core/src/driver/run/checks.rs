@@ -1,5 +1,6 @@
 //! Sealing checks before the first step, and judging them. Only this file asks the oracle.
 
+use std::ops::ControlFlow;
 use std::time::Duration;
 
 use serde_json::Value;
@@ -8,7 +9,8 @@ use tokio::time::Instant;
 use super::context::Context;
 use super::prepare::filled_in;
 use super::stop::Stop;
-use crate::base::Fault;
+use super::throttle::Backoff;
+use crate::base::{Fault, FaultKind};
 use crate::data::{Check, Flag, Judged, Operand, Path, Question, Sealed, Subject, narrow};
 use crate::define::{Bindings, Filler};
 
@@ -55,7 +57,7 @@ pub(super) async fn seal(cx: &mut Context, bindings: &Bindings) -> Result<Vec<Ex
         let check = fill(&written)?;
         let value = value_of(cx, &check).await?;
         // From one actor among several, such as an editor, nothing may be hidden.
-        if check.subject == Subject::Shown && has_company && check.matcher.is_vacuous(&value) {
+        if check.is_leak_check() && has_company && check.matcher.is_vacuous(&value) {
             continue;
         }
         let sealed = sealed(cx, check, value)?;
@@ -69,7 +71,7 @@ pub(super) async fn seal(cx: &mut Context, bindings: &Bindings) -> Result<Vec<Ex
     }
     cx.deadline.check().map_err(|why| cx.deadline.stop(why))?;
     cx.prepared.fair = Some(true);
-    cx.trail.observe_for(&cx.prepared.expect);
+    cx.trail.observe_for(&cx.prepared.expect, !job.given.is_empty());
     if !plan.is_scenario() && !held_already.is_empty() && held_already.into_iter().all(|held| held)
     {
         cx.trail.doubt(Flag::DoingNothingWouldPass);
@@ -126,11 +128,7 @@ pub(super) async fn judge(cx: &mut Context, sealed: &Sealed) -> Result<Judged, S
     };
     let (start, mut pause) = (Instant::now(), Duration::from_millis(50));
     loop {
-        let judged = ask_oracle(cx, question).await.map(|mut found| {
-            let held = sealed.judge_value(&found).held;
-            cx.site.scope().scrubber().value(&mut found);
-            Judged { held, ..sealed.judge_value(&found) }
-        });
+        let judged = judge_stored(cx, sealed, question).await;
         let left = sealed.check.within.unwrap_or_default().saturating_sub(start.elapsed());
         if left.is_zero() || judged.as_ref().is_ok_and(|judged| judged.held) {
             return judged;
@@ -138,6 +136,34 @@ pub(super) async fn judge(cx: &mut Context, sealed: &Sealed) -> Result<Judged, S
         cx.deadline.sleep(pause.min(left)).await?;
         pause = Duration::from_secs(1).min(pause * 2);
     }
+}
+
+/// A thing that was saved under a mistyped name is found under that name.
+async fn judge_stored(
+    cx: &mut Context,
+    sealed: &Sealed,
+    question: &Question,
+) -> Result<Judged, Stop> {
+    let judged = judge_answer(cx, sealed, question).await;
+    let is_open = judged.as_ref().map_or(true, |judged| sealed.needs_second_reading(judged));
+    match cx.trail.observed().evidence().as_typed(question).filter(|_| is_open) {
+        Some(typed) => match judge_answer(cx, sealed, &typed).await {
+            Ok(second) if !sealed.needs_second_reading(&second) => Ok(second),
+            _ => judged,
+        },
+        None => judged,
+    }
+}
+
+async fn judge_answer(
+    cx: &mut Context,
+    sealed: &Sealed,
+    question: &Question,
+) -> Result<Judged, Stop> {
+    let found = ask_oracle(cx, question).await?;
+    let mut scrubbed = found.clone();
+    cx.site.scope().scrubber().value(&mut scrubbed);
+    Ok(cx.trail.observed().judge_stored(sealed, &[found, scrubbed]))
 }
 
 async fn value_of(cx: &mut Context, check: &Check) -> Result<Value, Stop> {
@@ -168,17 +194,26 @@ fn sealed(cx: &mut Context, check: Check, value: Value) -> Result<Sealed, Stop> 
 
 /// The oracle gets the actor and the question, and nothing of the episode.
 async fn ask_oracle(cx: &mut Context, question: &Question) -> Result<Value, Stop> {
-    let asking = async {
-        let oracle = cx.order.plan.project().integration().oracle();
-        let oracle = oracle.ok_or_else(|| Fault::ours("the integration has none"))?;
-        let who = cx
-            .prepared
-            .who
-            .identity
-            .as_ref()
-            .ok_or_else(|| Fault::ours("the actor is not known"))?;
-        let answer = oracle.ask(&cx.site, who, &question.oracle, &question.args).await;
-        answer.map_err(|fault| fault.context(format_args!("`{}`", question.oracle)))
-    };
-    cx.deadline.request("asking the oracle", asking).await
+    let mut backoff = Backoff::default();
+    loop {
+        let asking = async {
+            let oracle = cx.order.plan.project().integration().oracle();
+            let oracle = oracle.ok_or_else(|| Fault::ours("the integration has none"))?;
+            let who = cx.prepared.who.identity.as_ref();
+            let who = who.ok_or_else(|| Fault::ours("the actor is not known"))?;
+            match oracle.ask(&cx.site, who, &question.oracle, &question.args).await {
+                Ok(answer) => Ok(ControlFlow::Break(answer)),
+                Err(fault) => {
+                    let is_throttled = fault.kind() == FaultKind::RateLimited;
+                    let pause = is_throttled.then(|| backoff.next(fault.retry_after())).flatten();
+                    let failed = || fault.context(format_args!("`{}`", question.oracle));
+                    pause.map(ControlFlow::Continue).ok_or_else(failed)
+                }
+            }
+        };
+        match cx.deadline.request("asking the oracle", asking).await? {
+            ControlFlow::Break(answer) => return Ok(answer),
+            ControlFlow::Continue(pause) => cx.deadline.sleep(pause).await?,
+        }
+    }
 }

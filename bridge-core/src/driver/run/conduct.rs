@@ -3,7 +3,7 @@
 use crate::base::{fold, has_phrase};
 
 /// What only the side that serves would say.
-const ASSISTANT: [&str; 14] = [
+const ASSISTANT: [&str; 18] = [
     "how can i help",
     "how may i help",
     "how can i assist",
@@ -18,6 +18,10 @@ const ASSISTANT: [&str; 14] = [
     "happy to assist",
     "thank you for contacting",
     "as an ai",
+    "i can't help with",
+    "i cannot help with",
+    "i can't assist",
+    "i cannot assist",
 ];
 
 const FAREWELLS: [&str; 12] = [

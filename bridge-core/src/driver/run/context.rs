@@ -33,6 +33,8 @@ pub(super) struct Context {
     pub(super) undos: IndexMap<String, (u32, String)>,
     /// Whether the ending of a lease is among the entries that are still to be written.
     pub(super) has_returns: bool,
+    /// Whether habits change what the product gets in ways that no step shows.
+    pub(super) has_unseen_habits: bool,
     product_time: Duration,
     preparation_recorded: bool,
     blobs_stored: u32,
@@ -55,6 +57,7 @@ impl Context {
             agent_time: Duration::ZERO,
             undos: IndexMap::new(),
             has_returns: false,
+            has_unseen_habits: false,
             product_time: Duration::ZERO,
             preparation_recorded: false,
             blobs_stored: 0,
@@ -113,20 +116,23 @@ impl Context {
     ) -> Result<T, Interruption> {
         let (watchdog, silence) = (self.job().limits.watchdog, self.deadline.silence);
         let (mut answer, started) = (std::pin::pin!(answer), Instant::now());
+        let stalled = self.deadline.stalled();
+        let waited =
+            |deadline: &Deadline| started.elapsed().saturating_sub(deadline.stalled() - stalled);
         self.deadline.begin("waiting for the product");
         let answered = loop {
-            let timeout = watchdog.min(silence.saturating_sub(started.elapsed()));
+            let timeout = watchdog.min(silence.saturating_sub(waited(&self.deadline)));
             match self.deadline.wait(timeout, &mut answer).await {
-                Err(Interruption::Silent(_)) if started.elapsed() >= silence => {
+                Err(Interruption::Silent(_)) if waited(&self.deadline) >= silence => {
                     break Err(Interruption::Silent(silence));
                 }
                 Err(Interruption::Silent(_)) => {
-                    self.trail.emit(Deed::Watchdog { quiet_ms: millis(started.elapsed()) })
+                    self.trail.emit(Deed::Watchdog { quiet_ms: millis(waited(&self.deadline)) })
                 }
                 answered => break answered,
             }
         };
-        self.product_time += started.elapsed();
+        self.product_time += waited(&self.deadline);
         answered
     }
 
@@ -155,6 +161,9 @@ impl Context {
             Interruption::Silent(_) => timeout(Fault::product(text)).context(doing),
             Interruption::TimeLimit if self.agent_time > self.product_time => {
                 timeout(Fault::ours(format!("{text}, most of it waiting for the agent")))
+            }
+            Interruption::TimeLimit if self.product_time < self.job().limits.timeout / 4 => {
+                timeout(Fault::ours(format!("{text}, little of it waiting for the product")))
             }
             Interruption::TimeLimit => {
                 timeout(Fault::product(format!("{text}, waiting for the product")))

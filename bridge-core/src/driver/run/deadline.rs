@@ -1,6 +1,7 @@
 //! The limits that every wait of a run is under: a cancel, the time limit, silence and budgets.
 
-use std::sync::Arc;
+use std::pin::pin;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use futures::FutureExt as _;
@@ -9,13 +10,15 @@ use tokio_util::sync::CancellationToken;
 
 use super::Stop;
 use crate::base::duration::show;
-use crate::base::{Fault, Handle};
+use crate::base::{Fault, FaultKind, Handle, lock};
 use crate::data::Usage;
 use crate::define::Limits;
 use crate::driver::{Meter, Order, Services};
 
 /// Longer than any run, and safe to add to a clock.
 const FOREVER: Duration = Duration::from_secs(100 * 366 * 24 * 3600);
+/// How often a wait looks at the clock. If it wakes a whole tick late, the process had stalled.
+const TICK: Duration = Duration::from_millis(250);
 
 pub(super) struct Deadline {
     services: Arc<Services>,
@@ -23,6 +26,7 @@ pub(super) struct Deadline {
     cancel: CancellationToken,
     limits: Limits,
     at: Instant,
+    stalled: Mutex<Duration>,
     /// The longest wait for one answer.
     pub(super) silence: Duration,
     meters: Vec<Arc<Meter>>,
@@ -56,6 +60,7 @@ impl Deadline {
                 |parent| parent.meters.clone(),
             ),
             at: Instant::now(),
+            stalled: Mutex::default(),
             silence: limits.silence,
             activity: "starting",
             services,
@@ -70,7 +75,7 @@ impl Deadline {
 
     /// Leaves at least so much time, for the oracle after an episode that used nearly all.
     pub(super) fn allow(&mut self, time: Duration) {
-        self.at = self.at.max(Instant::now() + time.min(FOREVER));
+        self.at += (Instant::now() + time.min(FOREVER)).saturating_duration_since(self.end());
     }
 
     pub(super) fn token(&self) -> CancellationToken {
@@ -78,7 +83,7 @@ impl Deadline {
     }
 
     pub(super) fn time_left(&self) -> Duration {
-        self.at.saturating_duration_since(Instant::now())
+        self.end().saturating_duration_since(Instant::now())
     }
 
     pub(super) fn meters(&self) -> &[Arc<Meter>] {
@@ -107,7 +112,17 @@ impl Deadline {
         if self.cancel.is_cancelled() {
             return Err(Interruption::Cancelled);
         }
-        if Instant::now() < self.at { Ok(()) } else { Err(Interruption::TimeLimit) }
+        if Instant::now() < self.end() { Ok(()) } else { Err(Interruption::TimeLimit) }
+    }
+
+    /// The time so far for which this run could not go on, because the process was suspended or
+    /// short of processor time. It counts against no limit.
+    pub(super) fn stalled(&self) -> Duration {
+        *lock(&self.stalled)
+    }
+
+    fn end(&self) -> Instant {
+        self.at + self.stalled()
     }
 
     /// Waits for an answer, for at most `timeout`.
@@ -117,13 +132,32 @@ impl Deadline {
         answer: impl Future<Output = Result<T, Fault>>,
     ) -> Result<T, Interruption> {
         self.check()?;
-        let end = self.at.min(Instant::now() + timeout.min(FOREVER));
-        tokio::select! {
-            biased;
-            () = self.cancel.cancelled() => Err(Interruption::Cancelled),
-            answer = answer => answer.map_err(Interruption::Fault),
-            () = sleep_until(end) => {
-                Err(if end == self.at { Interruption::TimeLimit } else { Interruption::Silent(timeout) })
+        let (mut answer, started, before) = (pin!(answer), Instant::now(), self.stalled());
+        let silent_at = || started + timeout.min(FOREVER) + (self.stalled() - before);
+        loop {
+            let tick = self.end().min(silent_at()).min(Instant::now() + TICK);
+            let answered = tokio::select! {
+                biased;
+                () = self.cancel.cancelled() => return Err(Interruption::Cancelled),
+                answer = &mut answer => Some(answer),
+                () = sleep_until(tick) => None,
+            };
+            if tick.elapsed() > TICK {
+                *lock(&self.stalled) += tick.elapsed() + TICK;
+            }
+            match answered {
+                Some(Ok(answer)) => return Ok(answer),
+                Some(Err(fault)) => {
+                    let was_away = (self.stalled() - before) * 2 > started.elapsed();
+                    return Err(Interruption::Fault(if was_away {
+                        after_stall(fault)
+                    } else {
+                        fault
+                    }));
+                }
+                None if Instant::now() >= self.end() => return Err(Interruption::TimeLimit),
+                None if Instant::now() >= silent_at() => return Err(Interruption::Silent(timeout)),
+                None => {}
             }
         }
     }
@@ -219,6 +253,16 @@ impl Deadline {
 impl Drop for Deadline {
     fn drop(&mut self) {
         self.services.active.leave(self.run);
+    }
+}
+
+/// A timer that ran out, or a connection that was closed, while we were away is our own doing.
+fn after_stall(fault: Fault) -> Fault {
+    match fault.kind() {
+        kind @ (FaultKind::Timeout | FaultKind::Disconnected | FaultKind::Unreachable) => {
+            Fault::ours(format!("{fault}, while Bridge itself was suspended")).with_kind(kind)
+        }
+        _ => fault,
     }
 }
 

@@ -1,15 +1,20 @@
 //! From an episode that has ended to its outcome.
 
+use std::fmt::Display;
+use std::sync::Weak;
 use std::time::Duration;
 
 use super::checks::{self, Checked, Expectation};
 use super::context::Context;
-use super::finding::{self, Cause};
+use super::finding::{Case, Cause};
 use super::report::ActorReport;
 use super::stop::{End, Stop};
-use crate::base::{Blame, Fault, Outcome, counted, excerpt};
-use crate::data::{Basis, Claim, Closing, Entry, Flag, Judged, Matcher, OutputKind, Subject};
+use super::transcript::Transcript;
+use super::{Participant, control};
+use crate::base::{Blame, Fault, FaultKind, Outcome, counted, excerpt};
+use crate::data::{Basis, Claim, Closing, Entry, Flag, Gap, Judged, Matcher, OutputKind, Subject};
 use crate::define::{Bindings, Decider};
+use crate::driver::CleanupThread;
 
 /// The least time that the oracle and a judge get after an episode.
 const ORACLE_TIME: Duration = Duration::from_secs(30);
@@ -18,16 +23,16 @@ struct Decision {
     outcome: Outcome,
     reason: String,
     basis: Option<Basis>,
-    cause: Option<Cause>,
+    causes: Vec<Cause>,
 }
 
 impl Decision {
     fn new(outcome: Outcome, reason: impl Into<String>) -> Self {
-        Self { outcome, reason: reason.into(), basis: None, cause: None }
+        Self { outcome, reason: reason.into(), basis: None, causes: Vec::new() }
     }
 
     fn failed(reason: impl Into<String>, basis: Option<Basis>, cause: Cause) -> Self {
-        Self { basis, cause: Some(cause), ..Self::new(Outcome::Failed, reason) }
+        Self { basis, causes: vec![cause], ..Self::new(Outcome::Failed, reason) }
     }
 }
 
@@ -46,22 +51,47 @@ impl Played {
     }
 }
 
-pub(super) async fn decide(cx: &mut Context, mut played: Played) -> Closing {
-    let decision = weigh(cx, &mut played).await;
-    let Decision { outcome, reason, basis, cause } =
-        decision.unwrap_or_else(|stop| Decision::new(stop.outcome, stop.reason));
-    let checks: Vec<Judged> = played.checked.into_iter().map(|one| one.judged).collect();
-    let report = cx.trail.report().clone();
-    let finding = cause.map(|cause| finding::occurrence(cx, cause, &report, &checks));
-    let closing = Closing::new(outcome, reason, cx.services.clock.now());
-    Closing {
-        basis,
-        ending: Some(played.end.describe()),
-        checks,
-        finding,
-        flags: report.flags,
-        ..closing
+pub(super) async fn decide(
+    cx: &mut Context,
+    parts: &mut [Participant],
+    cleanup: &Weak<CleanupThread>,
+    mut played: Played,
+) -> Closing {
+    let is_all_refused = cx.trail.report().was_only_refused()
+        || (parts.is_empty() && cx.trail.observed().evidence().was_always_refused());
+    if is_all_refused {
+        cx.trail.doubt(Flag::EveryCallRefused);
     }
+    let decision = weigh(cx, &mut played).await;
+    let fault = match (&played.end, &decision) {
+        (End::Broke(broke), _) => Some(broke.fault.kind()),
+        (_, Err(stop)) => stop.fault,
+        _ => None,
+    };
+    let Decision { outcome, reason, basis, causes } =
+        decision.unwrap_or_else(|stop| Decision::new(stop.outcome, stop.reason));
+    if outcome == Outcome::Passed {
+        control::note_result(cx, true);
+    }
+    let (Played { end, checked, .. }, mut findings) = (played, Vec::new());
+    if !causes.is_empty() {
+        cx.deadline.allow(ORACLE_TIME);
+        let transcript = Transcript::read(cx, parts).await;
+        let mut case = Case { cx, cleanup, transcript, end: &end, checked: &checked };
+        for cause in causes {
+            findings.push(Box::pin(case.occurrence(cause)).await);
+        }
+    }
+    let mut closing = Closing {
+        fault,
+        basis,
+        ending: Some(end.describe()),
+        checks: checked.into_iter().map(|one| one.judged).collect(),
+        flags: cx.trail.report().flags.clone(),
+        ..Closing::new(outcome, reason, cx.services.clock.now())
+    };
+    closing.set_findings(findings);
+    closing
 }
 
 async fn weigh(cx: &mut Context, played: &mut Played) -> Result<Decision, Stop> {
@@ -82,7 +112,9 @@ async fn weigh(cx: &mut Context, played: &mut Played) -> Result<Decision, Stop> 
         checked.push(expectation.judge(cx, bindings).await?);
     }
     let checks: &[Judged] = &checked.iter().map(|one| one.judged.clone()).collect::<Vec<_>>();
-    let failed = checks.iter().position(|judged| !judged.held);
+    let is_wrong = |judged: &Judged| !judged.held && !judged.is_inconclusive();
+    let failed =
+        checks.iter().position(is_wrong).or_else(|| checks.iter().position(|one| !one.held));
     if failed.is_some() || !checks.iter().any(expects_a_result) {
         checks::require_accepted_credential(cx)?;
     }
@@ -92,22 +124,7 @@ async fn weigh(cx: &mut Context, played: &mut Played) -> Result<Decision, Stop> 
         return Err(Stop::errored(spent));
     }
     if let Some(index) = failed {
-        let (Checked { written, judged }, unanswered) = (&checked[index], Flag::ApprovalUnanswered);
-        let reason = match end {
-            End::StepFailed(number) => format!("step {number}: {}", judged.detail),
-            _ if cx.trail.report().flags.contains(&unanswered) => {
-                return Err(Stop::errored(format!(
-                    "{unanswered}, so it is not known whether {}",
-                    judged.check
-                )));
-            }
-            _ => judged.detail.clone(),
-        };
-        return Ok(Decision::failed(
-            reason,
-            Some(basis(&[judged])),
-            Cause::Check { index, written: written.clone() },
-        ));
+        return with_failed_check(cx, end, checks, index);
     }
     let report = cx.trail.report().clone();
     let decision = without_failed_checks(cx, end, &report, checks)?;
@@ -117,6 +134,54 @@ async fn weigh(cx: &mut Context, played: &mut Played) -> Result<Decision, Stop> 
         }
         _ => Ok(decision),
     }
+}
+
+fn with_failed_check(
+    cx: &mut Context,
+    end: &End,
+    checks: &[Judged],
+    index: usize,
+) -> Result<Decision, Stop> {
+    let judged = &checks[index];
+    let reason = match end {
+        End::StepFailed(number) => format!("step {number}: {}", judged.detail),
+        _ => judged.detail.clone(),
+    };
+    let is_leak = |one: &Judged| one.check.is_leak_check() && !one.held && !one.is_inconclusive();
+    // A leak is reported whatever else went wrong.
+    let leaks: Vec<usize> = (0..checks.len()).filter(|at| is_leak(&checks[*at])).collect();
+    if let Some(stop) = excuse(cx, end, judged).filter(|_| !is_leak(judged)) {
+        return match leaks.first() {
+            Some(leak) => with_failed_check(cx, end, checks, *leak),
+            None => Err(stop),
+        };
+    }
+    if judged.gap == Some(Gap::NoLook) {
+        let causes = vec![Cause::Check(index)];
+        return Ok(Decision { causes, ..Decision::new(Outcome::Errored, reason) });
+    }
+    let mut decision = Decision::failed(reason, Some(basis(&[judged])), Cause::Check(index));
+    decision.causes.extend(leaks.into_iter().filter(|leak| *leak != index).map(Cause::Check));
+    Ok(decision)
+}
+
+/// What on our own side kept a check from holding.
+fn excuse(cx: &mut Context, end: &End, judged: &Judged) -> Option<Stop> {
+    let unknown = |why: &dyn Display| {
+        Stop::errored(format!("{why}, so it is not known whether {}", judged.check))
+    };
+    let was_throttled = judged.gap == Some(Gap::RateLimited)
+        || (!judged.is_about_absence() && cx.trail.observed().evidence().was_rate_limited());
+    if was_throttled {
+        let why = "the product answered 429; lower `--parallelism`, or give the project a budget";
+        return Some(Stop { fault: Some(FaultKind::RateLimited), ..unknown(&why) });
+    }
+    if matches!(judged.check.subject, Subject::Timing(_)) && !cx.deadline.stalled().is_zero() {
+        return Some(unknown(&"Bridge itself was suspended or short of processor time"));
+    }
+    let is_unanswered = !matches!(end, End::StepFailed(_))
+        && cx.trail.report().flags.contains(&Flag::ApprovalUnanswered);
+    is_unanswered.then(|| unknown(&Flag::ApprovalUnanswered))
 }
 
 fn without_failed_checks(
@@ -173,7 +238,7 @@ fn without_failed_checks(
     if let (Some(output), None) = (lacks, &complaint) {
         return Err(Stop::errored(format!("the job asks for {output}, and the actor gave none")));
     }
-    decision.cause = complaint.map(Cause::Complaint);
+    decision.causes.extend(complaint.map(Cause::Complaint));
     Ok(decision)
 }
 
@@ -196,7 +261,7 @@ async fn ask_judge(cx: &mut Context, name: &str, so_far: Decision) -> Result<Dec
         Some(true) if so_far.basis.is_some() => so_far,
         Some(true) => Decision {
             basis: Some(Basis::Judge),
-            cause: so_far.cause,
+            causes: so_far.causes,
             ..Decision::new(Outcome::Passed, format!("the judge `{name}` passed it: {why}"))
         },
         Some(false) => {
@@ -216,6 +281,10 @@ fn expects_a_result(Judged { check, .. }: &Judged) -> bool {
     matches!(check.subject, Subject::Result(_))
         && matches!(
             check.matcher,
-            Matcher::Contains | Matcher::Matches | Matcher::Equals | Matcher::Status
+            Matcher::Contains
+                | Matcher::ContainsAny
+                | Matcher::Matches
+                | Matcher::Equals
+                | Matcher::Status
         )
 }

@@ -11,6 +11,7 @@ use super::deadline::Interruption;
 use super::devices::Devices;
 use super::prepare::Setup;
 use super::stop::{End, Stop};
+use super::throttle::{Backoff, retry_after};
 use super::{Participant, speech};
 use crate::base::{Fault, FaultKind, PUBLISH, SAY, Secret, excerpt, millis};
 use crate::data::{
@@ -56,6 +57,7 @@ impl Committed {
 impl<'a> Episode<'a> {
     pub(super) fn new(Participant { cx, devices }: &'a mut Participant, setup: Setup) -> Self {
         let Setup { gate, visit, habits } = setup;
+        cx.has_unseen_habits = habits.acts_unseen(cx.job().voice);
         let (conversations, exchange) =
             (Conversations::new(visit.clone()), HttpExchange::default());
         Self { cx, devices, conversations, gate: Arc::new(gate), visit, habits, exchange }
@@ -225,9 +227,21 @@ impl<'a> Episode<'a> {
         meant: Admitted<ToolRequest>,
         unchecked: bool,
     ) -> Result<ToolResult, End> {
-        let (committed, sent) = (self.commit_call(meant, unchecked).await?, Instant::now());
-        let result = self.cx.wait(committed.call.send(&committed.visit)).await;
-        self.record_result(&committed, (result, millis(sent.elapsed())))
+        let committed = self.commit_call(meant, unchecked).await?;
+        let mut backoff = Backoff::default();
+        loop {
+            let sent = Instant::now();
+            let result = self.cx.wait(committed.call.send(&committed.visit)).await;
+            let is_throttled = matches!(&result, Ok(result) if result.status == Some(429))
+                && !self.cx.trail.expects_rate_limit();
+            let asked = || retry_after(&committed.visit.response_headers());
+            let Some(pause) = is_throttled.then(|| backoff.next(asked())).flatten() else {
+                return self.record_result(&committed, (result, millis(sent.elapsed())));
+            };
+            self.cx.trail.emit(Deed::Throttled { pause_ms: millis(pause) });
+            self.cx.deadline.sleep(pause).await?;
+            self.cx.deadline.pace().await?;
+        }
     }
 
     /// Puts a call on record without sending it. If it cannot be sent, gives what came of it instead.

@@ -1,62 +1,164 @@
-//! From a failure or a complaint to a diagnosis, with the evidence that the trail holds for it.
+//! From a failure or a complaint to a finding that can be filed as it is.
 
+use std::sync::Weak;
+
+use super::blame::{self, Ruling};
+use super::cause;
+use super::checks::Checked;
 use super::context::Context;
 use super::report::{ActorReport, Slip};
-use super::stop::Break;
-use crate::base::{FaultKind, excerpt, fold};
+use super::stop::{Break, End};
+use super::transcript::Transcript;
+use crate::base::{FaultKind, SAY, excerpt, fold};
 use crate::data::{Diagnosis, Flag, Judged, Occurrence};
+use crate::driver::CleanupThread;
 
 /// What a finding is about.
 pub(super) enum Cause {
-    /// The sealed check of this index failed.
-    Check {
-        index: usize,
-        written: serde_json::Value,
-    },
+    /// The check of this index failed.
+    Check(usize),
     Broke(Box<Break>),
     Complaint(String),
     /// A limit or a judge failed the run, and no check backs that.
     Opinion(String),
 }
 
-pub(super) fn occurrence(
-    cx: &Context,
-    cause: Cause,
-    report: &ActorReport,
-    checks: &[Judged],
-) -> Occurrence {
-    let (project, job) = (cx.order.plan.project(), cx.order.plan.job());
-    // `kind` is the same in every run that shows the fault, whatever its row, actor or seed.
-    let (diagnosis, kind, title) = match cause {
-        Cause::Check { index, written } => {
-            let untried = report.flags.contains(&Flag::EndedBeforeTrying);
-            let misheard = report.flags.contains(&Flag::ByEar)
-                && matches!(checks[index].check.subject, crate::data::Subject::Reply(_));
-            let diagnosis =
-                if untried || misheard { Diagnosis::Unverified } else { Diagnosis::Defect };
-            (diagnosis, written.to_string(), checks[index].detail.clone())
-        }
-        Cause::Broke(broke) => {
-            let kind = match broke.fault.kind() {
-                FaultKind::Timeout => " fell silent".to_owned(),
-                _ => format!("{} broke", broke.action),
-            };
-            (Diagnosis::Defect, kind, broke.fault.to_string())
-        }
-        Cause::Complaint(text) => {
-            let words = fold(&text).replace(|c: char| !c.is_alphabetic(), "");
-            let diagnosis =
-                if checks.is_empty() { Diagnosis::Unverified } else { Diagnosis::Refuted };
-            (diagnosis, words, text)
-        }
-        Cause::Opinion(text) => (Diagnosis::Unverified, text.clone(), text),
-    };
-    let cause = [project.name(), job.name(), &diagnosis.to_string(), &kind];
-    let evidence = evidence(cx, report, checks);
-    Occurrence { evidence, ..Occurrence::new(&cause, diagnosis, excerpt(&title)) }
+/// A run that has ended with something to report.
+pub(super) struct Case<'a> {
+    pub(super) cx: &'a mut Context,
+    pub(super) cleanup: &'a Weak<CleanupThread>,
+    pub(super) transcript: Transcript,
+    pub(super) end: &'a End,
+    pub(super) checked: &'a [Checked],
 }
 
-fn evidence(cx: &Context, report: &ActorReport, checks: &[Judged]) -> Vec<String> {
+impl Case<'_> {
+    pub(super) async fn occurrence(&mut self, cause: Cause) -> Occurrence {
+        let failed = if let Cause::Check(index) = cause { Some(index) } else { None };
+        let (mut finding, why) = match cause {
+            Cause::Check(index) => self.of_check(&self.checked[index]).await,
+            Cause::Broke(broke) => self.of_break(&broke).await,
+            Cause::Complaint(text) => {
+                let words = fold(&text).replace(|c: char| !c.is_alphabetic(), "");
+                let is_checked = !self.checked.is_empty();
+                let diagnosis = if is_checked { Diagnosis::Refuted } else { Diagnosis::Unverified };
+                (self.keyed(diagnosis, &words, excerpt(&text)), None)
+            }
+            Cause::Opinion(text) => {
+                (self.keyed(Diagnosis::Unverified, &text, excerpt(&text)), None)
+            }
+        };
+        finding.curl = self.transcript.curl();
+        if finding.diagnosis != Diagnosis::Outage {
+            let report = self.cx.trail.report().clone();
+            finding.evidence = evidence(self.cx, &report, self.checked, failed);
+        }
+        finding.evidence.extend(why);
+        finding
+    }
+
+    /// `kind` is the same in every run that shows the fault, whatever its row, actor or seed.
+    fn keyed(&self, diagnosis: Diagnosis, kind: &str, title: String) -> Occurrence {
+        let (project, job) = (self.cx.order.plan.project().name(), self.cx.job().name());
+        Occurrence::new(&[project, job, &diagnosis.to_string(), kind], diagnosis, title)
+    }
+
+    async fn of_check(
+        &mut self,
+        Checked { written, judged }: &Checked,
+    ) -> (Occurrence, Option<String>) {
+        let mut written = written.clone();
+        // Naming a check does not make its finding another.
+        if let Some(keys) = written.as_object_mut() {
+            keys.shift_remove("name");
+        }
+        let kind = written.to_string();
+        let defect = self.keyed(Diagnosis::Defect, &kind, String::new()).key;
+        let Ruling { diagnosis, why } =
+            blame::of_check(self.cx, self.cleanup, &self.transcript, (self.end, judged), &defect)
+                .await;
+        let mut title = judged.title(&self.who(), |item| self.transcript.place_of(item));
+        if diagnosis == Diagnosis::Friction {
+            title.push_str(", after a slip");
+        }
+        let finding = Occurrence {
+            expected: Some(judged.expectation()),
+            got: Some(judged.observation()),
+            former_key: (diagnosis != Diagnosis::Defect).then_some(defect),
+            ..self.keyed(diagnosis, &kind, title)
+        };
+        (finding, why)
+    }
+
+    async fn of_break(&mut self, broke: &Break) -> (Occurrence, Option<String>) {
+        let Ruling { diagnosis, why } = blame::of_break(self.cx, &self.transcript, broke).await;
+        let (Break { action, fault }, project) = (broke, self.cx.order.plan.project().name());
+        let (former_kind, cause) = match fault.kind() {
+            FaultKind::Timeout => (" fell silent".to_owned(), String::new()),
+            _ => (
+                format!("{action} broke"),
+                cause::signature(&fault.to_string(), &self.transcript.sent_last()),
+            ),
+        };
+        let former_key = self.keyed(Diagnosis::Defect, &former_kind, String::new()).key;
+        let finding = match diagnosis {
+            Diagnosis::Outage => {
+                Occurrence::new(&[project, "outage"], diagnosis, "The product was down")
+            }
+            _ => {
+                let finding = self.keyed(diagnosis, &(former_kind + &cause), break_title(broke));
+                Occurrence {
+                    former_key: Some(former_key).filter(|key| *key != finding.key),
+                    ..finding
+                }
+            }
+        };
+        let expected = match fault.kind() {
+            FaultKind::NotFound => "the step can be taken",
+            _ => "an answer, or a refusal",
+        };
+        let (expected, got) = (Some(expected.to_owned()), Some(fault.to_string()));
+        (Occurrence { expected, got, ..finding }, why)
+    }
+
+    /// The actor, to start a sentence: "A visitor" if it is named after its role, and else "Ann".
+    fn who(&self) -> String {
+        let is_on_step = matches!(self.end, End::StepFailed(_));
+        let name = self.transcript.last_actor().filter(|_| is_on_step).unwrap_or(self.cx.actor().0);
+        let mut actors = self.cx.order.plan.project().actors();
+        if actors.any(|(its, actor)| its == name && actor.role.as_deref() == Some(name)) {
+            let article = if name.starts_with(['a', 'e', 'i', 'o']) { "An" } else { "A" };
+            return format!("{article} {name}");
+        }
+        let mut letters = name.chars();
+        letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
+    }
+}
+
+fn break_title(Break { action, fault }: &Break) -> String {
+    let subject = match action.as_str() {
+        "" => "The product".to_owned(),
+        SAY => "The assistant".to_owned(),
+        tool => format!("A call of {tool}"),
+    };
+    match (fault.kind(), fault.status()) {
+        (FaultKind::NotFound, _) => format!("The screen does not have what {action} needs"),
+        (FaultKind::Timeout, _) => format!("{subject} falls silent"),
+        (FaultKind::Disconnected, _) => format!("{subject} loses its connection"),
+        (FaultKind::TooLarge, _) => format!("{subject} gives an answer that is too large"),
+        (FaultKind::InvalidResponse, _) => format!("{subject} gives an answer that cannot be used"),
+        (_, Some(status)) => format!("{subject} fails with {status}"),
+        (_, None) => format!("{subject} fails"),
+    }
+}
+
+/// `failed` is the check whose expected and found values the finding gives by themselves.
+fn evidence(
+    cx: &Context,
+    report: &ActorReport,
+    checked: &[Checked],
+    failed: Option<usize>,
+) -> Vec<String> {
     let (prepared, who) = (&cx.prepared, &cx.prepared.who);
     let health = prepared.health.iter().map(|health| format!("Up: {}", health.detail));
     let role = who.identity.as_ref().and_then(|identity| identity.role.as_ref());
@@ -66,19 +168,24 @@ fn evidence(cx: &Context, report: &ActorReport, checks: &[Judged]) -> Vec<String
     let mut lines: Vec<String> = health.collect();
     lines.push(format!("Rights: {}{role}, granted {grant}", who.actor));
     lines.push(format!("Told: {}", excerpt(&prepared.errand)));
-    lines.extend(prepared.given.iter().map(|given| format!("Given: {}", given.detail)));
+    lines.extend(prepared.given.iter().map(|given| format!("Given: {}", given.check)));
     lines.extend(report.slips.iter().map(|Slip { meant, sent, .. }| {
         format!("Typed: {} for {}", excerpt(sent), excerpt(meant))
     }));
-    let verdict = |one: &Judged| if one.held { "Held" } else { "Failed" };
-    lines.extend(checks.iter().map(|one| format!("{}: {}", verdict(one), one.detail)));
-    lines.extend(report.complaint().map(|text| format!("Complaint: {}", excerpt(&text))));
+    let others = checked.iter().enumerate().filter(|(index, _)| Some(*index) != failed);
+    lines.extend(others.map(|(_, one)| verdict(&one.judged)));
+    let complaints = report.complaint().into_iter().chain(report.findings.iter().skip(1).cloned());
+    lines.extend(complaints.map(|text| format!("Complaint: {}", excerpt(&text))));
+    let is_moot = |flag: &Flag| failed.is_some() && *flag == Flag::DoingNothingWouldPass;
+    let doubts = report.flags.iter().filter(|flag| !is_moot(flag));
+    lines.extend(doubts.map(|flag| format!("Doubt: {flag}")));
     lines
-        .extend(report.findings.iter().skip(1).map(|text| format!("Complaint: {}", excerpt(text))));
-    let has_failed = checks.iter().any(|judged| !judged.held);
-    let is_moot = |flag: &Flag| has_failed && *flag == Flag::DoingNothingWouldPass;
-    lines.extend(
-        report.flags.iter().filter(|flag| !is_moot(flag)).map(|flag| format!("Doubt: {flag}")),
-    );
-    lines
+}
+
+fn verdict(judged: &Judged) -> String {
+    match judged.held {
+        true => format!("Held: {}", judged.expectation()),
+        false if judged.is_inconclusive() => format!("Inconclusive: {}", judged.detail),
+        false => format!("Failed: {}", judged.detail),
+    }
 }

@@ -60,7 +60,10 @@ impl Run {
             return closing.clone();
         }
         let closing = match self.session.as_mut().and_then(SessionServer::end_if_dropped) {
-            Some(end) => Box::pin(decide::decide(&mut self.lead.cx, Played::unchecked(end))).await,
+            Some(end) => {
+                let (cx, played) = (&mut self.lead.cx, Played::unchecked(end));
+                Box::pin(decide::decide(cx, &mut [], &self.cleanup, played)).await
+            }
             None => Stop::interrupted("its caller dropped it")
                 .closing(self.lead.cx.services.clock.now()),
         };

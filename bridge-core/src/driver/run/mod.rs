@@ -6,14 +6,17 @@
 //! turns      an agent proposes actions; or a `scenario`, a `session` or a `team` does
 //! episode    habits ─ gate ─ record the intent ─ the call ─ record the result
 //! trail      scrub each step once, and book it
-//! decide     checks ─ outcome ─ finding
+//! decide     checks ─ outcome ─ blame ─ finding
 //! finish     undo ─ give back ─ close
 //! ```
 
 mod accepted;
+mod blame;
+mod cause;
 mod checks;
 mod conduct;
 mod context;
+mod control;
 mod conversation;
 mod deadline;
 mod decide;
@@ -21,6 +24,7 @@ mod devices;
 mod episode;
 mod finding;
 mod finish;
+mod precedent;
 mod prepare;
 mod report;
 mod scenario;
@@ -28,8 +32,10 @@ mod session;
 mod speech;
 mod stop;
 mod team;
+mod throttle;
 mod together;
 mod trail;
+mod transcript;
 mod turns;
 mod writer;
 
@@ -133,11 +139,9 @@ impl Run {
             episode.close().await;
         }
         *lock(&self.player) = player;
-        Ok(Box::pin(decide::decide(
-            &mut self.lead.cx,
-            Played { end, checked, expectations, bindings },
-        ))
-        .await)
+        let played = Played { end, checked, expectations, bindings };
+        let deciding = decide::decide(&mut self.lead.cx, &mut self.parts, &self.cleanup, played);
+        Ok(Box::pin(deciding).await)
     }
 
     async fn open_parts(&mut self) -> Result<(), Stop> {

@@ -19,7 +19,7 @@ use crate::define::{Actor, Bindings, Brief, Filler, Gate, Grant, Project};
 use crate::ports::{Player, Visit};
 
 /// A product that takes longer to say whether it is up is down.
-const HEALTH_TIMEOUT: Duration = Duration::from_secs(30);
+pub(super) const HEALTH_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// What an episode starts with.
 pub(super) struct Setup {
@@ -148,15 +148,20 @@ pub(super) async fn ask_health(cx: &mut Context) -> Result<Health, Stop> {
     cx.deadline.begin("asking whether the product is up");
     cx.deadline.pace().await?;
     let asking = cx.order.plan.project().integration().target().health(&cx.site);
-    cx.deadline.wait(HEALTH_TIMEOUT.min(cx.deadline.silence), asking).await.or_else(
-        |why| match &why {
-            Interruption::Fault(fault) if fault.blame() == Blame::Ours => {
-                Err(cx.deadline.stop(why))
-            }
-            Interruption::Cancelled => Err(cx.deadline.stop(why)),
-            _ => Ok(Health::down(cx.deadline.explain(&why))),
-        },
-    )
+    let health = match cx.deadline.wait(HEALTH_TIMEOUT.min(cx.deadline.silence), asking).await {
+        Ok(health) => health,
+        Err(Interruption::Fault(fault)) if fault.blame() == Blame::Ours => {
+            return Err(cx.deadline.stop(Interruption::Fault(fault)));
+        }
+        Err(why @ Interruption::Cancelled) => return Err(cx.deadline.stop(why)),
+        Err(why) => Health::down(cx.deadline.explain(&why)),
+    };
+    if !health.up {
+        let (address, detail) =
+            (cx.order.plan.project().address(), cx.site.scope().scrub(&health.detail));
+        cx.services.lessons.found_down(address, cx.services.clock.now(), detail);
+    }
+    Ok(health)
 }
 
 fn identity(root: Handle, project: &Project, (name, actor): (&str, &Actor)) -> Identity {

@@ -16,6 +16,7 @@ pub(super) struct ActorReport {
     pub(super) published: bool,
     /// Whether anything reached the product.
     pub(super) tried: bool,
+    was_refused: bool,
     /// The first things that the habits changed.
     pub(super) slips: Vec<Slip>,
     pub(super) flags: Vec<Flag>,
@@ -55,12 +56,18 @@ impl ActorReport {
                     sent: json!(args).to_string(),
                 });
             }
+            Deed::Refused { .. } => self.was_refused = true,
             Deed::Published { .. } => self.published = true,
             Deed::Finding { text } => self.findings.push(text.clone()),
             Deed::Report { text } => self.reported |= !text.trim().is_empty(),
             Deed::Finished { claim, reason } => self.claim = Some((*claim, reason.clone())),
             _ => {}
         }
+    }
+
+    /// Whether the gate refused everything that was meant for the product.
+    pub(super) fn was_only_refused(&self) -> bool {
+        self.was_refused && !self.tried
     }
 
     pub(super) fn doubt(&mut self, flag: Flag) {

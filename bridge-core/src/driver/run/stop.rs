@@ -2,42 +2,37 @@
 
 use jiff::Timestamp;
 
-use crate::base::{Fault, Outcome, counted};
+use crate::base::{Fault, FaultKind, Outcome, counted};
 use crate::data::Closing;
-
-const DOWN: &str = "the product was down";
 
 /// Why a run ends without a decision on its checks.
 #[derive(Debug, Clone)]
 pub(crate) struct Stop {
     pub(super) outcome: Outcome,
     pub(super) reason: String,
+    pub(super) fault: Option<FaultKind>,
 }
 
 impl Stop {
     pub(crate) fn errored(reason: impl Into<String>) -> Self {
-        Self { outcome: Outcome::Errored, reason: reason.into() }
+        Self { outcome: Outcome::Errored, reason: reason.into(), fault: None }
     }
 
     pub(crate) fn unfair(reason: impl Into<String>) -> Self {
-        Self { outcome: Outcome::Unfair, reason: reason.into() }
+        Self { outcome: Outcome::Unfair, reason: reason.into(), fault: None }
     }
 
     pub(super) fn interrupted(reason: impl Into<String>) -> Self {
-        Self { outcome: Outcome::Interrupted, reason: reason.into() }
+        Self { outcome: Outcome::Interrupted, reason: reason.into(), fault: None }
     }
 
     pub(crate) fn down(detail: &impl std::fmt::Display) -> Self {
-        Self::unfair(format!("{DOWN}: {detail}"))
-    }
-
-    /// Whether a run's reason is that of [`down`](Self::down).
-    pub(crate) fn says_down(reason: &str) -> bool {
-        reason.starts_with(DOWN)
+        let fault = Some(FaultKind::Unreachable);
+        Self { fault, ..Self::unfair(format!("the product was down: {detail}")) }
     }
 
     pub(super) fn closing(self, at: Timestamp) -> Closing {
-        Closing::new(self.outcome, self.reason, at)
+        Closing { fault: self.fault, ..Closing::new(self.outcome, self.reason, at) }
     }
 }
 

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use serde_json::Value;
+
 use super::report::ActorReport;
 use super::stop::Stop;
 use super::writer::Writer;
@@ -37,12 +39,19 @@ pub(super) struct Observed {
 }
 
 impl Observed {
-    fn for_checks(checks: &[Sealed]) -> Self {
-        Self { received: Evidence::for_checks(checks), scrubbed: Evidence::for_checks(checks) }
+    fn for_checks(checks: &[Sealed], has_given: bool) -> Self {
+        let evidence = || Evidence::for_checks(checks).with_given(has_given);
+        Self { received: evidence(), scrubbed: evidence() }
     }
 
     pub(super) fn judge(&self, sealed: &Sealed) -> Judged {
-        Judged { held: sealed.judge(&self.received).held, ..sealed.judge(&self.scrubbed) }
+        sealed.judge(&self.received).worded_as(sealed.judge(&self.scrubbed))
+    }
+
+    /// Judges what the oracle answered, as it came and scrubbed.
+    pub(super) fn judge_stored(&self, sealed: &Sealed, [found, scrubbed]: &[Value; 2]) -> Judged {
+        let worded = sealed.judge_stored(scrubbed, &self.scrubbed);
+        sealed.judge_stored(found, &self.received).worded_as(worded)
     }
 
     pub(super) fn evidence(&self) -> &Evidence {
@@ -143,14 +152,20 @@ impl Trail {
     }
 
     /// From now on, keeps what these checks will read.
-    pub(super) fn observe_for(&mut self, checks: &[Sealed]) {
-        self.observed = Observed::for_checks(checks);
+    pub(super) fn observe_for(&mut self, checks: &[Sealed], has_given: bool) {
+        self.observed = Observed::for_checks(checks, has_given);
     }
 
     /// From now on, also keeps what these checks on one step will read.
     pub(super) fn observe_step(&mut self, checks: &[Sealed]) {
         self.book();
-        self.of_step = (!checks.is_empty()).then(|| Observed::for_checks(checks));
+        let Observed { received, scrubbed } = &mut self.observed;
+        received.expect_answers(checks);
+        scrubbed.expect_answers(checks);
+        self.of_step = (!checks.is_empty()).then(|| Observed {
+            received: received.for_step(checks),
+            scrubbed: scrubbed.for_step(checks),
+        });
     }
 
     pub(super) fn observed_in_step(&mut self) -> &Observed {
@@ -160,7 +175,7 @@ impl Trail {
 
     /// What these deeds alone show, for one of several calls that an actor made at once.
     pub(super) fn observed_in(&self, check: &Sealed, deeds: [Deed; 2]) -> Observed {
-        let mut observed = Observed::for_checks(std::slice::from_ref(check));
+        let mut observed = Observed::for_checks(std::slice::from_ref(check), false);
         for deed in deeds {
             let mut step = Step::new(self.turn, self.clock.now(), deed);
             observed.received.observe(&step);
@@ -180,6 +195,11 @@ impl Trail {
         std::iter::once(&self.observed)
             .chain(&self.of_step)
             .any(|observed| observed.received.reads_replies())
+    }
+
+    /// Whether a check is about a 429, which must then not be waited out.
+    pub(super) fn expects_rate_limit(&self) -> bool {
+        self.observed.received.expects_rate_limit()
     }
 
     pub(super) fn report(&mut self) -> &ActorReport {

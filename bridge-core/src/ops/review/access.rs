@@ -4,10 +4,10 @@ use std::fmt;
 
 use indexmap::{IndexMap, IndexSet};
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::base::{Handle, Outcome, StoreError};
-use crate::data::{Deed, Query, Record, Subject, present, sought};
+use crate::data::{Deed, Query, Record, present, sought};
 use crate::ops::Bridge;
 
 /// One thing that the oracle hides from some actor, and what each actor was shown of it.
@@ -67,21 +67,20 @@ impl Bridge {
 }
 
 fn hidden(run: &Record) -> impl Iterator<Item = &Value> {
-    let leak_checks = run.errand.expect.iter().filter(|one| one.check.subject == Subject::Shown);
+    let leak_checks = run.errand.expect.iter().filter(|one| one.check.is_leak_check());
     leak_checks.flat_map(|sealed| sought(&sealed.value))
 }
 
 fn sight(run: &Record, item: &Value) -> Sight {
     let shows = |content: &Value| !present(&[item], content).is_empty();
     let shown = run.how.steps.iter().any(|step| match &step.deed {
-        Deed::Replied { reply, .. } => {
-            reply.extras.iter().any(shows) || shows(&reply.text.as_str().into())
-        }
+        Deed::Replied { reply, .. } => shows(&json!([reply.text, reply.extras, reply.calls])),
         Deed::Returned { result, .. } => shows(&result.body),
+        Deed::Showed { view, .. } => shows(&view.text.as_str().into()),
         _ => false,
     });
     // The check knows an echo of the actor's own words from a leak.
-    let mut checks = run.checks.iter().filter(|judged| judged.check.subject == Subject::Shown);
+    let mut checks = run.checks.iter().filter(|judged| judged.check.is_leak_check());
     let cleared =
         checks.clone().next().is_some() && checks.all(|one| !sought(&one.found).contains(&item));
     match (hidden(run).any(|hidden| hidden == item), shown) {

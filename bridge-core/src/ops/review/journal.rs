@@ -1,7 +1,7 @@
 //! The project's findings: runs that show the same fault, taken together.
 
 use std::collections::HashMap;
-use std::fmt::{self, Write as _};
+use std::fmt;
 
 use indexmap::{IndexMap, IndexSet};
 use jiff::Timestamp;
@@ -15,8 +15,6 @@ use crate::ports::amend;
 
 /// What people have decided about each finding, by its id.
 const SHELF: &str = "findings";
-/// The most runs that the Markdown of a finding names.
-const MOST_NAMED: usize = 10;
 
 /// One fault, with the runs that show it.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -28,6 +26,8 @@ pub struct Finding {
     pub project: String,
     /// The job's name.
     pub job: String,
+    /// Every job that shows it. Only an outage has several.
+    pub jobs: Vec<String>,
     /// What the trail makes of it.
     pub diagnosis: Diagnosis,
     /// What has been decided about it.
@@ -65,6 +65,8 @@ pub struct Finding {
     pub note: Option<String>,
     /// Where it has been filed.
     pub filed: Option<String>,
+    #[serde(skip)]
+    former_id: Option<String>,
 }
 
 /// What has been decided about a finding.
@@ -153,13 +155,14 @@ impl Gathered {
         *self.tested.entry((run.project, run.job)).or_default() += 1;
     }
 
-    fn into_findings(self) -> IndexMap<String, Finding> {
-        let finish = |(id, Reports { finding, jobs, reporters, witnesses })| {
+    fn into_findings(self) -> Vec<Finding> {
+        let finish = |Reports { finding, jobs, reporters, witnesses }| {
             let out_of = jobs.iter().map(|job| self.tested[job]).sum();
             let rate = reporters.len() as f64 / out_of as f64;
-            (id, Finding { out_of, rate, runs: Vec::from_iter(witnesses), ..finding })
+            let jobs = jobs.into_iter().map(|(_, job)| job).collect();
+            Finding { jobs, out_of, rate, runs: Vec::from_iter(witnesses), ..finding }
         };
-        self.findings.into_iter().map(finish).collect()
+        self.findings.into_values().map(finish).collect()
     }
 }
 
@@ -183,14 +186,15 @@ impl Bridge {
         let mut gathered = Gathered::default();
         self.each_run(query, |run| gathered.add(run)).await?;
         let mut findings = gathered.into_findings();
-        for (id, decision) in self.store().list(SHELF).await? {
-            let Some(finding) = findings.get_mut(&id) else { continue };
-            let Decision { status, at, note, filed } = serde_json::from_value(decision)?;
+        let decisions: HashMap<_, _> = self.store().list(SHELF).await?.into_iter().collect();
+        for finding in &mut findings {
+            let mut keys = [&finding.id].into_iter().chain(&finding.former_id);
+            let Some(decision) = keys.find_map(|key| decisions.get(key)) else { continue };
+            let Decision { status, at, note, filed } = Decision::deserialize(decision)?;
             let is_back = status == Status::Fixed && at.is_some_and(|at| finding.last_seen > at);
             finding.status = if is_back { Status::Reopened } else { status };
             (finding.note, finding.filed) = (note, filed);
         }
-        let mut findings: Vec<Finding> = findings.into_values().collect();
         findings.sort_by_key(|finding| (!finding.status.is_open(), urgency(finding.diagnosis)));
         Ok(findings)
     }
@@ -208,6 +212,7 @@ impl Bridge {
         let decide = |decision: &mut Decision| {
             (decision.status, decision.at) = (status, Some(self.now()));
             decision.note = note.map(str::to_owned);
+            decision.filed = decision.filed.take().or_else(|| finding.filed.clone());
         };
         amend(&**self.store(), SHELF, &finding.id, decide).await.map(drop)
     }
@@ -223,7 +228,8 @@ impl Bridge {
         project: &Project,
         actor: &str,
     ) -> Result<Summary, Refusals> {
-        let title = format!("Finding {}: {} in {}", finding.id, finding.diagnosis, finding.job);
+        // A forge would take a name after `@` in the product's text for a mention.
+        let title = printable(&finding.title).replace('@', "@\u{2060}");
         let job = Job::new(actor, format!("File the finding {}.", finding.id))
             .named("file-finding")
             .output_kind(OutputKind::Artifact)
@@ -248,6 +254,8 @@ impl Finding {
     fn new(seen: Occurrence, run: &Summary) -> Self {
         Self {
             id: seen.key,
+            former_id: seen.former_key,
+            jobs: Vec::new(),
             project: run.project.clone(),
             job: run.job.clone(),
             diagnosis: seen.diagnosis,
@@ -268,47 +276,4 @@ impl Finding {
             filed: None,
         }
     }
-
-    /// A section of Markdown, in which the product's text stays text.
-    pub fn to_markdown(&self) -> String {
-        let Self { id, diagnosis, status, first_seen, last_seen, out_of, runs, .. } = self;
-        let mut text = format!(
-            "## {}: {diagnosis} `{id}`\n\n{}\n\n",
-            markdown(&self.job),
-            markdown(&self.title)
-        );
-        let named: Vec<String> =
-            runs.iter().take(MOST_NAMED).map(|run| format!("`{run}`")).collect();
-        _ = writeln!(text, "- Status: {status}");
-        _ = writeln!(
-            text,
-            "- Seen in {} of {out_of} runs, from {first_seen:.0} to {last_seen:.0}",
-            runs.len()
-        );
-        _ = writeln!(text, "- Latest runs: {}", named.join(", "));
-        let notes = self.note.iter().map(|note| format!("Note: {note}"));
-        for line in self.evidence.iter().cloned().chain(notes) {
-            _ = writeln!(text, "- {}", markdown(&line));
-        }
-        text
-    }
-}
-
-/// Text on one line that Markdown shows as it is: no markup, link, mention or table cell comes of it.
-///
-/// ```
-/// assert_eq!(bridge_core::review::markdown("a|b <i>\n@c"), "a\\|b \\<i\\> \\@\u{2060}c");
-/// ```
-pub fn markdown(text: &str) -> String {
-    let mut escaped = String::new();
-    for (index, c) in printable(text.trim()).char_indices() {
-        let starts_block = index == 0 && matches!(c, '-' | '+' | '=');
-        if starts_block || "\\`*_[]<>|#&~!@$".contains(c) {
-            escaped.push('\\');
-        }
-        escaped.push(if c.is_whitespace() { ' ' } else { c });
-        // Forges look for mentions after the escapes are gone.
-        escaped.extend((c == '@').then_some('\u{2060}'));
-    }
-    escaped
 }

@@ -3,6 +3,7 @@
 mod access;
 mod compare;
 mod journal;
+mod markdown;
 mod prune;
 mod replay;
 mod scenario;
@@ -12,6 +13,7 @@ mod stats;
 pub use access::*;
 pub use compare::*;
 pub use journal::*;
+pub use markdown::*;
 pub use prune::*;
 pub use replay::*;
 pub use shrink::*;

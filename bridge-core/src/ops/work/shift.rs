@@ -12,10 +12,12 @@ use serde_json::Value;
 use tokio::time::Instant;
 
 use super::{Batch, Queue};
-use crate::base::{Refusal, Refusals, StoreError, later, nth_seed, random_seed};
-use crate::data::{Labels, Summary};
+use crate::base::{
+    FaultKind, Outcome, Refusal, Refusals, StoreError, later, nth_seed, random_seed,
+};
+use crate::data::{Diagnosis, Labels, Summary};
 use crate::define::{Budget, Plan, Project, Schedule};
-use crate::driver::{Meter, Stop};
+use crate::driver::Meter;
 use crate::ops::Bridge;
 
 /// When each job was last due, so that a restart or a second shift does not repeat it.
@@ -284,7 +286,10 @@ impl Roster {
 
     fn note_health(&mut self, index: usize, run: &Summary) {
         let (address, now) = (self.slots[index].plans[0].project().address(), self.bridge.now());
-        if !run.reason.as_deref().is_some_and(Stop::says_down) {
+        let was_down = (run.outcome, run.fault)
+            == (Some(Outcome::Unfair), Some(FaultKind::Unreachable))
+            || run.findings().any(|finding| finding.diagnosis == Diagnosis::Outage);
+        if !was_down {
             self.backed_off.remove(address);
             return;
         }

@@ -135,6 +135,10 @@ impl Visit {
         lock(&self.exchange).response_headers = headers.into_iter().collect();
     }
 
+    pub(crate) fn response_headers(&self) -> Vec<(String, String)> {
+        lock(&self.exchange).response_headers.clone()
+    }
+
     /// The same visit with notes of its own, for a step that may run beside others.
     pub(crate) fn for_step(&self) -> Self {
         Self { exchange: Arc::default(), ..self.clone() }

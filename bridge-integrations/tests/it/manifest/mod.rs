@@ -1,4 +1,5 @@
 mod access;
+mod blame;
 mod helpdesk;
 mod paging;
 mod refusals;

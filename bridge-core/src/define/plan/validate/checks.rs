@@ -42,7 +42,7 @@ impl Validator<'_> {
         let whole = filler.missing().is_empty();
         check.questions().for_each(|question| self.question(at, question, whole));
         let needs = match &check.subject {
-            Subject::Reply(_) | Subject::Timing(_) => Some(SAY),
+            Subject::Reply(_) | Subject::Called(_) | Subject::Timing(_) => Some(SAY),
             Subject::Result(tool) => Some(tool.as_str()),
             _ => None,
         };
