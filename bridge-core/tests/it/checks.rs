@@ -130,3 +130,23 @@ fn a_job_refuses_a_check_that_has_no_subject() {
     let refusals = Product::new().project().define(job).unwrap_err().to_string();
     assert!(refusals.contains("exactly one subject"), "{refusals}");
 }
+
+#[tokio::test]
+async fn a_closure_is_a_matcher_that_no_record_or_other_process_can_take() {
+    let is_even = || {
+        result("get").satisfies("is even", |found| found.as_u64().is_some_and(|one| one % 2 == 0))
+    };
+    assert!(holds_of(json!(2), is_even()).await);
+    let product = Product::new();
+    product.set_result("get", ToolResult::ok(3));
+    let getting = job().agent(Script::new().call("get", json!({}))).expect(is_even());
+    let project =
+        crate::support::read(&product, "".as_ref(), "").unwrap().with_job(getting.clone());
+    assert!(!project.plan("errand").unwrap().is_portable());
+
+    let record = run(&product, getting).await;
+    assert_eq!(record.checks[0].detail, "expected that the result of `get` is even; found 3");
+    let replay = bridge_core::review::Replay::new(&product.project(), record);
+    let refusals = replay.and_then(|replay| replay.order()).unwrap_err().to_string();
+    assert!(refusals.contains("is Rust code"), "{refusals}");
+}

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::predicate::Predicate;
 use super::{Check, Matcher, Operand, Question, Subject, Timing, Which};
 use crate::data::Args;
 
@@ -93,6 +94,7 @@ impl Selection {
             operand,
             within: None,
             pattern: Default::default(),
+            predicate: Predicate::default(),
         }
     }
 }
@@ -124,6 +126,26 @@ macro_rules! matchers {
             /// Narrows it with a JSONPath. A singular path gives the value, any other a list.
             pub fn path(self, path: impl Into<String>) -> Self {
                 Self { path: Some(path.into()), ..self }
+            }
+
+            /// A matcher of your own. `description` ends a sentence about the subject.
+            ///
+            /// A record keeps the description and not the code, so such a run cannot be replayed,
+            /// and its plan cannot be sent to another process.
+            ///
+            /// ```
+            /// let sorted = bridge_core::check::result("list").satisfies("is sorted", |found| {
+            ///     found.as_array().is_some_and(|all| all.is_sorted_by_key(|one| one.as_u64()))
+            /// });
+            /// assert_eq!(sorted.to_string(), "the result of `list` is sorted");
+            /// ```
+            pub fn satisfies(
+                self,
+                description: impl Into<String>,
+                holds: impl Fn(&Value) -> bool + Send + Sync + 'static,
+            ) -> Check {
+                let check = self.check(Matcher::Satisfies, description.into().into());
+                Check { predicate: Predicate::new(holds), ..check }
             }
 
             $($(#[$doc])* pub fn $method(self, operand: impl Into<Operand>) -> Check {

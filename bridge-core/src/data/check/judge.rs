@@ -112,7 +112,9 @@ impl Sealed {
             }
         };
         match look {
-            Look::Missed(Gap::RateLimited, why) if is_about_absence || !judged.held => {
+            Look::Missed(Gap::RateLimited, why)
+                if is_about_absence || !judged.held || self.check.matcher == Matcher::Satisfies =>
+            {
                 return judged.inconclusive(Gap::RateLimited, &why);
             }
             _ if self.check.matcher == Matcher::Status => return judged,

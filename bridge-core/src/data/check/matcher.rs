@@ -36,6 +36,8 @@ pub enum Matcher {
     Status,
     /// The text has at least one of a list of values.
     ContainsAny,
+    /// A [function of the host's own](super::Selection::satisfies) accepts it. The value describes that.
+    Satisfies,
 }
 
 /// A matcher with its value, ready to be tried on subjects.
@@ -50,6 +52,7 @@ pub(crate) enum Test<'a> {
     AtLeast(Number),
     AtMost(Number),
     Status(Vec<u16>),
+    Satisfies(&'a dyn Fn(&Value) -> bool),
 }
 
 impl Matcher {
@@ -65,6 +68,7 @@ impl Matcher {
             Self::Count => format!("has a count of {value}"),
             Self::AtLeast => format!("has a count of at least {value}"),
             Self::AtMost => format!("has a count of at most {value}"),
+            Self::Satisfies => value.to_string(),
             Self::Status => format!("has the status {value}"),
         }
     }
@@ -83,7 +87,7 @@ impl Matcher {
 impl Check {
     /// # Errors
     /// If `value` is of no use to its matcher.
-    pub(crate) fn test<'a>(&self, value: &'a Value) -> Result<Test<'a>, String> {
+    pub(crate) fn test<'a>(&'a self, value: &'a Value) -> Result<Test<'a>, String> {
         let unfit =
             |wanted: &str| format!("expected {wanted}, not {}", excerpt(&value.to_string()));
         let count = || {
@@ -114,6 +118,7 @@ impl Check {
             Matcher::Count => Test::Count(count()?),
             Matcher::AtLeast => Test::AtLeast(bound()?),
             Matcher::AtMost => Test::AtMost(bound()?),
+            Matcher::Satisfies => Test::Satisfies(self.predicate.get(value)?),
             Matcher::Status => Test::Status(
                 statuses(value).ok_or_else(|| unfit("an HTTP status, or a list of them"))?,
             ),
@@ -143,6 +148,7 @@ impl Test<'_> {
             Self::Count(count) => subject.as_array()?.len() == *count,
             Self::AtLeast(bound) => compare(subject, bound)?.is_ge(),
             Self::AtMost(bound) => compare(subject, bound)?.is_le(),
+            Self::Satisfies(holds) => holds(subject),
             Self::Status(statuses) => statuses.iter().any(|status| *subject == *status),
         })
     }

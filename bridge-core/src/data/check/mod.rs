@@ -9,6 +9,7 @@ mod matcher;
 mod numbers;
 mod path;
 mod pattern;
+mod predicate;
 mod prose;
 mod search;
 mod shown;
@@ -52,6 +53,7 @@ pub struct Check {
     /// For how long the oracle is asked again until the check holds.
     pub within: Option<Duration>,
     pattern: pattern::Pattern,
+    predicate: predicate::Predicate,
 }
 
 /// What a check reads. The actor's own words are not among the choices.
@@ -196,6 +198,8 @@ impl Check {
     }
 
     fn scrub(&mut self, scrubber: &Scrubber) {
+        // A record in memory is to be the same as one on disk.
+        self.predicate = Default::default();
         if let Subject::Oracle(question) = &mut self.subject {
             scrubber.fields(&mut question.args);
         }
@@ -242,6 +246,9 @@ impl fmt::Display for Check {
                     " is at {} {ms} ms",
                     if self.matcher == Matcher::AtMost { "most" } else { "least" }
                 )
+            }
+            Operand::Value(Value::String(words)) if self.matcher == Matcher::Satisfies => {
+                write!(f, " {}", excerpt(words))
             }
             Operand::Value(Value::Array(statuses)) if self.matcher == Matcher::Status => {
                 let statuses: Vec<_> = statuses.iter().map(Value::to_string).collect();

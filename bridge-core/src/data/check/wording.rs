@@ -63,6 +63,7 @@ impl Judged {
             }
             (Matcher::Contains, _) => format!("{subject} is missing {missing}"),
             (Matcher::ContainsAny, _) => format!("{subject} has none of {wanted}"),
+            (Matcher::Satisfies, _) => format!("{subject} fails the check {wanted}"),
             (Matcher::Matches, _) => format!("{subject} does not match {wanted}"),
             (Matcher::Status, Subject::Result(tool)) => {
                 format!("{who} gets {found} from {tool}, not {}", wanted.replace(", ", " or "))

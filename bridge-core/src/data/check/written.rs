@@ -43,6 +43,7 @@ keys! {
     #[serde(deserialize_with = "given")] at_least: Operand,
     #[serde(deserialize_with = "given")] at_most: Operand,
     #[serde(deserialize_with = "given")] status: Operand,
+    #[serde(deserialize_with = "given")] satisfies: Operand,
     #[serde(with = "crate::base::duration::optional")] within: Duration,
 }
 
@@ -94,7 +95,7 @@ fn given<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Operand>, 
 }
 
 impl Keys {
-    fn matchers(&mut self) -> [(Matcher, &mut Option<Operand>); 10] {
+    fn matchers(&mut self) -> [(Matcher, &mut Option<Operand>); 11] {
         [
             (Matcher::Contains, &mut self.contains),
             (Matcher::ContainsAny, &mut self.contains_any),
@@ -105,6 +106,7 @@ impl Keys {
             (Matcher::Count, &mut self.count),
             (Matcher::AtLeast, &mut self.at_least),
             (Matcher::AtMost, &mut self.at_most),
+            (Matcher::Satisfies, &mut self.satisfies),
             (Matcher::Status, &mut self.status),
         ]
     }
@@ -151,6 +153,7 @@ impl TryFrom<Keys> for Check {
             operand,
             within: keys.within,
             pattern: Default::default(),
+            predicate: Default::default(),
         })
     }
 }
