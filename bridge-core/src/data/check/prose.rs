@@ -74,8 +74,8 @@ pub(super) fn plain(text: &str) -> String {
 
 /// What is left of Markdown and HTML once it is shown, if the text may hold any.
 pub(super) fn rendered(text: &str) -> Option<String> {
-    let may_have_markup =
-        text.contains(['*', '`', '~', '[', '<', '&', '\\']) || text.matches('_').nth(1).is_some();
+    let may_have_markup = text.contains(['*', '`', '~', '[', '<', '>', '&', '\\'])
+        || text.matches('_').nth(1).is_some();
     if !may_have_markup {
         return None;
     }
