@@ -81,7 +81,7 @@ impl Sealed {
                 looked.extend((!sought(&exchange.content).is_empty()).then_some(None));
                 continue;
             };
-            match answer.look(oracle_knows) {
+            match answer.look(oracle_knows || evidence.inspected.contains(tool)) {
                 Look::Done | Look::Refused => looked.push(Some(tool)),
                 Look::Missed(gap, why)
                     if gap == Gap::RateLimited || !evidence.inspected.contains(tool) =>
