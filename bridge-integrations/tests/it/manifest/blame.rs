@@ -132,8 +132,8 @@ async fn of_a_thousand_runs_with_mistakes_of_our_own_none_is_a_defect() -> Resul
     for job in ["typos in a write", "our own load", "a suspension"] {
         assert_eq!(endings[&(job, "passed", None)], RUNS_OF_EACH, "{job}");
     }
-    // The mistakes must bite, or there would be nothing to blame on anyone.
-    assert!(bridge.journal(&Query::default()).await?.len() >= 12);
+    // The demo forgives typos and two mistakes stop a run early. The rest must leave findings.
+    assert!(bridge.journal(&Query::default()).await?.len() >= 11);
     assert!(helpdesk.live_tokens().is_empty());
     Ok(())
 }
