@@ -5,6 +5,7 @@ mod demo;
 mod devices;
 mod docs;
 mod exits;
+mod explore;
 mod files;
 #[cfg(all(feature = "service", feature = "temporal"))]
 mod fleet;

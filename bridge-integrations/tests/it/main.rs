@@ -7,6 +7,8 @@ mod forge;
 mod client;
 #[cfg(feature = "client")]
 mod content;
+#[cfg(feature = "explore")]
+mod explore;
 #[cfg(feature = "gitea")]
 mod gitea;
 #[cfg(feature = "manifest")]

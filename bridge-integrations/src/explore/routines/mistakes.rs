@@ -11,7 +11,14 @@ const MISTAKES: usize = 8;
 
 pub(super) async fn run(trial: &mut Trial<'_>) -> Option<()> {
     let api = trial.api;
-    let actor = trial.state.random.usize(..trial.staff.actors().len());
+    // A call that is forbidden is not looked at, so mostly the one with more rights makes the mistakes.
+    let actors = trial.staff.actors();
+    let drawn = [(); 3].map(|()| trial.state.random.usize(..actors.len()));
+    let forbidden = |actor: &usize| {
+        let tools = trial.state.knowledge.tools.values();
+        tools.filter(|known| known.forbidden.contains(&actors[*actor].name)).count()
+    };
+    let actor = drawn.into_iter().min_by_key(forbidden)?;
     let mut ops: Vec<_> = (0..api.operations.len())
         .filter(|op| {
             trial.may(actor, *op)
@@ -19,6 +26,10 @@ pub(super) async fn run(trial: &mut Trial<'_>) -> Option<()> {
                 && !trial.state.coverage.hangs(*op)
         })
         .collect();
+    ops.retain(|op| {
+        let (name, knowledge) = (api.operations[*op].name(), &trial.state.knowledge);
+        !knowledge.works(name) || !knowledge.forbids(name, &actors[actor].name)
+    });
     trial.state.random.shuffle(&mut ops);
     // An operation with more fields has more mistakes to try, and one that writes has more at stake.
     ops.sort_by_cached_key(|op| {

@@ -3,7 +3,7 @@
 use super::{Evidence, Suspicion};
 use crate::explore::api::Place;
 use crate::explore::json;
-use crate::explore::trail::{Ending, Exchange};
+use crate::explore::trail::{Ending, Exchange, Oddity};
 use crate::explore::trial::MIXED;
 
 pub(super) fn crashes(evidence: Evidence<'_>) -> Vec<Suspicion> {
@@ -26,29 +26,20 @@ fn crash(evidence: Evidence<'_>, exchange: &Exchange) -> Option<Suspicion> {
     };
     let tool = &exchange.tool;
     let mut suspicion = Suspicion::new(exchange, format!("`{tool}` {what}"));
+    let stored = stored_mistakes(evidence, exchange);
     if let Some(oddity) = &exchange.step.oddity {
-        let (field, odd) = (json::field(&oddity.pointer), oddity.what);
-        suspicion.causes = vec![format!("{tool} {odd}")];
-        suspicion.broader = Some(tool.clone());
-        suspicion.title += &format!(" when given {odd}");
-        if !field.is_empty() {
-            suspicion.title += &format!(" in `{field}`");
-            suspicion.causes.splice(..0, [format!("{tool} {field}")]);
-            // One mistake that several operations on the same things meet has one cause.
-            let operation = &evidence.api.operations[exchange.step.op];
-            let family = operation.slots.first().map_or(&operation.path, |slot| &slot.collection);
-            suspicion.causes.insert(2, format!("{family} {field} {odd}"));
-            if operation.field(&field).is_some_and(|field| field.place == Place::Header) {
-                suspicion.causes.push(format!("header {odd}"));
-            }
-            let made = operation.makes.filter(|_| {
-                operation.field(&field).is_some_and(|field| field.place == Place::Body)
-            });
-            suspicion
-                .causes
-                .extend(made.map(|kind| format!("new {} {field}", evidence.api.kinds[kind].noun)));
-        }
+        suspicion.title += &format!(" when given {}", told(oddity));
+        suspicion.causes = causes(evidence, exchange, oddity);
+    } else if let [(write, oddity)] = stored[..] {
+        suspicion.title += &format!(" after `{}` accepted {}", write.tool, told(oddity));
+        suspicion.causes = vec![stored_cause(write, oddity)];
+    } else if has_unusual_text(exchange) {
+        suspicion.title += " when given unusual text";
+        suspicion.causes.clear();
     }
+    suspicion.causes.extend(has_unusual_text(exchange).then(|| format!("{tool} unusual text")));
+    suspicion.broader.extend(stored.iter().map(|(write, oddity)| stored_cause(write, oddity)));
+    suspicion.broader.push(tool.clone());
     if evidence.api.operations[exchange.step.op].fields.is_empty()
         && !evidence.trail.exchanges.iter().any(|other| other.step.made.is_some())
     {
@@ -58,4 +49,58 @@ fn crash(evidence: Evidence<'_>, exchange: &Exchange) -> Option<Suspicion> {
         suspicion.doubt = Some("that status says that something behind the product is away");
     }
     Some(suspicion)
+}
+
+fn told(oddity: &Oddity) -> String {
+    match json::field(&oddity.pointer) {
+        field if field.is_empty() => oddity.what.to_owned(),
+        field => format!("{} in `{field}`", oddity.what),
+    }
+}
+
+/// One mistake has one cause, in whichever operation on the same things it is met.
+fn causes(evidence: Evidence<'_>, exchange: &Exchange, oddity: &Oddity) -> Vec<String> {
+    let (tool, field, odd) = (&exchange.tool, json::field(&oddity.pointer), oddity.what);
+    if field.is_empty() {
+        return vec![format!("{tool} {odd}")];
+    }
+    let operation = &evidence.api.operations[exchange.step.op];
+    let family = operation.slots.first().map_or(&operation.path, |slot| &slot.collection);
+    let wider = match operation.field(&field).map(|field| field.place) {
+        Some(Place::Header) => Some(format!("header {odd}")),
+        Some(Place::Path) if field != "id" => Some(format!("{family} {field}")),
+        Some(Place::Body) => {
+            operation.makes.map(|kind| format!("new {} {field}", evidence.api.kinds[kind].noun))
+        }
+        _ => None,
+    };
+    let own =
+        [format!("{tool} {field}"), format!("{tool} {odd}"), format!("{family} {field} {odd}")];
+    own.into_iter().chain(wider).collect()
+}
+
+/// The mistakes that the product took into the things of a step. One may break all later calls.
+fn stored_mistakes<'a>(
+    evidence: Evidence<'a>,
+    exchange: &Exchange,
+) -> Vec<(&'a Exchange, &'a Oddity)> {
+    let is_in_things =
+        |old: &&Exchange| exchange.step.things.contains(&old.step.subject.unwrap_or(old.id()));
+    let writes = evidence
+        .trail
+        .before(exchange.id())
+        .filter(|old| old.is_accepted() && evidence.writes(old));
+    writes.filter(is_in_things).filter_map(|old| Some((old, old.step.oddity.as_ref()?))).collect()
+}
+
+fn stored_cause(write: &Exchange, oddity: &Oddity) -> String {
+    format!("{} stores {}", write.tool, oddity.pointer)
+}
+
+fn has_unusual_text(exchange: &Exchange) -> bool {
+    let mut is_unusual = false;
+    json::texts(&exchange.args, &mut |text| {
+        is_unusual |= !text.is_ascii() || text.contains(['\'', '(', '[', '%']) || text.len() > 1000;
+    });
+    is_unusual
 }

@@ -55,8 +55,8 @@ pub struct Suspicion {
     pub(super) expectations: Vec<(StepId, Expectation)>,
     /// Suspicions that share any of these are one finding. The first is its key.
     pub(super) causes: Vec<String>,
-    /// A cause that, once it is known, explains this too.
-    pub(super) broader: Option<String>,
+    /// Causes that, once they are known, explain this too.
+    pub(super) broader: Vec<String>,
     /// For a leak, the kind of thing that leaked.
     pub(super) leaked: Option<String>,
     /// For a leak by a search, an actor who may find the text, and that text.
@@ -78,7 +78,7 @@ impl Suspicion {
             needs: vec![exchange.id()],
             expectations: Vec::new(),
             causes: vec![exchange.tool.clone()],
-            broader: None,
+            broader: Vec::new(),
             leaked: None,
             control: None,
             may_lag: false,
@@ -188,7 +188,7 @@ impl Rules {
             found.into_iter().map(move |suspicion| Suspicion {
                 kind: kind.to_owned(),
                 causes: suspicion.causes.iter().map(|cause| format!("{kind} {cause}")).collect(),
-                broader: suspicion.broader.as_ref().map(|cause| format!("{kind} {cause}")),
+                broader: suspicion.broader.iter().map(|cause| format!("{kind} {cause}")).collect(),
                 ..suspicion
             })
         });

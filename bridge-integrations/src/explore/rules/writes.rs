@@ -110,7 +110,7 @@ fn missing(evidence: Evidence<'_>, back: &ReadBack<'_>) -> Option<Suspicion> {
             write.tool
         );
         suspicion.causes = vec![format!("{} together", write.tool)];
-        suspicion.broader = Some(write.tool.clone());
+        suspicion.broader.push(write.tool.clone());
         suspicion = suspicion.needs(partner);
         // Either may be the one that is lost.
         for (other, _) in

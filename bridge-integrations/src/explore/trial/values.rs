@@ -42,15 +42,21 @@ enum Source {
 
 /// The values that make a thing private and public, if the field decides that.
 pub(crate) fn visibility(field: &Field) -> Option<(Value, Value)> {
-    let (closed, open) =
-        (Vocabulary("private confidential restricted secret"), Vocabulary("public shared"));
+    let (closed, open) = (
+        Vocabulary("private confidential restricted secret"),
+        Vocabulary("public shared published listed everyone"),
+    );
     let choice = |among: Vocabulary| {
         field.choices().iter().find(|one| among.has(&json::plain(one).to_lowercase()))
     };
     match field.kind() {
         "boolean" if closed.has_last(&field.words) => Some((true.into(), false.into())),
         "boolean" if open.has_last(&field.words) => Some((false.into(), true.into())),
-        _ => Some((choice(closed)?.clone(), choice(open)?.clone())),
+        _ => {
+            let private = choice(closed).or(choice(Vocabulary("draft")))?;
+            let other = field.choices().iter().find(|other| *other != private);
+            Some((private.clone(), choice(open).or(other)?.clone()))
+        }
     }
 }
 
