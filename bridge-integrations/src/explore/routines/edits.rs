@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::next_kind;
-use super::privacy::search;
+use super::roads::search;
 use crate::explore::api::{KindId, OpId, Place, Verb};
 use crate::explore::json::{self, leaves};
 use crate::explore::marker::Marker;

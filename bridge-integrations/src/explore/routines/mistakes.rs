@@ -54,6 +54,10 @@ pub(super) async fn run(trial: &mut Trial<'_>) -> Option<()> {
 async fn spoil_fields(trial: &mut Trial<'_>, op: OpId, actor: usize) -> Option<()> {
     let operation = &trial.api.operations[op];
     let usual = trial.draft(op, actor, &[], Fill::Usual).await?;
+    if operation.makes.is_some() {
+        // A good one first, by which those without a marker are known as new.
+        trial.send(usual.clone()).await?;
+    }
     let is_reachable = |field: &&Field| {
         !field.pointer.contains("/0/") || usual.args.pointer(&field.pointer).is_some()
     };

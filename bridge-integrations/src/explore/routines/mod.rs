@@ -4,6 +4,7 @@ mod edits;
 mod mistakes;
 mod paging;
 mod privacy;
+mod roads;
 mod sharing;
 mod tour;
 

@@ -3,6 +3,7 @@
 mod address;
 mod keys;
 mod odd;
+mod sources;
 mod things;
 mod values;
 

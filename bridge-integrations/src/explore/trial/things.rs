@@ -185,7 +185,13 @@ impl Trial<'_> {
         let is_within_own = !sent.step.things.is_empty() && !sent.body().is_array();
         let is_repeated =
             sent.wrote.is_empty() && !sent.sent.is_empty() && identity(source).is_none();
-        let is_own = shows_own || is_bare || is_within_own || sent.status() == Some(201);
+        // With no marker to go by, a serial number above that of an own thing shows a new one.
+        let serial = |source| identity(source).and_then(|(_, id)| id.as_u64());
+        let own = self.things.iter().filter(|thing| thing.kind == kind);
+        let newest = own.filter_map(|thing| serial(&thing.source)).max();
+        let is_newer = sent.sent.is_empty() && newest.is_some() && serial(source) > newest;
+        let is_own =
+            shows_own || is_bare || is_within_own || is_newer || sent.status() == Some(201);
         sent.is_accepted() && is_own && !is_known && !is_repeated && !sent.body().is_array()
     }
 
