@@ -6,7 +6,7 @@ use std::time::Duration;
 use tokio::time::sleep;
 
 use super::api::Place;
-use super::marker;
+use super::marker::{self, Marker};
 use super::rules::{Rules, Suspicion};
 use super::trail::{Ending, Exchange, Oddity, Step, StepId, Trail};
 use super::trial::{Context, INDEXING_TIME, State, Trial};
@@ -175,27 +175,49 @@ impl Shrinker<'_, '_> {
 
     /// Leaves out each optional argument of a crashing step that it crashes without.
     async fn drop_arguments(&mut self, mut steps: Vec<Step>) -> Option<Vec<Step>> {
-        let mut last =
-            steps.pop().filter(|last| last.id == self.suspicion.step && last.oddity.is_none())?;
+        let mut last = steps.pop().filter(|last| last.id == self.suspicion.step)?;
         let operation = &self.context.api.operations[last.op];
         let optional =
             operation.fields.iter().filter(|field| !field.required && field.place != Place::Path);
-        let optional: Vec<_> =
+        let mut optional: Vec<_> =
             optional.filter(|field| last.args.get(&field.name).is_some()).collect();
+        // Of a step with a mistake, it only asks whether it crashes without that too.
+        let mistake = last.oddity.clone();
+        optional.retain(|field| mistake.as_ref().is_none_or(|odd| odd.pointer == field.pointer));
         if !optional.is_empty() && self.trail.get(last.id)?.answer.ending != Ending::Hung {
+            let wrote = &self.trail.get(last.id)?.wrote;
             let mut trial = self.trial();
             let is_ready = trial.repeat(&steps).await;
-            for field in optional.into_iter().filter(|_| is_ready) {
-                let mut fewer = last.clone();
-                fewer.args.as_object_mut()?.shift_remove(&field.name);
-                match trial.send(fewer.clone()).await.map(|sent| sent.answer.ending) {
-                    Some(Ending::Failed | Ending::Dropped) => last.args = fewer.args,
-                    Some(_) => {
+            for (round, field) in (1..).zip(optional).filter(|_| is_ready) {
+                let mut fewer = last.args.clone();
+                if let Some(fewer) = fewer.as_object_mut() {
+                    fewer.shift_remove(&field.name);
+                }
+                // With new text each time, since a round that is accepted takes its names.
+                let renewed = |text: String, (marker, _): &(Marker, String)| {
+                    text.replace(
+                        &marker.template(),
+                        &Marker(marker.0 ^ ((round % 15 + 1) << 8)).template(),
+                    )
+                };
+                let args = serde_json::from_str(&wrote.iter().fold(fewer.to_string(), renewed))
+                    .unwrap_or_default();
+                match trial.send(Step { args, ..last.clone() }).await.map(|sent| sent.answer.ending)
+                {
+                    Some(Ending::Failed | Ending::Dropped) => {
+                        last.args = fewer;
+                        last.oddity.take_if(|_| mistake.is_some());
+                    }
+                    Some(_) if mistake.is_some() => {}
+                    Some(Ending::Accepted)
+                        if last.oddity.is_none() || field.kind() != "boolean" =>
+                    {
                         last.oddity = Some(Oddity {
                             pointer: field.pointer.clone(),
                             what: "an ordinary value",
-                        })
+                        });
                     }
+                    Some(_) => {}
                     None => break,
                 }
             }

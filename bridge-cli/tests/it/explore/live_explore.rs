@@ -40,6 +40,6 @@ fn the_kinto_that_fixed_it_does_not() {
 #[test]
 #[ignore = "needs Gitea"]
 fn a_few_hundred_requests_reach_deep_into_gitea() {
-    let (_office, ended) = explore("gitea", "GITEA_URL", "GITEA_ADMIN_PASSWORD", 400);
+    let (_office, ended) = explore("gitea", "GITEA_URL", "GITEA_ADMIN_PASSWORD", 250);
     assert!(reached(&ended.line()) >= 90);
 }

@@ -27,10 +27,9 @@ impl Routine {
     /// Its share of the requests, given the fewest tours that an unreached operation has had.
     pub(super) fn weight(self, tours: u32) -> u64 {
         match self {
-            Self::Tour if tours < 3 => 30,
+            Self::Tour if tours < 2 => 30,
             Self::Tour => 3,
-            Self::Mistakes => 10,
-            Self::Privacy => 8,
+            Self::Mistakes | Self::Privacy => 10,
             Self::Edits => 5,
             Self::Paging => 3,
         }
