@@ -50,8 +50,11 @@ fn open_findings(out: &mut dyn Write, findings: &[Finding]) -> io::Result<()> {
     writeln!(out, "|---|---|---|--:|---|")?;
     for finding in findings.iter().take(MOST_FINDINGS) {
         let Finding { diagnosis, runs, out_of, .. } = finding;
-        let (job, title) =
-            (cell(&finding.place(), LONGEST_NAME), cell(&finding.title, LONGEST_TITLE));
+        let job = cell(&finding.place(), LONGEST_NAME);
+        let mut title = cell(&finding.title, LONGEST_TITLE);
+        if let Some(got) = &finding.got {
+            title = format!("{title}. Got: {}", cell(got, LONGEST_TITLE));
+        }
         let latest = runs.first().map(|run| format!("`{run}`")).unwrap_or_default();
         writeln!(out, "| {diagnosis} | {job} | {title} | {} of {out_of} | {latest} |", runs.len())?;
     }

@@ -4,13 +4,13 @@ use bridge_core::{Value, json};
 use serde_json::Map;
 
 const COMBINATORS: [&str; 3] = ["allOf", "anyOf", "oneOf"];
-/// A schema may refer to itself.
+/// References may branch, so the work is bounded as well as the cycles.
 const MOST_MERGES: usize = 256;
 
 /// An object with `properties` and no combinator at the top, in which every array has `items`.
 pub(super) fn portable(schema: &Value) -> Value {
     let mut top = schema.as_object().cloned().unwrap_or_default();
-    let merged = Merged::of(schema, schema, &mut { MOST_MERGES });
+    let merged = Merged::of(schema, &[], &mut { MOST_MERGES });
     top.retain(|key, _| {
         !COMBINATORS.contains(&key.as_str())
             && !["$ref", "enum", "const", "not"].contains(&key.as_str())
@@ -33,9 +33,14 @@ struct Merged {
 }
 
 impl Merged {
-    fn of(schema: &Value, root: &Value, budget: &mut usize) -> Self {
-        let Some(left) = budget.checked_sub(1) else { return Self::default() };
-        *budget = left;
+    /// `outer` holds the schemas that led to this one, from the root.
+    fn of(schema: &Value, outer: &[&Value], budget: &mut usize) -> Self {
+        if *budget == 0 || outer.iter().any(|one| std::ptr::eq(*one, schema)) {
+            return Self::default();
+        }
+        *budget -= 1;
+        let path = [outer, &[schema]].concat();
+        let root = path[0];
         let mut merged = Self {
             properties: schema["properties"].as_object().cloned().unwrap_or_default(),
             required: schema["required"].as_array().cloned().unwrap_or_default(),
@@ -43,10 +48,10 @@ impl Merged {
         let branches = |key| schema[key].as_array().into_iter().flatten();
         let target = schema["$ref"].as_str().and_then(|link| root.pointer(link.strip_prefix('#')?));
         for branch in branches("allOf").chain(target) {
-            merged.add(Self::of(branch, root, budget));
+            merged.add(Self::of(branch, &path, budget));
         }
         for key in ["anyOf", "oneOf"] {
-            let choices = branches(key).map(|branch| Self::of(branch, root, budget));
+            let choices = branches(key).map(|branch| Self::of(branch, &path, budget));
             merged.add(choices.reduce(Self::or).unwrap_or_default());
         }
         merged

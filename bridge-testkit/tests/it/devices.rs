@@ -153,8 +153,7 @@ async fn a_command_that_the_device_does_not_offer_is_refused() -> bridge_testkit
 #[tokio::test]
 async fn a_pattern_grants_a_further_command_only_where_it_is_permitted() -> bridge_testkit::Result {
     let six = ["tap", "drag", "scroll", "open", "type", "clear"].map(|it| format!("device.{it}"));
-    let roles = project(Flaw::None).integration().actors().map(|actors| actors.roles());
-    let actor = Actor::new().role(&roles.unwrap()[0]).permit(six);
+    let actor = Actor::new().role("staff").permit(six);
     let bench = Bench::new(project(Flaw::OffersTooMuch).with_actor("ann", actor)).await?;
     let job = Job::new("ann", "Look").device("kiosk:").grant(["device.*"]).agent(Script::new());
     assert_eq!(bench.run(job).await?.assert_passed().who.grant.len(), 6);

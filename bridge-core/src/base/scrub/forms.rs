@@ -53,6 +53,8 @@ fn rewritten(secret: &str) -> Vec<String> {
         secret.replace(' ', "+"),
         secret.replace(char::is_control, " "),
         url_safe(secret),
+        // Decoding it may leave too little to look for.
+        in_json(secret),
     ];
     // What looks like an escape in the secret is decoded along with the real ones around it.
     let layers = std::iter::successors(Unescaped::of(secret), |outer| Unescaped::of(outer.text()));
@@ -62,8 +64,7 @@ fn rewritten(secret: &str) -> Vec<String> {
 }
 
 fn in_base64(secret: &str) -> impl Iterator<Item = String> {
-    let json = serde_json::Value::from(secret).to_string();
-    let mut inputs = vec![secret.to_owned(), json[1..json.len() - 1].to_owned(), in_url(secret)];
+    let mut inputs = vec![secret.to_owned(), in_json(secret), in_url(secret)];
     inputs.dedup();
     if secret.len() < DISTINCTIVE {
         // The colon of Basic authentication makes a short password long enough to tell.
@@ -77,6 +78,11 @@ fn in_base64(secret: &str) -> impl Iterator<Item = String> {
         })
     });
     aligned.filter(|form| form.len() >= DISTINCTIVE).flat_map(|form| [url_safe(&form), form])
+}
+
+fn in_json(secret: &str) -> String {
+    let quoted = serde_json::Value::from(secret).to_string();
+    quoted[1..quoted.len() - 1].to_owned()
 }
 
 fn in_url(secret: &str) -> String {

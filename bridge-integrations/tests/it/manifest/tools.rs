@@ -119,7 +119,10 @@ async fn each_kind_of_answer_gives_its_outcome_and_names_the_request() -> Result
             Some(cause) => ran.assert_failed().assert_reason("POST /x").assert_reason(cause),
             None => ran.assert_outcome(Outcome::Completed),
         };
-        assert_eq!(stub.lines(), ["GET /health", "POST /x"]);
+        // After a break, health says whether the product was up.
+        let asked_again = cause.map(|_| "GET /health");
+        let expected = Vec::from_iter(["GET /health", "POST /x"].into_iter().chain(asked_again));
+        assert_eq!(stub.lines(), expected);
     }
     Ok(())
 }
