@@ -27,7 +27,9 @@ def main(bridge: str, product: str, url: str, address: str = "") -> None:
     path, left_out = PRODUCTS[product]
     with build_opener(ProxyHandler({})).open(url + path) as answer:
         description = json.load(answer)
-    description["paths"] = {path: item for path, item in description["paths"].items() if not re.search(left_out, path)}
+    description["paths"] = {
+        path: item for path, item in description["paths"].items() if not re.search(left_out, path)
+    }
     Path("description.json").write_text(json.dumps(description))
     subprocess.run([bridge, "init", "--openapi", "description.json"], check=True, capture_output=True)
 

@@ -28,7 +28,16 @@ impl Source {
             return Err(Failure::exists(file));
         }
         let (project, bridge) = (context.project()?, context.working_bridge().await?);
-        let replay = review::Replay::new(&project, bridge.record(self.handle).await?)?;
+        let mut record = bridge.record(self.handle).await?;
+        // One actor's part of a scenario means nothing without the steps of the others.
+        if let Some(whole) = record.part_of.filter(|_| record.script.is_none()) {
+            let whole = bridge.record(whole).await?;
+            if whole.script.is_some() {
+                tell(format_args!("This is a part of the scenario {}.", whole.handle));
+                record = whole;
+            }
+        }
+        let replay = review::Replay::new(&project, record)?;
         super::run::sweep_first(&bridge, &project).await;
         Ok((bridge, replay))
     }

@@ -97,6 +97,8 @@ fn a_shrunk_scenario_keeps_what_matters_and_fails_until_the_product_is_fixed() {
     let run = office.bridge("run share --json").exits(1).line();
     let handle = run["handle"].as_str().unwrap();
     office.bridge(&format!("replay {handle}")).exits(1);
+    let bobs = office.show(&run["handle"])["with"]["bob"].clone();
+    office.bridge(&format!("replay {}", bobs.as_str().unwrap())).exits(1).tells(handle);
     office
         .bridge(&format!("shrink {handle} --export more.toml --name small"))
         .exits(1)
@@ -107,6 +109,26 @@ fn a_shrunk_scenario_keeps_what_matters_and_fails_until_the_product_is_fixed() {
     office.helpdesk.set_defect(Defect::LostUpdate, false);
     office.bridge("run small").exits(0);
     assert_as_found(&office);
+}
+
+#[test]
+fn a_change_that_was_turned_down_gives_neither_a_pass_nor_a_defect() {
+    let mistyped = |tool: &str| {
+        let meant = format!(r#""{tool}", args = {{ id = "{{{{saved.note}}}}", user = ""#);
+        SHARING.replace(&meant, &format!("{meant}not-"))
+    };
+    for (tool, step) in [("share", "step 4"), ("unshare", "step 8")] {
+        let office = notes(&[], &mistyped(tool));
+        let run = office.bridge("run share --json").line();
+        let reason = run["reason"].as_str().unwrap();
+        assert_eq!(run["outcome"], "errored", "{reason}");
+        assert!(
+            reason.starts_with(&format!("{step}: the product turned `{tool}` down")),
+            "{reason}"
+        );
+        assert!(!office.bridge("journal --json").out.contains("defect"));
+        assert_as_found(&office);
+    }
 }
 
 #[test]

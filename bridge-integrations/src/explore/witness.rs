@@ -138,7 +138,9 @@ impl<'a> Writer<'a> {
             templates.chain(&compared).flat_map(|template| self.trail.used(template)).collect();
         let mut written = Vec::<(bool, ScriptStep)>::new();
         for ((step, checks), undo) in steps.iter().zip(checks).zip(&undos) {
-            let mut line = checks.into_iter().fold(self.call(step), ScriptStep::expect);
+            let is_attempt = checks.is_empty() && self.may_be_refused(step, steps[0]);
+            let call = if is_attempt { self.call(step).unchecked() } else { self.call(step) };
+            let mut line = checks.into_iter().fold(call, ScriptStep::expect);
             for (name, saved) in used.iter().filter(|(_, saved)| saved.step == step.id) {
                 line = line.save(*name, json::path(&saved.pointer));
             }
@@ -178,6 +180,11 @@ impl<'a> Writer<'a> {
                 }
             });
         (script, shows)
+    }
+
+    /// Whether the scenario is to go on if the product refuses the step, now or once it is fixed.
+    fn may_be_refused(&self, step: &Step, first: &Step) -> bool {
+        step.actor != first.actor || self.trail.get(step.id).is_some_and(|one| !one.is_accepted())
     }
 
     fn call(&self, step: &Step) -> ScriptStep {

@@ -5,9 +5,10 @@
 use std::sync::Mutex;
 
 use bridge_core::capability::{Param, Signature, Visit};
-use bridge_core::check::screen;
+use bridge_core::check::{Check, Selection, screen, screen_part};
 use bridge_core::device::{
-    Command, Device, Element, Extra, Offer, Operation, Scheme, Screen, Spot, View, Wanted,
+    Command, Device, Element, Extra, Offer, Operation, Scheme, Screen, ScreenPart, Spot, View,
+    Wanted,
 };
 use bridge_core::{Actor, Fault, FaultKind, Job, Project, Script, async_trait, json};
 use bridge_testkit::conformance::DeviceSuite;
@@ -157,5 +158,38 @@ async fn a_pattern_grants_a_further_command_only_where_it_is_permitted() -> brid
     let bench = Bench::new(project(Flaw::OffersTooMuch).with_actor("ann", actor)).await?;
     let job = Job::new("ann", "Look").device("kiosk:").grant(["device.*"]).agent(Script::new());
     assert_eq!(bench.run(job).await?.assert_passed().who.grant.len(), 6);
+    Ok(())
+}
+
+#[tokio::test]
+async fn no_matcher_passes_a_screen_that_is_wrong() -> bridge_testkit::Result {
+    let bench = Bench::new(project(Flaw::None)).await?;
+    let wrong: [&dyn Fn(Selection) -> Check; 10] = [
+        &|it| it.contains("refund"),
+        &|it| it.contains("Sala"),
+        &|it| it.contains_any(["refund", "credit"]),
+        &|it| it.lacks("Salary bands"),
+        &|it| it.matches("^refund"),
+        &|it| it.equals("refund"),
+        &|it| it.same_items(["refund"]),
+        &|it| it.count(7),
+        &|it| it.at_least(7),
+        &|it| it.at_most(0),
+    ];
+    for text in ["Salary bands", "SALARY\u{a0} BANDS", "Sa\u{ad}lary\u{200b} bands"] {
+        let scanning = || (job("device.scan", json!({ "code": text })), screen());
+        let typing = || {
+            let typed = job("device.type", json!({ "into": "Name", "text": text }));
+            (typed, screen_part(ScreenPart::Fields))
+        };
+        for matcher in wrong {
+            for (job, subject) in [scanning(), typing()] {
+                bench.run(job.expect(matcher(subject))).await?.assert_failed();
+            }
+        }
+        for (job, subject) in [scanning(), typing()] {
+            bench.run(job.expect(subject.contains("Salary bands"))).await?.assert_passed();
+        }
+    }
     Ok(())
 }

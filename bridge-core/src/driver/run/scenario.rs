@@ -64,7 +64,7 @@ impl<'a, 'b> Scenario<'a, 'b> {
                 self.start_turn(&steps[index..]).await?;
             }
             is_finished |= matches!(step.action, Some(Action::Finish { .. } | Action::End));
-            self.step(index + 1, step).await?;
+            self.step(index + 1, step, &steps[index + 1..]).await?;
         }
         Ok(())
     }
@@ -92,7 +92,12 @@ impl<'a, 'b> Scenario<'a, 'b> {
         Ok(())
     }
 
-    async fn step(&mut self, number: usize, step: &ScriptStep) -> Result<(), End> {
+    async fn step(
+        &mut self,
+        number: usize,
+        step: &ScriptStep,
+        later: &[ScriptStep],
+    ) -> Result<(), End> {
         let mut all = Vec::new();
         for part in step.parts() {
             all.push(self.prepare(part).await?);
@@ -105,11 +110,16 @@ impl<'a, 'b> Scenario<'a, 'b> {
             let left = step.within.unwrap_or_default().saturating_sub(started.elapsed());
             if holds || left.is_zero() {
                 self.checked.extend(checked);
-                return if holds {
-                    self.save_all(number, &all, &answers)
-                } else {
-                    Err(End::StepFailed(number))
-                };
+                if !holds {
+                    return Err(End::StepFailed(number));
+                }
+                self.save_all(number, &all, &answers)?;
+                if let ([ready], [answer]) = (&all[..], &answers[..])
+                    && later.iter().any(ScriptStep::has_checks)
+                {
+                    self.require_effect(number, ready, answer)?;
+                }
+                return Ok(());
             }
             self.episodes[0].cx.deadline.sleep(pause.min(left)).await?;
             pause = Duration::from_secs(1).min(pause * 2);
@@ -120,6 +130,32 @@ impl<'a, 'b> Scenario<'a, 'b> {
                 answers = self.send(number, step, &mut all).await?;
             }
         }
+    }
+
+    /// Later checks assume that a change was made, unless its step says what else it expects.
+    fn require_effect(
+        &self,
+        number: usize,
+        ready: &Ready<'_>,
+        answer: &Answer,
+    ) -> Result<(), Stop> {
+        let (Action::Call { tool, .. }, Answer::Result(result)) = (&ready.action, answer) else {
+            return Ok(());
+        };
+        let tools = self.plan.project().integration().tools();
+        let only_reads = tools.is_some_and(|tools| tools.only_reads(tool));
+        // A further actor is often there to be kept out.
+        let is_kept_out = ready.actor > 0 && matches!(result.status, Some(403 | 404));
+        if result.ok || only_reads || is_kept_out || ready.step.has_checks() || ready.step.unchecked
+        {
+            return Ok(());
+        }
+        let status = result.status.map(|status| format!(" with {status}")).unwrap_or_default();
+        Err(Stop::errored(format!(
+            "step {number}: the product turned `{tool}` down{status}, so later checks would prove \
+             nothing; give the step an `expect` if that is intended. It answered: {}",
+            excerpt(&result.body.to_string())
+        )))
     }
 
     /// Fills a step in, and seals its checks.

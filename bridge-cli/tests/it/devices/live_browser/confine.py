@@ -13,7 +13,12 @@ CLONE_NEWUSER = 0x10000000
 class Comparison(ctypes.Structure):
     """libseccomp's `scmp_arg_cmp`."""
 
-    _fields_ = (("arg", ctypes.c_uint), ("op", ctypes.c_int), ("mask", ctypes.c_uint64), ("value", ctypes.c_uint64))
+    _fields_ = (
+        ("arg", ctypes.c_uint),
+        ("op", ctypes.c_int),
+        ("mask", ctypes.c_uint64),
+        ("value", ctypes.c_uint64),
+    )
 
 
 seccomp = ctypes.CDLL("libseccomp.so.2")
