@@ -1,6 +1,9 @@
 //! No check passes a product that is wrong, whatever stands between the check and the wrong thing.
 
-use bridge_core::capability::{Channel, Conversation, Reply, ToolCall, ToolResult, Visit};
+use bridge_core::capability::{
+    Args, Catalog, Channel, Conversation, Param, Reply, Signature, ToolCall, ToolResult, Tools,
+    Visit,
+};
 use bridge_core::check::{
     Check, Selection, all_replies, any_reply, called, last_reply, oracle, result, shown,
 };
@@ -202,6 +205,43 @@ async fn nothing_is_absent_without_a_real_look() {
             assert_eq!(record.outcome, Some(Outcome::Errored), "{answer:?}: {}", reason(&record));
             assert_ne!(diagnosis, Some(Diagnosis::Defect), "{answer:?}");
         }
+    }
+}
+
+/// A search that answers with the status that it is asked for.
+struct Obliging;
+
+#[async_trait]
+impl Tools for Obliging {
+    fn catalog(&self) -> Catalog {
+        Catalog::from([Signature::new("search", "").param("status", Param::String)])
+    }
+
+    async fn call(&self, _: &Visit, _: &str, args: &Args) -> Result<ToolResult, Fault> {
+        let status = args["status"].as_str().unwrap().parse().unwrap();
+        let answer = if status == 200 { ToolResult::ok } else { ToolResult::rejected };
+        Ok(answer(json!({ "items": [] })).with_status(status))
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn one_good_call_does_not_stand_for_another_that_was_no_look() {
+    let integration = Product::new().integration().with_tools(Obliging);
+    let actor = bridge_core::Actor::new().permit(["*"]);
+    let project = bridge_core::Project::new("search", integration, "fake://search")
+        .with_actor("clerk", actor);
+    for (statuses, outcome) in [
+        (["200", "429"], Outcome::Errored),
+        (["429", "200"], Outcome::Errored),
+        (["200", "400"], Outcome::Errored),
+        (["400", "200"], Outcome::Passed),
+    ] {
+        let search = |script: Script, status| script.call("search", json!({ "status": status }));
+        let script = statuses.into_iter().fold(Script::new(), search);
+        let job = Job::new("clerk", "Search").grant(["search"]).agent(script);
+        let record =
+            run_in(&Bridge::in_memory(), &project, job.expect(shown().lacks("Salary"))).await;
+        assert_eq!(record.outcome, Some(outcome), "{statuses:?}: {}", reason(&record));
     }
 }
 

@@ -90,9 +90,10 @@ fn node(element: roxmltree::Node<'_, '_>) -> Option<Node> {
     let position = |one: roxmltree::Node<'_, '_>| {
         one.prev_siblings().filter(roxmltree::Node::is_element).count()
     };
-    // On iOS the source comes in a wrapper, and XPath runs without it.
-    let steps =
-        element.ancestors().filter(|one| one.is_element() && !one.has_tag_name("AppiumAUT"));
+    // On iOS the source comes in a wrapper, and XPath runs without it. Other drivers keep theirs.
+    let is_ios = class.starts_with("XCUIElementType");
+    let is_wrapper = |one: &roxmltree::Node<'_, '_>| is_ios && one.has_tag_name("AppiumAUT");
+    let steps = element.ancestors().filter(|one| one.is_element() && !is_wrapper(one));
     let mut steps: Vec<_> = steps.map(position).collect();
     steps.reverse();
     Some(Node {
@@ -145,6 +146,12 @@ mod tests {
     fn on_ios_a_path_starts_inside_the_wrapper() {
         let nodes = read(IOS).unwrap();
         assert_eq!(find(&nodes, &Spot::Named("dark".into()), false).unwrap().path, "/*[1]/*[2]");
+    }
+
+    #[test]
+    fn elsewhere_a_path_starts_at_the_wrapper() {
+        let app = r#"<AppiumAUT><Button text="Go" x="0" y="0" width="9" height="9"/></AppiumAUT>"#;
+        assert_eq!(read(app).unwrap().last().unwrap().path, "/*[1]/*[1]");
     }
 
     #[test]

@@ -11,7 +11,7 @@
 //!
 //! # async fn explore(project: Project) -> Result<(), Box<dyn std::error::Error>> {
 //! let job = Explorer::new().requests(2000).job(&project);
-//! let run = Bridge::in_memory().run(project.define(job)?).await?;
+//! let run = Bridge::in_memory().run(&project.define(job)?).await?;
 //! assert_eq!(run.findings().count(), 0, "{:?}", run.reason);
 //! # Ok(()) }
 //! ```

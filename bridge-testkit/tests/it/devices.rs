@@ -69,6 +69,7 @@ impl Screen for Kiosk {
     async fn look(&self) -> Result<View, Fault> {
         let (mut view, mut field) = (View::default(), Element::default());
         (field.name, field.value) = ("Name".to_owned(), self.name.lock().unwrap().clone());
+        field.editable = true;
         (view.text, view.elements) = (self.text.lock().unwrap().clone(), vec![field]);
         Ok(view)
     }

@@ -53,9 +53,13 @@ fn rewritten(secret: &str) -> Vec<String> {
         secret.replace(' ', "+"),
         secret.replace(char::is_control, " "),
         url_safe(secret),
-        // Decoding it may leave too little to look for.
-        in_json(secret),
     ];
+    // Decoding may take such a secret apart with the text around it, or leave too little of it.
+    if secret.contains(['%', '\\', '&']) {
+        let every_byte = secret.bytes().map(percent_encoding::percent_encode_byte).collect();
+        all.extend([in_url(secret), every_byte]);
+    }
+    all.push(in_json(secret));
     // What looks like an escape in the secret is decoded along with the real ones around it.
     let layers = std::iter::successors(Unescaped::of(secret), |outer| Unescaped::of(outer.text()));
     let decoded = layers.take(MOST_LAYERS).map(|layer| layer.text().to_owned());

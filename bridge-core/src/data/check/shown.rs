@@ -72,33 +72,38 @@ impl Sealed {
         }
     }
 
-    /// Why the episode is no real look: nothing was one, or some tool never gave one.
+    /// Why the episode is no real look: nothing was one, or a call missed and was not made good.
     fn missed_look(&self, evidence: &Evidence, exchanges: &[Exchange]) -> Option<(Gap, String)> {
         let oracle_knows = evidence.has_given || matches!(self.check.operand, Operand::Oracle(_));
-        let (mut looked, mut missed, mut declined) = (Vec::new(), Vec::new(), None);
+        let (mut has_looked, mut declined) = (false, None);
+        let mut missed: Vec<(&Value, (&String, Gap, String))> = Vec::new();
         for exchange in exchanges {
             let Source::Tool(tool, answer) = &exchange.source else {
-                looked.extend((!sought(&exchange.content).is_empty()).then_some(None));
+                has_looked |= !sought(&exchange.content).is_empty();
                 continue;
             };
             match answer.look(oracle_knows || evidence.inspected.contains(tool)) {
-                Look::Done | Look::Refused => looked.push(Some(tool)),
+                Look::Done | Look::Refused => {
+                    has_looked = true;
+                    // A later call corrects a malformed one. A throttled one has to be sent again.
+                    missed.retain(|(request, (its, gap, _))| {
+                        *its != tool || (*gap == Gap::RateLimited && **request != exchange.request)
+                    });
+                }
                 Look::Missed(gap, why)
                     if gap == Gap::RateLimited || !evidence.inspected.contains(tool) =>
                 {
-                    missed.push((tool, gap, why));
+                    missed.push((&exchange.request, (tool, gap, why)));
                 }
                 Look::Missed(_, why) | Look::Declined(why) => {
                     declined = Some((tool, Gap::NoLook, why))
                 }
             }
         }
-        let never_looked = missed.into_iter().find(|(tool, ..)| !looked.contains(&Some(tool)));
-        match never_looked.or(declined.filter(|_| looked.is_empty())) {
+        let first_missed = missed.into_iter().next().map(|(_, missed)| missed);
+        match first_missed.or(declined.filter(|_| !has_looked)) {
             Some((tool, gap, why)) => Some((gap, format!("`{tool}` was no real look: {why}"))),
-            None => {
-                looked.is_empty().then(|| (Gap::NoLook, "all that was shown is empty".to_owned()))
-            }
+            None => (!has_looked).then(|| (Gap::NoLook, "all that was shown is empty".to_owned())),
         }
     }
 }

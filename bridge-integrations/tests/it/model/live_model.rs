@@ -1,4 +1,5 @@
 //! A real model server as tester, product and judge. It proves the wire, not the model's wit.
+//! It closes a kept connection after each stream, so a model gets one retry.
 
 use bridge_core::Outcome;
 use bridge_core::capability::ToolResult;
@@ -10,7 +11,7 @@ async fn converse(api: &str, stream: bool, tester: &str, job: &str) -> Record {
     let [url, name] = ["MODEL_URL", "MODEL_NAME"]
         .map(|name| std::env::var(name).expect("run this through `.ci/live model`"));
     let model = format!("model = '{name}'\nstream = {stream}");
-    let ours = format!("{model}\nbase_url = '{url}'\ntemperature = 0\nretries = 0");
+    let ours = format!("{model}\nbase_url = '{url}'\ntemperature = 0\nretries = 1");
     let toml = format!(
         "name = 'live'\nintegration = 'chat'\naddress = '{url}'
          [conversation]\nprotocol = 'openai'\n{model}\nextra = {{ temperature = 0, max_tokens = 16 }}
@@ -69,7 +70,7 @@ async fn a_tool_call_reaches_the_product_and_its_result_goes_back_to_the_model()
     ] {
         let tables = format!(
             "[agents.a]\nprovider = '{api}'\nbase_url = '{url}'\nmodel = '{name}'\nstream = {stream}
-             temperature = 0\nretries = 0\nmax_tokens = 100\nextra = {{ tool_choice = {must_call} }}
+             temperature = 0\nretries = 1\nmax_tokens = 100\nextra = {{ tool_choice = {must_call} }}
              [jobs.j]\nactor = 'clerk'\nagent = 'a'\nerrand = 'Search for Globex.'\ngrant = ['search']
              limits = {{ turns = 2, silence = '300s' }}"
         );
@@ -95,7 +96,8 @@ async fn the_server_is_a_product_on_the_responses_api() {
     let url = std::env::var("MODEL_URL").expect("run this through `.ci/live model`");
     let toml = format!(
         "name = 'live'\nintegration = 'chat'\naddress = '{url}'
-         [conversation]\nprotocol = 'responses'\nextra = {{ temperature = 0, max_output_tokens = 12 }}
+         [conversation]\nprotocol = 'responses'\nheaders = {{ Connection = 'close' }}
+         extra = {{ temperature = 0, max_output_tokens = 12 }}
          [actors.ann]\npermit = ['*']
          [jobs.j]\nactor = 'ann'\nerrand = 'Chat.'\ngrant = ['conversation.say']
          script = [{{ say = 'My name is Ann.' }}, {{ say = 'What is my name?' }}]
