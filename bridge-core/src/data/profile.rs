@@ -16,7 +16,7 @@ pub struct Profile {
     pub secrets: Vec<SecretRef>,
     /// What its tokens cost.
     pub price: Option<Price>,
-    /// Whether it [speaks](Action::Speak) by itself, and so needs no speaker.
+    /// Whether it [speaks](crate::agent::Action::Speak) by itself, and so needs no speaker.
     pub has_voice: bool,
 }
 

@@ -162,7 +162,7 @@ impl Builder {
         self
     }
 
-    /// Keeps pictures and sound here, under a prefix such as [`blob::PREFIX`]. By default they are
+    /// Keeps pictures and sound here, under a prefix such as [`PREFIX`]. By default they are
     /// where the store keeps them, or else in memory.
     pub fn blobs(mut self, blobs: Arc<dyn Blobs>, prefix: &str) -> Self {
         (self.0.blobs, self.0.blob_prefix) = (blobs, prefix.trim_matches('/').to_owned());
