@@ -6,11 +6,11 @@ pub mod agent {
     //! An agent returns [`Action`]s as data and never holds a capability, so whatever it asks for goes
     //! through the gate. It is never shown the checks or a secret.
 
-    pub use crate::data::ScriptStep;
     pub use crate::data::{
         Action, Answer, Briefing, Claim, Disclosure, Move, Observation, Price, Profile, Script,
         Usage,
     };
+    pub use crate::data::{ScriptStep, Selector};
     pub use crate::ports::{Agent, Player, from_fn};
 }
 

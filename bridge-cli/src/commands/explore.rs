@@ -7,6 +7,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use bridge_core::file::{Section, duration};
+use bridge_core::record::Diagnosis;
+use bridge_core::review::{Finding, Status};
 use bridge_core::{Batch, Bridge, Summary};
 use bridge_integrations::explore::{self, Explorer, Report, Sight};
 use indicatif::ProgressBar;
@@ -14,7 +16,7 @@ use indicatif::ProgressBar;
 use super::journal::print_finding;
 use super::run::sweep_first;
 use crate::context::Context;
-use crate::failure::{Exit, Failure};
+use crate::failure::{Exit, FAILED, Failure};
 use crate::output::{cell, print, print_table, tell};
 use crate::progress::Progress;
 
@@ -68,7 +70,16 @@ impl Explore {
         if let Some(run) = &run {
             progress.show(run.as_ref());
         }
-        Ok(progress.finish(bridge.is_interrupted(), None))
+        let code = progress.finish(bridge.is_interrupted(), None);
+        if let (FAILED, Some(Ok(run))) = (code, &run) {
+            let mut defects = findings(context, &bridge, run).await?;
+            defects.retain(|finding| finding.diagnosis == Diagnosis::Defect);
+            if !defects.is_empty() && defects.iter().all(|it| it.status == Status::Dismissed) {
+                tell("Each of these defects has been dismissed.");
+                return Ok(0);
+            }
+        }
+        Ok(code)
     }
 
     async fn summarize(
@@ -82,14 +93,23 @@ impl Explore {
             print_coverage(report, self.operations);
             print_access(report);
         }
-        for finding in bridge.journal(&context.own_runs().job(&run.job)).await? {
-            if run.findings().any(|own| own.key == finding.id) {
-                print_finding(&finding, false);
-            }
+        for finding in findings(context, bridge, run).await? {
+            print_finding(&finding, false);
         }
         print("");
         Ok(())
     }
+}
+
+/// The journal's entries for what a run found.
+async fn findings(
+    context: &Context,
+    bridge: &Bridge,
+    run: &Summary,
+) -> Result<Vec<Finding>, Failure> {
+    let mut all = bridge.journal(&context.own_runs().job(&run.job)).await?;
+    all.retain(|finding| run.findings().any(|own| own.key == finding.id));
+    Ok(all)
 }
 
 fn show_on(spinner: ProgressBar) -> impl Fn(explore::Progress) + Send + Sync {
@@ -181,4 +201,7 @@ fn print_access(report: &Report) {
     });
     print("");
     print_table(&header, &rows.collect::<Vec<_>>());
+    if report.access.iter().any(|access| access.actors.len() < report.actors.len()) {
+        print("(-: this actor did not look at one)");
+    }
 }

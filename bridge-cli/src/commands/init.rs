@@ -67,7 +67,13 @@ impl Init {
                 print_json(&json!({ "wrote": file.to_string_lossy() }));
             }
         }
-        tell("Next: `bridge check`, and then `bridge run`. Keep `.bridge/` out of git.");
+        let next = if self.openapi.is_some() {
+            "set the address and two actors in the project file; then `bridge check --live` and \
+             `bridge explore`"
+        } else {
+            "`bridge check`, and then `bridge run`"
+        };
+        tell(format_args!("Next: {next}. Keep `.bridge/` out of git."));
         Ok(0)
     }
 }
@@ -87,11 +93,15 @@ fn imported(import: Import, project: &Path) -> Vec<(PathBuf, String)> {
     let address = import.address.as_deref().unwrap_or("http://127.0.0.1:8080");
     let credential =
         if import.needs_credential { "credential = { env = \"PRODUCT_TOKEN\" }\n" } else { "" };
+    let own_token =
+        if import.needs_credential { "# credential = { env = \"SECOND_TOKEN\" }\n" } else { "" };
     let tool = json!(import.tools.first());
     let text = format!(
         "name = {}\nintegration = {}\naddress = {}\n\n\
-         [actors.user]\n# Name the tools that this actor may use, such as {tool}.\npermit = []\n\
-         {credential}\n\
+         [actors.user]\n# Name the tools that this actor may use, such as {tool}, or \"*\" for all.\n\
+         permit = []\n{credential}\n\
+         # `bridge explore` needs a second actor, with another ordinary account.\n\
+         # [actors.colleague]\n# permit = [\"*\"]\n{own_token}\n\
          # [jobs.first]\n# actor = \"user\"\n# errand = \"Try the API.\"\n# grant = [{tool}]\n\
          # script = [{{ call = {tool} }}]\n",
         json!(import.name),

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use super::words::{IDENTIFIER, KEY, noun};
+use super::words::{ENVELOPE, IDENTIFIER, KEY, Vocabulary, noun, words};
 
 pub(super) fn child(pointer: &str, key: &str) -> String {
     format!("{pointer}/{}", key.replace('~', "~0").replace('/', "~1"))
@@ -22,8 +22,16 @@ pub(super) fn parent(pointer: &str) -> &str {
     pointer.rsplit_once('/').map_or("", |(parent, _)| parent)
 }
 
+/// Whether a place is no pointer but a selector as a scenario writes it, such as `header etag`.
+pub(super) fn is_selector(place: &str) -> bool {
+    !place.is_empty() && !place.starts_with('/')
+}
+
 /// The same place as a JSONPath.
 pub(super) fn path(pointer: &str) -> String {
+    if is_selector(pointer) {
+        return pointer.to_owned();
+    }
     let is_plain = |key: &str| {
         key.starts_with(char::is_alphabetic) && key.chars().all(|c| c.is_alphanumeric() || c == '_')
     };
@@ -105,6 +113,65 @@ pub(super) fn subject(body: &Value) -> String {
     fields
         .find(|(_, value)| identity(value).is_some())
         .map_or_else(String::new, |(key, _)| child("", key))
+}
+
+/// A thing's field and its place, also where the fields have an envelope of their own.
+pub(super) fn member<'v>(object: &'v Value, name: &str) -> Option<(String, &'v Value)> {
+    let wrapped = || {
+        let mut envelopes = object.as_object()?.iter().filter(|(key, _)| ENVELOPE.has(&noun(key)));
+        envelopes.find_map(|(key, inner)| Some((child(&child("", key), name), inner.get(name)?)))
+    };
+    object.get(name).map(|value| (child("", name), value)).or_else(wrapped)
+}
+
+/// What a thing holds for the argument at `pointer`, and where.
+pub(super) fn counterpart<'v>(object: &'v Value, pointer: &str) -> Option<(String, &'v Value)> {
+    let outer = field(parent(pointer));
+    let name = field(pointer);
+    let nested =
+        member(object, &outer).and_then(|(at, outer)| Some((child(&at, &name), outer.get(&name)?)));
+    let is_wrapped =
+        outer.is_empty() || ENVELOPE.has(&noun(&outer)) || object.get(&outer).is_none();
+    nested.or_else(|| member(object, &name).filter(|_| is_wrapped))
+}
+
+/// Every object that is an item of a list, at any depth.
+pub(super) fn all_items(root: &Value) -> Vec<&Value> {
+    match root {
+        Value::Array(all) => all
+            .iter()
+            .filter(|item| item.is_object())
+            .chain(all.iter().flat_map(all_items))
+            .collect(),
+        Value::Object(map) => map.values().flat_map(all_items).collect(),
+        _ => Vec::new(),
+    }
+}
+
+/// Whether a body reports a failure, as some products do with the status 200.
+pub(super) fn is_failure(body: &Value) -> bool {
+    let has_error = ["error", "errors"].into_iter().any(|key| match &body[key] {
+        Value::Array(all) => !all.is_empty(),
+        Value::Object(map) => !map.is_empty(),
+        other => other.as_str().is_some_and(|text| !text.is_empty()),
+    });
+    let has_result = || {
+        let mut fields = body.as_object().into_iter().flatten();
+        fields.any(|(key, value)| noun(key) != "error" && (value.is_object() || value.is_array()))
+    };
+    let says_so = body["ok"] == false
+        || body["success"] == false
+        || matches!(body["status"].as_str(), Some("error" | "fail"))
+        || (has_error && !has_result());
+    says_so && body.get("id").is_none_or(|_| body.get("jsonrpc").is_some())
+}
+
+/// Whether such a failure is for who asked, or for there being no such thing.
+pub(super) fn is_denial(body: &Value) -> bool {
+    let denials = Vocabulary(
+        "found forbidden denied permission access unauthorized authorization allowed 401 403 404",
+    );
+    leaves(body).into_iter().any(|(_, value)| denials.has_any(&words(&plain(value))))
 }
 
 /// The items of an answer that is a list, and where they are.

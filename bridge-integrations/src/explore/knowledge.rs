@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::api::{Field, Operation, Place};
-use super::json::{self, leaves, plain};
+use super::api::{Field, Operation, Place, Verb};
 use super::trail::Exchange;
 use super::trial::names_person;
-use super::words::{Vocabulary, words};
+use super::words::words;
+use super::{json, refusal};
 
 /// The most fields, values or spellings that are kept of one sort, so that it stays small.
 const MOST_LEARNED: usize = 12;
@@ -23,6 +23,8 @@ pub(super) struct Knowledge {
     pub keys: BTreeMap<String, String>,
     /// How answers spell an account, with `{}` for the login.
     pub spellings: BTreeSet<String>,
+    /// The fields that have been seen to take a sentence, each after the path of its kind.
+    pub texts: BTreeSet<String>,
     /// How often each case has been tried, by a hash of its name, so that the rarest goes first.
     tried: BTreeMap<u32, u32>,
     /// The key of the finding that each cause belongs to.
@@ -54,8 +56,12 @@ pub(super) struct Recipe {
     pub choice: BTreeMap<String, usize>,
     /// Values that a refusal offered.
     pub offered: BTreeMap<String, Vec<String>>,
+    /// Regular expressions that a refusal quoted.
+    pub patterns: BTreeMap<String, String>,
     /// Fields that a refusal asked for and the description lacks.
     pub undeclared: BTreeSet<String>,
+    /// The type of each such field that is not text.
+    pub types: BTreeMap<String, String>,
 }
 
 impl Knowledge {
@@ -90,7 +96,7 @@ impl Knowledge {
             let is_prefixed =
                 after.is_empty() && before.ends_with(':') && !before.contains(['/', ' ']);
             let is_address =
-                before.is_empty() && after.starts_with('@') && after.ends_with(".invalid");
+                before.is_empty() && after.starts_with('@') && !after.contains([' ', '/']);
             if (is_prefixed || is_address) && self.spellings.len() < MOST_LEARNED {
                 self.spellings.insert(format!("{before}{{}}{after}"));
             }
@@ -114,10 +120,10 @@ impl Recipe {
         refusal: &Exchange,
         random: &mut fastrand::Rng,
     ) {
-        let message = message(refusal.body());
-        let said = words(&message);
-        let fields: Vec<_> =
-            operation.all_fields().into_iter().filter(|field| field.place != Place::Path).collect();
+        let message = refusal::message(refusal.body());
+        let (said, undeclared) = (words(&message), self.undeclared_fields());
+        let fields = operation.all_fields().into_iter().chain(&undeclared);
+        let fields: Vec<_> = fields.filter(|field| field.place != Place::Path).collect();
         let is_named = |field: &&Field| {
             let joined = field.words.concat();
             said.windows(field.words.len().max(1)).any(|run| run == field.words)
@@ -129,8 +135,9 @@ impl Recipe {
         };
         let named: Vec<_> = fields.iter().copied().filter(is_named).collect();
         let is_sent = |field: &Field| refusal.args.pointer(&field.pointer).is_some();
-        self.note_undeclared(&fields, refusal.body(), &message);
-        let is_asking = named.iter().any(|field| !is_sent(field));
+        self.note_undeclared(operation, refusal.body(), &message);
+        let has_learned = self.undeclared.len() > undeclared.len();
+        let is_asking = has_learned || named.iter().any(|field| !is_sent(field));
         if !is_asking && random.bool() {
             // An earlier guess may be what is wrong.
             self.include.retain(|pointer, _| self.asked.contains(pointer));
@@ -139,7 +146,17 @@ impl Recipe {
             if !is_sent(field) {
                 self.include.insert(field.pointer.clone(), true);
                 self.asked.insert(field.pointer.clone());
-            } else if let Some(offered) = offered(&message).filter(|_| field.choices().is_empty()) {
+            } else if let Some(pattern) = refusal::pattern(&message).filter(|_| named.len() == 1) {
+                self.patterns.insert(field.pointer.clone(), pattern);
+            } else if let Some(kind) = ["integer", "number", "boolean", "array"]
+                .into_iter()
+                .find(|kind| said.iter().any(|word| word == kind))
+                .filter(|kind| self.undeclared.contains(&field.pointer) && field.kind() != *kind)
+            {
+                self.types.insert(field.pointer.clone(), kind.into());
+            } else if let Some(offered) =
+                refusal::offered(&message).filter(|_| field.choices().is_empty())
+            {
                 self.offered.insert(field.pointer.clone(), offered);
             } else if named.len() == 1 || random.bool() {
                 self.vary(field, random);
@@ -148,7 +165,7 @@ impl Recipe {
         if refusal.status() == Some(428) {
             let conditions = fields.iter().filter(|field| field.words == ["if", "match"]);
             self.include.extend(conditions.map(|field| (field.pointer.clone(), true)));
-        } else if named.is_empty() || (!is_asking && random.u8(..4) == 0) {
+        } else if (named.is_empty() && !has_learned) || (!is_asking && random.u8(..4) == 0) {
             let (sent, unsent): (Vec<&Field>, _) = fields.iter().partition(|field| is_sent(field));
             if let Some(field) = random.choice(sent) {
                 self.vary(field, random);
@@ -173,76 +190,32 @@ impl Recipe {
         *self.choice.entry(field.pointer.clone()).or_default() += 1;
     }
 
-    /// Takes the names in `{"title": ["required"]}`, `{"loc": ["body", "title"]}` and
-    /// "`title` is required".
-    fn note_undeclared(&mut self, fields: &[&Field], body: &Value, message: &str) {
-        let Some(open) = fields.iter().find(|field| field.is_open()) else { return };
-        let filler = Vocabulary(
-            "is are a an the field property parameter key attribute body error message detail be \
-             must required missing msg type code status value input url",
-        );
-        let tokens: Vec<_> = message.split(|c: char| !c.is_alphanumeric() && c != '_').collect();
-        let tokens: Vec<_> = tokens.into_iter().filter(|token| !token.is_empty()).collect();
-        let is_name = |token: &&&str| {
-            !filler.has(&token.to_lowercase()) && token.starts_with(char::is_alphabetic)
+    /// Notes the fields that a refusal asks for and the description lacks.
+    fn note_undeclared(&mut self, operation: &Operation, body: &Value, message: &str) {
+        let fields = operation.all_fields();
+        let open = fields.iter().find(|field| field.is_open());
+        // Beside described fields, only what is plainly missing is worth a try.
+        let is_plain = message.contains("required") || message.to_lowercase().contains("missing");
+        if open.is_none() && !(is_plain && operation.verb != Verb::Delete) {
+            return;
+        }
+        for name in refusal::missing(body, message) {
+            let is_described =
+                fields.iter().any(|field| field.words.concat() == words(&name).concat());
+            if self.undeclared.len() < MOST_LEARNED && !is_described {
+                self.undeclared.insert(json::child(open.map_or("", |open| &open.pointer), &name));
+            }
+        }
+    }
+
+    /// The fields that refusals have asked for and the description lacks.
+    pub(super) fn undeclared_fields(&self) -> Vec<Field> {
+        let field = |at: &String| {
+            let (name, within) = (json::field(at), json::parent(at));
+            let kind = self.types.get(at).map_or("string", String::as_str);
+            let field = Field::new(&name, within, Place::Body, &json!({ "type": kind }));
+            Field { required: true, ..field }
         };
-        let mut names = Vec::new();
-        for (at, token) in tokens.iter().enumerate() {
-            match token.to_lowercase().as_str() {
-                "required" | "must" => names.extend(
-                    tokens[..at].iter().rev().take(3).find(is_name).map(|name| name.to_string()),
-                ),
-                "missing" => names
-                    .extend(tokens[at..].iter().take(4).find(is_name).map(|name| name.to_string())),
-                _ => {}
-            }
-        }
-        for (pointer, value) in leaves(body) {
-            match json::field(&pointer) {
-                key if matches!(key.as_str(), "loc" | "field" | "param" | "path") => {
-                    names.push(plain(value))
-                }
-                key if pointer.ends_with("/0") => names.push(key),
-                _ => {}
-            }
-        }
-        for name in names.iter().filter(|name| is_name(&&name.as_str())) {
-            if self.undeclared.len() < MOST_LEARNED
-                && fields.iter().all(|field| field.name != *name)
-            {
-                self.undeclared.insert(json::child(&open.pointer, name));
-            }
-        }
+        self.undeclared.iter().map(field).collect()
     }
-}
-
-/// The words of a refusal, with the keys under which it lists complaints.
-fn message(body: &Value) -> String {
-    let envelope = Vocabulary(
-        "message error detail url code status type title name description location input",
-    );
-    let mut parts = Vec::new();
-    for (pointer, value) in leaves(body).into_iter().take(40) {
-        let key = json::field(&pointer);
-        let Some(text) = value.as_str().filter(|text| !text.starts_with("http")) else { continue };
-        if pointer.contains("/input") {
-            continue;
-        }
-        if !envelope.has(&key) || pointer.ends_with("/0") {
-            parts.push(key);
-        }
-        parts.push(text.chars().take(400).collect());
-    }
-    parts.join("\n")
-}
-
-/// The values after "one of" and the like.
-fn offered(message: &str) -> Option<Vec<String>> {
-    let leads = ["one of", "should be '", "allowed values", "valid values", "must be in"];
-    let (_, rest) = leads.iter().find_map(|lead| message.split_once(lead))?;
-    let values = rest.lines().next()?.split(|c: char| !c.is_alphanumeric() && !"_-".contains(c));
-    let values =
-        values.filter(|word| !word.is_empty() && !Vocabulary("or and are the following").has(word));
-    let values: Vec<_> = values.take(MOST_LEARNED).map(str::to_owned).collect();
-    (!values.is_empty()).then_some(values)
 }

@@ -24,6 +24,7 @@ mod finding;
 mod json;
 mod knowledge;
 mod marker;
+mod refusal;
 mod report;
 mod routines;
 mod rules;

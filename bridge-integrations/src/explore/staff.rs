@@ -14,6 +14,7 @@ use tokio::sync::{Mutex, OnceCell};
 use tokio::time::sleep;
 
 use super::api::OpId;
+use super::json;
 use super::trail::{Answer, Ending};
 
 /// Sessions are renewed after so many calls, which keeps each record of a size to read.
@@ -120,8 +121,7 @@ impl<'a> Staff<'a> {
         tool: &str,
         args: &Value,
     ) -> Answer {
-        let unknown =
-            Answer { ending: Ending::Unknown, status: None, body: Value::Null, request: None };
+        let unknown = Answer::empty(Ending::Unknown, None);
         let Some(session) = session.get() else { return unknown };
         for retry in 0..=RETRIES {
             self.count(1);
@@ -180,11 +180,13 @@ impl<'a> Staff<'a> {
 }
 
 fn answered(response: Response) -> Answer {
-    let ending = if response.ok { Ending::Accepted } else { Ending::Refused };
+    let is_accepted = response.ok && !json::is_failure(&response.body);
+    let ending = if is_accepted { Ending::Accepted } else { Ending::Refused };
     Answer {
         ending,
         status: response.status,
         body: response.result.body,
+        headers: response.headers,
         request: response.request,
     }
 }
@@ -201,5 +203,5 @@ fn failed(fault: &Fault) -> Answer {
         _ => Ending::Unknown,
     };
     // The message quotes the request, and so its markers: it must not pass for an answer.
-    Answer { ending, status: fault.status(), body: Value::Null, request: None }
+    Answer::empty(ending, fault.status())
 }

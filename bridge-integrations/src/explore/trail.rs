@@ -5,6 +5,7 @@
 
 use std::collections::BTreeMap;
 
+use bridge_core::agent::Selector;
 use bridge_core::capability::{HttpRequest, Identity};
 use serde_json::Value;
 
@@ -49,6 +50,10 @@ pub(super) struct Step {
     /// The things that it names, and the one that it is about.
     pub things: Vec<StepId>,
     pub subject: Option<StepId>,
+    /// The things that its fields name, and within which what it makes or lists will lie.
+    pub holders: Vec<StepId>,
+    /// The fields whose values are to be read back, though they hold no marker.
+    pub probes: Vec<String>,
     pub oddity: Option<Oddity>,
     /// Sent at the same moment as the step before.
     pub together: bool,
@@ -75,7 +80,14 @@ pub(super) struct Answer {
     pub ending: Ending,
     pub status: Option<u16>,
     pub body: Value,
+    pub headers: Vec<(String, String)>,
     pub request: Option<HttpRequest>,
+}
+
+impl Answer {
+    pub(super) fn empty(ending: Ending, status: Option<u16>) -> Self {
+        Self { ending, status, body: Value::Null, headers: Vec::new(), request: None }
+    }
 }
 
 /// One call and its answer, as a [`Rule`](super::Rule) sees it.
@@ -130,7 +142,11 @@ impl Exchange {
 
     /// Whether it was turned down for who asked, or for there being no such thing.
     pub(super) fn is_denied(&self) -> bool {
-        self.is_refused() && matches!(self.status(), None | Some(401 | 403 | 404 | 410))
+        self.is_refused()
+            && match self.status() {
+                Some(200..300) => json::is_denial(self.body()),
+                status => matches!(status, None | Some(401 | 403 | 404 | 410)),
+            }
     }
 
     pub(super) fn id(&self) -> StepId {
@@ -150,6 +166,7 @@ impl Exchange {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(super) struct Saved {
     pub step: StepId,
+    /// A JSON Pointer, or a selector for a header or a part of a URL.
     pub pointer: String,
     /// If given, the pointer starts at the item of the list that holds this marker.
     pub item: Option<Marker>,
@@ -208,7 +225,10 @@ impl Trail {
 
     /// The placeholder for a value in an answer.
     pub(super) fn save(&mut self, saved: Saved) -> Value {
-        let field: String = json::field(&saved.pointer);
+        let field = match saved.pointer.rsplit_once(' ') {
+            Some((_, last)) if json::is_selector(&saved.pointer) => last.to_owned(),
+            _ => json::field(&saved.pointer),
+        };
         let field = field.replace(|letter: char| !letter.is_ascii_alphanumeric(), "_");
         let mut name =
             format!("{}_{}", if field.is_empty() { "value" } else { &field }, saved.step);
@@ -223,6 +243,15 @@ impl Trail {
     pub(super) fn value(&self, saved: &Saved) -> Option<&Value> {
         let body = self.get(saved.step).filter(|source| source.is_accepted())?.body();
         saved.item.map_or(Some(body), |marker| self.item(body, marker))?.pointer(&saved.pointer)
+    }
+
+    /// As [`value`](Self::value), also for a selector.
+    pub(super) fn select(&self, saved: &Saved) -> Option<Value> {
+        if !json::is_selector(&saved.pointer) {
+            return self.value(saved).cloned();
+        }
+        let answer = &self.get(saved.step).filter(|source| source.is_accepted())?.answer;
+        saved.pointer.parse::<Selector>().ok()?.select(&answer.body, &answer.headers)
     }
 
     /// The saved values that a template uses.
@@ -258,7 +287,7 @@ impl Trail {
         {
             let value = match name.split_once('.')? {
                 ("run", _) => self.nonce.as_str().into(),
-                ("saved", name) => self.value(self.saved.get(name)?)?.clone(),
+                ("saved", name) => self.select(self.saved.get(name)?)?,
                 (_, rest) => {
                     let (actor, part) = rest.rsplit_once('.')?;
                     let who = actors.iter().find(|who| who.name == actor)?;

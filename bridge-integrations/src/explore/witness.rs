@@ -228,12 +228,21 @@ impl<'a> Writer<'a> {
             Expectation::TextAt(at, wanted) => {
                 this_step().path(json::path(at)).contains(text(wanted))
             }
+            Expectation::ValueAt(at, wanted) => {
+                this_step().path(json::path(at)).equals(self.rewritten(wanted))
+            }
             Expectation::SameAs(at, step, pointer) => {
                 let saved =
                     self.trail.save(Saved { step: *step, pointer: pointer.clone(), item: None });
                 this_step().path(json::path(at)).equals(saved)
             }
         }
+    }
+
+    /// A value of the repeat, with the scenario's markers.
+    fn rewritten(&self, value: &Value) -> Value {
+        let text = value.to_string().replace(&self.found.trail.nonce, self.nonce);
+        serde_json::from_str(&text).unwrap_or_default()
     }
 
     fn with_nonce(&self, template: &Value) -> Value {

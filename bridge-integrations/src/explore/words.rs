@@ -28,6 +28,20 @@ pub(super) const SHARING: Vocabulary = Vocabulary(
     "share shared sharing permission acl access grant collaborator member membership invite \
      invitation reader viewer editor participant",
 );
+pub(super) const INVITING: Vocabulary = Vocabulary("invite invitation");
+pub(super) const ACCEPTING: Vocabulary = Vocabulary("accept redeem");
+/// Things that are made in order to show another, or that live apart from where they were made.
+pub(super) const PUBLISHING: Vocabulary = Vocabulary(
+    "link share invite invitation token publication publish published public embed snapshot \
+     form survey poll listing announcement fork copy clone duplicate",
+);
+/// What a person does for their own sake, and which leaves the thing as it is.
+pub(super) const FOLLOWING: Vocabulary = Vocabulary(
+    "star starred favorite favourite bookmark pin watch watcher follow subscribe subscription",
+);
+/// Objects that only wrap a thing's fields.
+pub(super) const ENVELOPE: Vocabulary =
+    Vocabulary("data body attribute payload record item field input property");
 pub(super) const WITHDRAWING: Vocabulary = Vocabulary("unshare revoke remove uninvite kick");
 /// Fields that hold a person's own words.
 pub(super) const PROSE: Vocabulary = Vocabulary(

@@ -6,6 +6,7 @@ use super::document::items;
 use super::schema::Schema;
 
 const MOST_CHOICES: usize = 500;
+const LONGEST_EXAMPLE: usize = 60;
 const TYPES: [&str; 7] = ["string", "integer", "number", "boolean", "array", "object", "null"];
 const COUNTS: [&str; 4] = ["minLength", "maxLength", "minItems", "maxItems"];
 const BOUNDS: [(&str, &str); 2] =
@@ -62,6 +63,9 @@ pub(super) fn constrain(schema: &mut Schema, source: &Value) {
     if is_scalar(&source["default"]) {
         schema.insert("default".into(), source["default"].clone());
     }
+    let example = [&source["example"], &source["examples"][0]].into_iter().find(|it| is_scalar(it));
+    let is_short = |example: &&Value| example.as_str().is_none_or(|it| it.len() <= LONGEST_EXAMPLE);
+    schema.extend(example.filter(is_short).map(|example| ("examples".into(), json!([example]))));
     let choices: Vec<_> = items(&source["enum"]).chain(source.get("const")).collect();
     if (1..=MOST_CHOICES).contains(&choices.len()) && choices.iter().copied().all(is_scalar) {
         schema.insert("enum".into(), choices.into_iter().cloned().collect());

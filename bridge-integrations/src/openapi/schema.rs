@@ -11,6 +11,7 @@ const MOST_NESTING: usize = 48;
 const MOST_READ: usize = 10_000;
 /// Below this level a description costs more than it tells.
 const MOST_DESCRIBED_DEPTH: usize = 3;
+const LONGEST_PATTERN: usize = 120;
 /// Stands for a property that does not travel in this direction, until all of `allOf` is merged.
 const ABSENT: &str = "x-absent";
 
@@ -103,6 +104,10 @@ impl<'a> Inliner<'a> {
         schema.extend(kind(written).map(|kind| ("type".into(), kind)));
         if self.direction == Direction::Request && depth <= MOST_DESCRIBED_DEPTH {
             let about = written["description"].as_str().map(summary).filter(|it| !it.is_empty());
+            // Dialects of regular expressions differ, so a pattern is told and not enforced.
+            let pattern = written["pattern"].as_str().filter(|it| it.len() <= LONGEST_PATTERN);
+            let told = about.into_iter().chain(pattern.map(|it| format!("Pattern: {it}")));
+            let about = told.reduce(|about, pattern| format!("{about} {pattern}"));
             schema.extend(about.map(|about| ("description".into(), about.into())));
         }
         // `password` keeps a value out of the record, and `binary` makes it a file.

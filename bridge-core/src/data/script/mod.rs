@@ -1,11 +1,13 @@
 //! An agent that does as it is told.
 
+mod selector;
 mod step;
 mod written;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+pub use selector::Selector;
 pub use step::*;
 
 use super::{Action, Artifact, Claim};

@@ -79,7 +79,8 @@ impl ScriptStep {
         Self { actor: Some(actor.into()), ..self }
     }
 
-    /// Keeps what a JSONPath finds in the answer, for later steps to take as `{{saved.NAME}}`.
+    /// Keeps what a JSONPath or another [`Selector`](super::Selector) finds in the answer, for later
+    /// steps to take as `{{saved.NAME}}`.
     pub fn save(mut self, name: impl Into<String>, path: impl Into<String>) -> Self {
         self.save.insert(name.into(), path.into());
         self

@@ -12,7 +12,7 @@ use super::stop::{End, Stop};
 use super::together;
 use crate::base::excerpt;
 use crate::data::{
-    Action, Answer, Check, Deed, ScriptStep, Sealed, Subject, Usage, narrow, this_step,
+    Action, Answer, Check, Deed, ScriptStep, Sealed, Selector, Subject, Usage, this_step,
 };
 use crate::define::{Bindings, Filler, Plan};
 
@@ -113,7 +113,12 @@ impl<'a, 'b> Scenario<'a, 'b> {
                 if !holds {
                     return Err(End::StepFailed(number));
                 }
-                self.save_all(number, &all, &answers)?;
+                // A last step that is rightly turned down has made nothing for its undo to name.
+                let is_turned_down = matches!(&answers[..], [Answer::Result(result)] if !result.ok);
+                if !(later.is_empty() && is_turned_down && step.has_checks() && step.undo.is_some())
+                {
+                    self.save_all(number, &all, &answers)?;
+                }
                 if let ([ready], [answer]) = (&all[..], &answers[..])
                     && later.iter().any(ScriptStep::has_checks)
                 {
@@ -289,14 +294,12 @@ impl<'a, 'b> Scenario<'a, 'b> {
             Answer::Published(reference) => (reference.as_str().into(), None),
             Answer::Refused(_) | Answer::Noted => (Value::Null, None),
         };
+        let headers = episode.last_exchange().response_headers;
         let mut missed = Ok(());
         for (name, path) in &ready.step.save {
             let filler = Filler::bound(self.plan.job(), self.bindings);
-            let narrowed = narrow(
-                &subject,
-                Some(filler.path(path).as_str()).filter(|path| path.trim() != "$"),
-            );
-            match narrowed.ok().filter(|found| !found.is_null() && *found != json!([])) {
+            let selector = filler.path(path).parse::<Selector>().ok();
+            match selector.and_then(|selector| selector.select(&subject, &headers)) {
                 Some(found) => drop(self.bindings.saved.insert(name.clone(), found)),
                 None => {
                     let status = turned_down

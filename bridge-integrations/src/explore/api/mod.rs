@@ -39,8 +39,8 @@ pub(super) struct Api {
 
 impl Api {
     pub(super) fn new(tools: Vec<Signature>) -> Self {
-        let nouns = names::nouns(&tools);
-        let operations = tools.into_iter().map(|tool| Operation::new(tool, &nouns)).collect();
+        let naming = names::Naming::of(&tools);
+        let operations = tools.into_iter().map(|tool| Operation::new(tool, &naming)).collect();
         let mut api = Self { operations, kinds: Vec::new() };
         // What is posted to a collection comes first, since a `PUT` may only link to such a thing.
         for find in [Self::posted_kind, Self::named_kind] {
@@ -80,6 +80,33 @@ impl Api {
         }
     }
 
+    /// Whether a thing that must name another lies within it, as a task does in its project, and
+    /// does not merely refer to it, as an order does to an address.
+    pub(super) fn holds(&self, outer: KindId, inner: KindId) -> bool {
+        let containers = Vocabulary(
+            "project workspace folder board column team org organization space channel \
+             notebook list collection thread conversation",
+        );
+        let parts = Vocabulary("comment message reply attachment note item entry line task card");
+        outer != inner
+            && (containers.has(&self.kinds[outer].noun)
+                || parts.has(&self.kinds[inner].noun)
+                || self.list_below(inner, outer).is_some())
+    }
+
+    fn list_below(&self, inner: KindId, outer: KindId) -> Option<OpId> {
+        self.operations.iter().position(|operation| {
+            operation.reads()
+                && operation.tail == [self.kinds[inner].noun.as_str()]
+                && operation.slots.last().is_some_and(|slot| slot.kinds.contains(&outer))
+        })
+    }
+
+    /// The read that lists things of one kind within a thing of another.
+    pub(super) fn list_within(&self, inner: KindId, outer: KindId) -> Option<OpId> {
+        self.list_below(inner, outer).or(self.kinds[inner].list)
+    }
+
     /// The kinds that go by a noun, the easiest to make first.
     pub(super) fn named(&self, noun: &str) -> Vec<KindId> {
         self.kinds_where(|kind| same_noun(&kind.noun, noun))
@@ -116,7 +143,13 @@ impl Api {
             }
             _ => return None,
         };
+        let has_own_path = self.operations.iter().any(|other| {
+            other.slots.len() == 1
+                && other.item().is_some_and(|slot| slot.noun == noun && SHARING.has(&noun))
+                && !self.names_person(other)
+        });
         let is_sharing = !operation.slots.is_empty()
+            && !has_own_path
             && (PERSON.has(&noun) || SHARING.has(&noun))
             && self.item_operations(collection).all(|op| self.names_person(&self.operations[op]));
         (!is_sharing).then(|| Kind {
@@ -177,6 +210,7 @@ impl Api {
             // Without a read, nothing could show that an id means the same thing there.
             && (self.at(Verb::Get, &slot.item).is_some()
                 || !parents.is_empty()
+                || SHARING.has(&kind.noun)
                 || self.at(Verb::Get, &slot.collection).is_none())
     }
 

@@ -3,9 +3,10 @@
 use bridge_core::capability::Signature;
 use serde_json::Value;
 
-use super::{KindId, names};
-use crate::explore::json::{child, concrete, type_of};
-use crate::explore::words::{SEARCH, noun, words};
+use super::KindId;
+use super::names::Naming;
+use crate::explore::json::{self, child, concrete, type_of};
+use crate::explore::words::{ENVELOPE, SEARCH, noun, words};
 
 /// In the order in which operations on one path build on each other.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -79,7 +80,10 @@ impl Field {
             "array" => Self::all(concrete(&schema["items"]), &format!("{pointer}/0"), |_| place),
             _ => Self::all(schema, &pointer, |_| place),
         };
-        let (name, words, schema) = (name.to_owned(), words(name), schema.clone());
+        // The `id` in `project: { id }` is a project's.
+        let outer = words(within).into_iter().rfind(|word| !ENVELOPE.has(word) && word != "0");
+        let words = outer.filter(|_| name == "id").into_iter().chain(words(name)).collect();
+        let (name, schema) = (name.to_owned(), schema.clone());
         Self { name, words, pointer, place, schema, required: false, children }
     }
 
@@ -108,6 +112,15 @@ impl Field {
         self.element()["enum"].as_array().map_or(&[], Vec::as_slice)
     }
 
+    /// Itself and all its parts, the outermost first.
+    pub(crate) fn with_parts(&self) -> Vec<&Self> {
+        with_parts(vec![self])
+    }
+
+    pub(crate) fn is_file(&self) -> bool {
+        self.element()["format"] == "binary"
+    }
+
     /// Whether it is an object that takes fields which the description does not list.
     pub(crate) fn is_open(&self) -> bool {
         let extra = &self.schema["additionalProperties"];
@@ -119,9 +132,8 @@ impl Field {
 }
 
 impl Operation {
-    /// `nouns` are the things that tools without a route are named after.
-    pub(super) fn new(signature: Signature, nouns: &[String]) -> Self {
-        let (verb, template) = names::route(&signature, nouns);
+    pub(super) fn new(signature: Signature, naming: &Naming) -> Self {
+        let (verb, template) = naming.route(&signature);
         let (mut path, mut slots) = (String::new(), Vec::<Slot>::new());
         let (mut all, mut tail) = (Vec::new(), Vec::new());
         for segment in template.split('/').filter(|segment| !segment.is_empty()) {
@@ -180,14 +192,27 @@ impl Operation {
         self.fields.iter().find(|field| field.name == name)
     }
 
+    /// The fields of its body that hold one value or a plain list, within any envelopes.
+    pub(crate) fn body_fields(&self) -> Vec<&Field> {
+        let is_own = |field: &&Field| {
+            let outer = words(json::parent(&field.pointer));
+            outer.iter().all(|word| ENVELOPE.has(word) || self.words.contains(word))
+        };
+        let fields = self.all_fields().into_iter().filter(|field| field.place == Place::Body);
+        fields.filter(|field| field.children.is_empty()).filter(is_own).collect()
+    }
+
     /// Its arguments and all their parts.
     pub(crate) fn all_fields(&self) -> Vec<&Field> {
-        let mut all: Vec<_> = self.fields.iter().collect();
-        let mut next = 0;
-        while let Some(&field) = all.get(next) {
-            all.extend(&field.children);
-            next += 1;
-        }
-        all
+        with_parts(self.fields.iter().collect())
     }
+}
+
+fn with_parts(mut all: Vec<&Field>) -> Vec<&Field> {
+    let mut next = 0;
+    while let Some(&field) = all.get(next) {
+        all.extend(&field.children);
+        next += 1;
+    }
+    all
 }

@@ -1,7 +1,7 @@
 //! Which operations are never called, because they could touch what the exploration did not make.
 
 use super::{Api, Operation, Verb};
-use crate::explore::words::{ACCOUNT, Vocabulary, words};
+use crate::explore::words::{ACCEPTING, ACCOUNT, INVITING, Vocabulary, words};
 
 const CREDENTIALS: Vocabulary = Vocabulary(
     "password passwd token login logout signin signout signup register auth oauth otp totp mfa 2fa \
@@ -14,8 +14,9 @@ const SWEEPING: Vocabulary = Vocabulary(
 const MOVING: Vocabulary = Vocabulary("transfer rename");
 const ENDLESS: Vocabulary = Vocabulary("stream sse websocket ws poll");
 /// A `POST` that only computes an answer.
-const COMPUTING: Vocabulary =
-    Vocabulary("search query find lookup preview render markdown markup validate check export");
+const COMPUTING: Vocabulary = Vocabulary(
+    "search query find get fetch lookup preview render markdown markup validate check export",
+);
 
 /// Why an operation must not be called.
 pub(super) fn exclusion(api: &Api, operation: &Operation) -> Option<&'static str> {
@@ -38,14 +39,16 @@ pub(super) fn exclusion(api: &Api, operation: &Operation) -> Option<&'static str
         .iter()
         .filter_map(|kind| kind.purge)
         .any(|op| api.operations[op].name() == operation.name());
-    if is_on_own_thing || is_purge {
+    // It is called only with an invitation that the staff have sent.
+    let is_acceptance = INVITING.has_any(&operation.words) && ACCEPTING.has_any(&operation.tail);
+    if is_on_own_thing || is_purge || (is_acceptance && !operation.fields.is_empty()) {
         let moves = operation.makes.is_none() && MOVING.has_any(&operation.tail);
         return moves.then_some("it would put a thing out of reach of its undo");
     }
     if CREDENTIALS.has_any(&operation.words) || ACCOUNT.has_last(&operation.words) {
         return Some("it could lock an account out");
     }
-    if SWEEPING.has_any(&operation.words) {
+    if SWEEPING.has_any(&operation.words) && !Vocabulary("get fetch").has_last(&operation.tail) {
         return Some("it is a bulk operation");
     }
     let names_own_thing =

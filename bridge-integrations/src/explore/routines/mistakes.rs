@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use crate::explore::api::{Field, OpId, Place, Verb};
 use crate::explore::trail::{Ending, Oddity, Purpose, Step};
-use crate::explore::trial::{Fill, MIXED, TWO_VALUES, Trial};
+use crate::explore::trial::{Fill, MIXED, NO_SUCH_DAY, OWN_ID, TWO_VALUES, Trial};
 
 const OPERATIONS: usize = 8;
 const MISTAKES: usize = 8;
@@ -79,6 +79,8 @@ async fn spoil_fields(trial: &mut Trial<'_>, op: OpId, actor: usize) -> Option<(
         let is_broad = [
             MIXED,
             TWO_VALUES,
+            NO_SUCH_DAY,
+            OWN_ID,
             "null",
             "no value",
             "an id or a number that is too large",
@@ -173,9 +175,10 @@ async fn use_stale(trial: &mut Trial<'_>, actor: usize) -> Option<()> {
             // A `PUT` may make the thing anew.
             let revives = operation.item().is_some() && operation.verb <= Verb::Put;
             (in_path && !revives)
-                || operation.fields.iter().any(|field| {
-                    field.required && api.referred(field).contains(&thing.kind) && !in_path
-                })
+                || operation
+                    .fields
+                    .iter()
+                    .any(|field| api.referred(field).contains(&thing.kind) && !in_path)
         })
         .collect();
     trial.state.random.shuffle(&mut ops);
@@ -191,6 +194,11 @@ async fn use_stale(trial: &mut Trial<'_>, actor: usize) -> Option<()> {
         trial.send(Step { oddity, purpose: Purpose::Other, ..step }).await;
     }
     // What lay beside it may still point to it.
+    let others =
+        trial.things.iter().filter(|other| other.kind != thing.kind && other.id > thing.id);
+    for other in others.map(|other| other.id).take(4).collect::<Vec<_>>() {
+        trial.view(other, actor).await;
+    }
     for list in api
         .kinds
         .iter()

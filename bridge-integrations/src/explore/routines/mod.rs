@@ -1,9 +1,13 @@
 //! Ways to spend a trial. Each does what some rule needs to see.
 
+mod deletion;
 mod edits;
+mod fields;
+mod intrusion;
 mod mistakes;
 mod paging;
 mod privacy;
+mod reads;
 mod roads;
 mod sharing;
 mod tour;
@@ -29,8 +33,9 @@ impl Routine {
         match self {
             Self::Tour if tours < 2 => 30,
             Self::Tour => 3,
-            Self::Mistakes | Self::Privacy => 10,
-            Self::Edits => 5,
+            Self::Privacy => 14,
+            Self::Mistakes => 10,
+            Self::Edits => 8,
             Self::Paging => 3,
         }
     }

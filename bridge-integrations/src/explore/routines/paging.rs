@@ -1,16 +1,18 @@
 //! Fills a list and walks its pages, with a look at the whole before and after.
 
+use std::ops::RangeInclusive;
+
 use serde_json::Value;
 
 use super::next_kind;
-use crate::explore::api::{Field, KindId, Operation, Place};
+use crate::explore::api::{Api, Field, KindId, OpId, Operation, Place};
 use crate::explore::json::{self, leaves};
 use crate::explore::trail::{Purpose, Saved, Step, StepId};
 use crate::explore::trial::{Fill, Trial};
 use crate::explore::words::{Vocabulary, words};
 
 const LISTS: usize = 2;
-const THINGS: usize = 5;
+const THINGS: RangeInclusive<usize> = 5..=7;
 /// Enough for a second page where the product chooses the size.
 const THINGS_WITHOUT_SIZE: usize = 26;
 const MOST_PAGES: usize = 8;
@@ -37,15 +39,28 @@ impl<'a> Paging<'a> {
                 field.place != Place::Path && Vocabulary(names).has(&field.words.concat())
             })
         };
-        let size = named("limit perpage pagesize size count maxresult take top first");
+        let size = named(
+            "limit perpage pagesize pagelimit size count max maxresult maxitem take top first row",
+        );
         let styles = [
-            ("page pagenumber", Style::Page),
-            ("offset skip start", Style::Offset),
-            ("cursor after pagetoken nexttoken token startingafter afterid", Style::Cursor),
+            ("page pagenumber pagenum pageno pageindex", Style::Page),
+            ("offset pageoffset skip start startat startindex from", Style::Offset),
+            (
+                "cursor pagecursor startcursor nextcursor after pageafter afterid startafter \
+                 startingafter sinceid lastid beforeid before pagetoken nexttoken token marker \
+                 continuation continuationtoken",
+                Style::Cursor,
+            ),
         ];
-        styles
-            .into_iter()
-            .find_map(|(names, style)| Some(Self { size, position: named(names)?, style }))
+        styles.into_iter().find_map(|(names, style)| {
+            let position = named(names).filter(|field| {
+                field.schema.get("format").is_none_or(|it| !json::plain(it).starts_with("date"))
+            })?;
+            let is_date = style == Style::Offset
+                && position.kind() == "string"
+                && position.words != ["offset"];
+            (!is_date).then_some(Self { size, position, style })
+        })
     }
 }
 
@@ -58,22 +73,55 @@ pub(super) async fn run(trial: &mut Trial<'_>) -> Option<()> {
 
 async fn fill_and_walk(trial: &mut Trial<'_>) -> Option<()> {
     let api = trial.api;
-    let paging = |kind: KindId| Paging::of(&api.operations[api.kinds[kind].list?]);
-    let (kind, actor) = next_kind(trial, "paging", |_, kind| paging(kind).is_some())?;
-    let paging = paging(kind)?;
+    let (kind, actor) = next_kind(trial, "paging", |_, kind| !lists(api, kind).is_empty())?;
+    let mut lists = lists(api, kind);
+    lists
+        .sort_by_key(|(op, _)| trial.state.knowledge.tried(&["pages", api.operations[*op].name()]));
+    lists.truncate(LISTS);
     let first = trial.make(kind, actor, &[]).await?;
     let parents = trial.thing(first)?.parents.clone();
-    for _ in 1..if paging.size.is_some() { THINGS } else { THINGS_WITHOUT_SIZE } {
+    let has_size = lists.iter().all(|(_, paging)| paging.size.is_some());
+    for _ in 1..if has_size { trial.state.random.usize(THINGS) } else { THINGS_WITHOUT_SIZE } {
         trial.make(kind, actor, &parents).await?;
     }
-    let list = trial.draft(api.kinds[kind].list?, actor, &parents, Fill::Minimal).await?;
-    walk(trial, &paging, &list).await;
+    for (op, paging) in lists {
+        trial.state.knowledge.count(&["pages", api.operations[op].name()]);
+        if api.operations[op].searches() {
+            trial.await_index("pages").await;
+        }
+        if let Some(list) = trial.draft(op, actor, &parents, Fill::Usual).await {
+            walk_in_orders(trial, &paging, list).await;
+        }
+    }
+    Some(())
+}
+
+/// The paged reads that list things of a kind: its own list, and others that go by its noun.
+fn lists(api: &Api, kind: KindId) -> Vec<(OpId, Paging<'_>)> {
+    let kind = &api.kinds[kind];
+    let is_other = |list: &Operation| {
+        let is_named = list.tail.last().is_some_and(|last| *last == kind.noun || last == "search");
+        is_named && list.reads() && list.slots.len() <= 1 && api.operations.len() < 60
+    };
+    let all = api.operations.iter().enumerate();
+    let lists = all.filter(|(op, list)| kind.list == Some(*op) || is_other(list));
+    lists.filter_map(|(op, list)| Some((op, Paging::of(list)?))).collect()
+}
+
+async fn walk_in_orders(trial: &mut Trial<'_>, paging: &Paging<'_>, mut list: Step) -> Option<()> {
+    walk(trial, paging, &list).await;
     // Items that tie in an order are the ones that move between pages.
     let is_order = |field: &&Field| Vocabulary("sort order ordering").has_any(&field.words);
-    let order = api.operations[list.op].fields.iter().find(is_order)?;
-    let mut sorted = list.clone();
-    sorted.args[&order.name] = trial.state.random.choice(order.choices())?.clone();
-    walk(trial, &paging, &sorted).await
+    let orders = trial.api.operations[list.op].fields.iter().filter(is_order);
+    let before = list.args.clone();
+    for order in orders {
+        let choices: Vec<_> = order.choices().iter().filter(|it| *it != "random").collect();
+        if let Some(choice) = trial.state.random.choice(choices).filter(|_| order.kind() != "array")
+        {
+            list.args[&order.name] = choice.clone();
+        }
+    }
+    if list.args == before { None } else { walk(trial, paging, &list).await }
 }
 
 async fn walk(trial: &mut Trial<'_>, paging: &Paging<'_>, list: &Step) -> Option<()> {
@@ -140,22 +188,42 @@ async fn first_page(trial: &mut Trial<'_>, paging: &Paging<'_>, page: &Step) -> 
 }
 
 fn cursor(trial: &mut Trial<'_>, page: StepId, position: &Field) -> Option<Value> {
-    let body = trial.trail.get(page)?.body();
-    let (items, all) = json::items(body)?;
+    let answer = &trial.trail.get(page)?.answer;
+    let (body, (items, all)) = (&answer.body, json::items(&answer.body)?);
+    let is_next = |name: &str| {
+        let name = words(name);
+        Vocabulary("next cursor after continuation").has_any(&name)
+            && !Vocabulary("prev previous start").has_any(&name)
+    };
+    let urls = leaves(body).into_iter().filter(|(at, url)| {
+        is_next(at)
+            && url.as_str().is_some_and(|url| url.contains('?'))
+            && !at.starts_with(&format!("{items}/"))
+    });
+    let urls = urls.map(|(at, _)| json::path(&at)).chain(["link next".to_owned()]);
+    // `page[after]` in a URL is the argument `page_after`.
+    let bracketed = position.name.split_once('_').map(|(outer, inner)| format!("{outer}[{inner}]"));
+    let names: Vec<_> = [position.name.clone()].into_iter().chain(bracketed).collect();
+    let in_urls =
+        urls.flat_map(|url| names.iter().map(move |name| format!("{url} | query {name}")));
+    let in_headers = answer.headers.iter().filter(|(name, _)| is_next(name));
+    let selected = in_urls
+        .chain(in_headers.map(|(name, _)| format!("header {name}")))
+        .map(|pointer| Saved { step: page, pointer, item: None })
+        .find(|saved| trial.trail.select(saved).is_some_and(|value| value != ""));
+    if let Some(saved) = selected {
+        return Some(trial.trail.save(saved));
+    }
     let next = leaves(body).into_iter().find(|(at, value)| {
-        let name = words(at);
-        let is_next = Vocabulary("next cursor after").has_any(&name)
-            && !Vocabulary("prev previous start").has_any(&name);
         let is_token = value.is_number()
             || value.as_str().is_some_and(|text| !text.is_empty() && !text.contains('?'));
-        is_next && is_token && !at.starts_with(&format!("{items}/"))
+        is_next(at) && is_token && !at.starts_with(&format!("{items}/"))
     });
     let last_id = || {
         let (key, _) = json::identity(all.last()?)
             .filter(|_| position.kind() == "integer" || position.words.len() > 1)?;
-        position
-            .words
-            .contains(&"after".into())
+        Vocabulary("after since before last")
+            .has_any(&position.words)
             .then(|| json::child(&format!("{items}/{}", all.len() - 1), key))
     };
     let pointer = next.map(|(at, _)| at).or_else(last_id)?;

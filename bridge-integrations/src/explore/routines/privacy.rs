@@ -1,16 +1,16 @@
 //! One actor makes things, and a colleague who is refused them tries every other road: before they
-//! are shared, and after that is taken back.
+//! are shared, after that is taken back, and once they are deleted.
 
 use super::next_kind;
-use super::sharing::Sharing;
-use crate::explore::api::KindId;
+use super::roads::Phase;
+use super::sharing::{Sharing, accept};
+use crate::explore::api::{KindId, Operation, Verb};
 use crate::explore::report::Sight;
 use crate::explore::trail::{Exchange, Purpose, Step, StepId};
-use crate::explore::trial::{Fill, Trial};
+use crate::explore::trial::{Fill, Trial, names_person};
+use crate::explore::words::{PERSON, PROSE, PUBLISHING, SHARING, words};
 
-const ROADS: usize = 36;
-const ROADS_WHILE_SHARED: usize = 14;
-const CHILDREN: usize = 2;
+const CHILDREN: usize = 3;
 
 /// The owner's things, the outermost first, and the colleague.
 pub(super) struct Scene {
@@ -22,29 +22,31 @@ pub(super) struct Scene {
 pub(super) async fn run(trial: &mut Trial<'_>) -> Option<()> {
     let api = trial.api;
     let (kind, owner) = next_kind(trial, "privacy", |trial, kind| {
-        trial.api.kinds[kind].read.or(trial.api.kinds[kind].list).is_some()
+        let kind = &trial.api.kinds[kind];
+        kind.read.or(kind.list).is_some() && !SHARING.has(&kind.noun)
     })?;
+    let round =
+        trial.state.knowledge.tried(&["privacy", api.operations[api.kinds[kind].create].name()]);
     let colleague = trial.colleague(owner)?;
     let thing = trial.make(kind, owner, &[]).await?;
     let mut scene = Scene { things: trial.lineage(thing), owner, colleague };
-    let mut inner: Vec<KindId> = (0..api.kinds.len())
-        .filter(|inner| {
-            let create = &api.operations[api.kinds[*inner].create];
-            let parent = create.slots.iter().rfind(|slot| slot.item != create.path);
-            let refers = *inner != kind
-                && parent.is_none()
-                && create.fields.iter().any(|field| api.referred(field).contains(&kind));
-            trial.state.knowledge.works(create.name())
-                && (refers || parent.is_some_and(|slot| slot.kinds.contains(&kind)))
-        })
-        .collect();
-    trial.state.random.shuffle(&mut inner);
-    inner.truncate(CHILDREN);
+    let inner = inner_kinds(trial, kind);
     for &kind in &inner {
         scene.things.extend(trial.make(kind, owner, &trial.lineage(thing)).await);
     }
+    if let Some(child) = scene.things.last().copied().filter(|last| *last != thing) {
+        let below = inner_kinds(trial, trial.thing(child)?.kind);
+        if let Some(&kind) = below.iter().find(|other| **other != kind && !inner.contains(other)) {
+            scene.things.extend(trial.make(kind, owner, &trial.lineage(child)).await);
+        }
+    }
     for &thing in &scene.things {
         trial.view(thing, owner).await;
+    }
+    scene.write_parts(trial, thing).await;
+    if round.is_multiple_of(2) {
+        // So that there is an earlier version, and an event, to leak.
+        scene.edit(trial).await;
     }
     let mut ways: Vec<_> = trial
         .lineage(thing)
@@ -53,12 +55,9 @@ pub(super) async fn run(trial: &mut Trial<'_>) -> Option<()> {
         .collect();
     trial.state.random.shuffle(&mut ways);
     // A share with one person leaves more behind than a switch does.
-    let is_turn_of_switches = trial
-        .state
-        .knowledge
-        .tried(&["privacy", api.operations[api.kinds[kind].create].name()])
-        .is_multiple_of(3);
-    ways.sort_by_key(|(_, way)| matches!(way, Sharing::Switch(..)) != is_turn_of_switches);
+    ways.sort_by_key(|(_, way)| {
+        (way.is_futile(trial), matches!(way, Sharing::Switch(..)) != round.is_multiple_of(3))
+    });
     let mut refused = scene.look(trial, true).await;
     if refused.is_empty() {
         let (thing, way) = ways.iter().find(|(_, way)| matches!(way, Sharing::Switch(..)))?;
@@ -69,22 +68,38 @@ pub(super) async fn run(trial: &mut Trial<'_>) -> Option<()> {
     if refused.is_empty() {
         return None;
     }
-    scene.try_roads(trial, &refused, ROADS, false).await;
-
-    let (shared, way) = *ways.iter().find(|(thing, _)| refused.contains(thing))?;
-    let given = scene.share(trial, shared, way).await?;
-    scene.look(trial, false).await;
-    scene.try_roads(trial, &refused, ROADS_WHILE_SHARED, true).await;
-    way.take(trial, shared, Some((&given, colleague))).await?;
-    let refused = scene.look(trial, false).await;
-    scene.edit(trial).await;
-    if let Some(&kind) = inner.first() {
-        scene.things.extend(trial.make(kind, owner, &trial.lineage(thing)).await);
+    scene.try_roads(trial, &refused, Phase::Before).await;
+    if let Some(&(shared, way)) = ways.iter().find(|(thing, _)| refused.contains(thing)) {
+        let inner = inner.first().map(|kind| (*kind, thing));
+        scene.share_and_take_back(trial, &refused, (shared, way), inner).await;
     }
-    scene.look(trial, false).await;
-    scene.revisit(trial, given.id).await;
-    scene.try_roads(trial, &refused, ROADS, false).await;
-    Some(())
+    scene.delete(trial, thing).await
+}
+
+/// Some of the kinds of thing that are made within one of this kind, or that refer to it.
+fn inner_kinds(trial: &mut Trial<'_>, kind: KindId) -> Vec<KindId> {
+    let api = trial.api;
+    let fits = |inner: &KindId| {
+        let (noun, create) = (&api.kinds[*inner].noun, &api.operations[api.kinds[*inner].create]);
+        let parent = create.slots.iter().rfind(|slot| slot.item != create.path);
+        let refers = || {
+            *inner != kind
+                && parent.is_none_or(|slot| slot.kinds.is_empty())
+                && create.all_fields().iter().any(|field| api.referred(field).contains(&kind))
+        };
+        // These would rightly let others in.
+        let opens = [PUBLISHING, SHARING, PERSON].iter().any(|words| words.has(noun))
+            || create.fields.iter().any(|it| {
+                it.required && names_person(it) && !trial.takes_text(api.kinds[*inner].create, it)
+            });
+        trial.state.knowledge.works(create.name())
+            && !opens
+            && (parent.is_some_and(|slot| slot.kinds.contains(&kind)) || refers())
+    };
+    let mut inner: Vec<KindId> = (0..api.kinds.len()).filter(fits).collect();
+    trial.state.random.shuffle(&mut inner);
+    inner.truncate(CHILDREN);
+    inner
 }
 
 impl Scene {
@@ -111,8 +126,48 @@ impl Scene {
         refused
     }
 
+    /// Writes and reads the parts of a thing that have a path of their own, such as its content.
+    async fn write_parts(&self, trial: &mut Trial<'_>, thing: StepId) -> Option<()> {
+        let (api, kind, pins) = (trial.api, trial.thing(thing)?.kind, trial.lineage(thing));
+        let is_below = |operation: &Operation| {
+            operation.item().is_none()
+                && operation.slots.last().is_some_and(|slot| slot.kinds.contains(&kind))
+        };
+        let is_part = |operation: &Operation| {
+            let takes_text =
+                operation.body_fields().iter().any(|it| PROSE.has_last(&it.words) || it.is_file());
+            let opens = PUBLISHING.has_any(&operation.tail) || SHARING.has_any(&operation.tail);
+            operation.verb < Verb::Get && operation.makes.is_none() && takes_text && !opens
+        };
+        let parts = api.operations.iter().enumerate().filter(|(_, it)| is_below(it) && is_part(it));
+        let parts = parts.filter_map(|(op, it)| Some((op, api.at(Verb::Get, &it.path)?)));
+        for (write, read) in parts.take(2) {
+            if trial.attempt(write, self.owner, &pins, 1).await.is_some() {
+                trial.attempt(read, self.owner, &pins, 1).await;
+            }
+        }
+        // The text of a file is in no view.
+        for &thing in &self.things {
+            let Some(kind) = trial.thing(thing).map(|thing| thing.kind) else { continue };
+            let has_file =
+                api.operations[api.kinds[kind].create].fields.iter().any(|it| it.is_file());
+            let download = api.operations.iter().position(|read| {
+                read.reads()
+                    && read.slots.last().is_some_and(|slot| slot.kinds.contains(&kind))
+                    && read
+                        .tail
+                        .iter()
+                        .any(|word| words("download content raw file").contains(word))
+            });
+            if let Some(download) = download.filter(|_| has_file) {
+                trial.attempt(download, self.owner, &trial.lineage(thing), 1).await;
+            }
+        }
+        Some(())
+    }
+
     /// Gives each thing text that the colleague has never been shown.
-    async fn edit(&self, trial: &mut Trial<'_>) {
+    pub(super) async fn edit(&self, trial: &mut Trial<'_>) {
         for &thing in &self.things {
             let update =
                 trial.thing(thing).and_then(|thing| trial.api.kinds[thing.kind].updates.first());
@@ -126,19 +181,55 @@ impl Scene {
         }
     }
 
+    /// `inner` is a kind of thing to make afterwards, and the thing to make it in.
+    async fn share_and_take_back(
+        &mut self,
+        trial: &mut Trial<'_>,
+        refused: &[StepId],
+        (shared, way): (StepId, Sharing<'_>),
+        inner: Option<(KindId, StepId)>,
+    ) -> Option<()> {
+        let given = self.share(trial, shared, way).await?;
+        let is_partial = !self.look(trial, false).await.is_empty();
+        self.try_roads(trial, refused, Phase::Shared { is_partial }).await;
+        way.take(trial, shared, Some((&given, self.colleague))).await?;
+        let refused = self.look(trial, false).await;
+        self.edit(trial).await;
+        if let Some((kind, within)) = inner
+            && let Some(made) = trial.make(kind, self.owner, &trial.lineage(within)).await
+        {
+            self.things.push(made);
+            trial.view(made, self.owner).await;
+        }
+        self.look(trial, false).await;
+        self.revisit(trial, given.id).await;
+        self.try_roads(trial, &refused, Phase::TakenBack).await
+    }
+
     /// Tries each spelling of the colleague's account until the colleague gets in.
-    async fn share(&self, trial: &mut Trial<'_>, thing: StepId, way: Sharing<'_>) -> Option<Step> {
-        for choice in 0..3 {
-            if let Some(given) = way.give(trial, thing, self.colleague, choice).await
-                && trial.view(thing, self.colleague).await?.is_accepted()
+    pub(super) async fn share(
+        &self,
+        trial: &mut Trial<'_>,
+        thing: StepId,
+        way: Sharing<'_>,
+    ) -> Option<Step> {
+        trial.state.knowledge.count(&way.case(trial, "tried"));
+        for choice in way.spellings(trial) {
+            let Some(given) = way.give(trial, thing, self.colleague, choice).await else {
+                continue;
+            };
+            if trial.view(thing, self.colleague).await?.is_accepted()
+                || (accept(trial, &given, self.colleague).await.is_some()
+                    && trial.view(thing, self.colleague).await?.is_accepted())
             {
+                trial.state.knowledge.count(&way.case(trial, &choice.to_string()));
                 return Some(given);
             }
         }
         None
     }
 
-    /// Repeats what the colleague could do while the things were shared.
+    /// Repeats what the colleague could read while the things were shared.
     async fn revisit(&self, trial: &mut Trial<'_>, since: StepId) {
         let is_worth = |old: &&Exchange| {
             let reads = trial.api.operations[old.step.op].reads();
@@ -152,5 +243,19 @@ impl Scene {
         for step in steps {
             trial.send(step).await;
         }
+    }
+
+    /// The owner deletes a thing, and the colleague looks where deleted things are kept.
+    async fn delete(&self, trial: &mut Trial<'_>, thing: StepId) -> Option<()> {
+        let kind = &trial.api.kinds[trial.thing(thing)?.kind];
+        let view =
+            trial.view(thing, self.colleague).await.filter(|it| it.is_denied())?.step.clone();
+        let delete =
+            trial.draft(kind.delete?, self.owner, &trial.lineage(thing), Fill::Minimal).await?;
+        // What lies within it goes first, as in tidying, in case the product would keep that.
+        trial.delete_within(thing).await;
+        trial.send(delete).await.filter(|sent| sent.is_accepted())?;
+        self.try_roads(trial, &[], Phase::Deleted).await;
+        trial.send(view).await.map(drop)
     }
 }

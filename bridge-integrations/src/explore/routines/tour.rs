@@ -1,7 +1,7 @@
 //! Calls the operations that have not been reached, with plausible values.
 
 use crate::explore::api::{OpId, Verb};
-use crate::explore::trail::{Step, StepId};
+use crate::explore::trail::{Purpose, Step, StepId};
 use crate::explore::trial::{Fill, Trial};
 
 /// How many operations share the things of one trial.
@@ -53,6 +53,14 @@ async fn visit(trial: &mut Trial<'_>, op: OpId, actor: usize) -> Option<StepId> 
     }
     let tries = if operation.reads() || operation.verb == Verb::Delete { 2 } else { 4 };
     if let Some(accepted) = trial.attempt(op, actor, &pins, tries).await {
+        let step = &trial.trail.get(accepted)?.step;
+        let (is_write, pins) =
+            (matches!(step.purpose, Purpose::Create | Purpose::Update), step.things.clone());
+        if is_write && trial.state.knowledge.tried(&["texts", operation.name()]) == 0 {
+            trial.state.knowledge.count(&["texts", operation.name()]);
+            trial.learn_texts(op, actor, &pins).await;
+        }
+
         return Some(accepted);
     }
     // It may take back or read what another operation puts there, such as a star or a timer.

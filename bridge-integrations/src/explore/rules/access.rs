@@ -1,173 +1,242 @@
-//! `leak` and `foreign-write`: the product refuses an actor a thing, and contradicts itself.
+//! `leak`: the product refuses an actor a thing, and shows that actor its text.
 
 use super::{Evidence, Expectation, Suspicion};
-use crate::explore::api::Verb;
 use crate::explore::json;
 use crate::explore::marker::Marker;
 use crate::explore::trail::{Exchange, Purpose, StepId};
-use crate::explore::words::{SHARING, Vocabulary};
+use crate::explore::words::{PUBLISHING, Vocabulary, words};
+
+/// A marker of one actor's in an answer to another.
+#[derive(Clone, Copy)]
+struct Sighting<'a> {
+    road: &'a Exchange,
+    marker: Marker,
+    /// The step that wrote it into a thing, and the owner's read that shows it there.
+    write: &'a Exchange,
+    thing: StepId,
+    held: &'a Exchange,
+}
 
 pub(super) fn leaks(evidence: Evidence<'_>) -> Vec<Suspicion> {
     let roads =
         evidence.trail.exchanges.iter().filter(|road| !is_for_administrators(evidence, road));
-    roads
-        .filter_map(|road| road.shown.iter().find_map(|marker| leak(evidence, road, *marker)))
-        .collect()
+    let leak = |road, marker| {
+        let sighting = Sighting::of(evidence, road, marker)?;
+        let mut guards = [sighting.thing].into_iter().chain(containers(evidence, sighting.thing));
+        let refused = guards.find_map(|guard| sighting.despite_refusal(evidence, guard));
+        refused.or_else(|| sighting.despite_withdrawal(evidence))
+    };
+    roads.filter_map(|road| road.shown.iter().find_map(|marker| leak(road, *marker))).collect()
 }
 
 /// An administrator's own door is no contradiction.
-fn is_for_administrators(evidence: Evidence<'_>, road: &Exchange) -> bool {
+pub(super) fn is_for_administrators(evidence: Evidence<'_>, road: &Exchange) -> bool {
     Vocabulary("admin moderation").has_any(&evidence.api.operations[road.step.op].words)
 }
 
-fn leak(evidence: Evidence<'_>, road: &Exchange, marker: Marker) -> Option<Suspicion> {
-    let (trail, actor) = (evidence.trail, road.step.actor);
-    let write = trail.before(road.id()).find(|old| old.sent.contains(&marker))?;
-    if write.step.actor == actor || !write.is_accepted() {
-        return None;
-    }
-    let thing = match write.step.purpose {
-        Purpose::Create => write.id(),
-        Purpose::Update => write.step.subject?,
-        _ => return None,
+/// All that a thing was made within, the innermost first.
+fn containers(evidence: Evidence<'_>, thing: StepId) -> Vec<StepId> {
+    let made = evidence.trail.get(thing).filter(|made| made.step.purpose == Purpose::Create);
+    let kind = |thing: StepId| evidence.trail.get(thing)?.step.made;
+    let holds = |outer: &&StepId| {
+        kind(**outer)
+            .zip(kind(thing))
+            .is_some_and(|(outer, inner)| evidence.api.holds(outer, inner))
     };
-    let (_, pointer) = write.wrote.iter().find(|(written, _)| *written == marker)?;
-    let (field, noun) = (json::field(pointer), evidence.noun(thing));
-    // What the actor has sent, or the owner has copied into another thing, is no secret.
-    let is_spent = trail.after(write.id()).take_while(|old| old.id() <= road.id()).any(|old| {
-        let copies =
-            || evidence.writes(old) && old.is_accepted() && !old.step.things.contains(&thing);
-        old.sent.contains(&marker) && (old.step.actor == actor || copies())
+    let direct = made.into_iter().flat_map(|made| {
+        made.step.things.iter().rev().chain(made.step.holders.iter().filter(holds))
     });
-    if is_spent || evidence.settings.is_public(noun, &field) {
-        return None;
-    }
-    let (before, after) = refusals(evidence, thing, road)?;
-    let mut suspicion = Suspicion::new(road, String::new()).needs(write);
-    let mut when = "";
-    if let Some(access) = last_access(evidence, thing, road) {
-        let withdrawal = trail
-            .after(access.id())
-            .find(|old| old.step.purpose == Purpose::Unshare && old.is_accepted())?;
-        let since = trail.after(withdrawal.id()).find(|old| {
-            old.step.actor == actor && old.step.purpose == Purpose::View && old.is_denied()
-        });
-        let since = since.filter(|refusal| refusal.id() < write.id())?;
-        suspicion = suspicion.needs(withdrawal).needs(since);
-        when = " after access was taken away";
-    }
-    suspicion.title = format!(
-        "`{}` shows the `{field}` of {} to somebody who is refused it{when}",
-        road.tool,
-        evidence.one(thing)
-    );
-    if evidence.api.operations[road.step.op].searches() {
-        suspicion.control = Some((write.step.actor, evidence.text(marker)));
-    }
-    suspicion.leaked = Some(noun.to_owned());
-    // The thing itself holds the text, so the refusal is about this text.
-    let held = trail
-        .after(write.id())
-        .find(|old| old.is(Purpose::View, thing) && old.step.actor != actor && old.shows(marker))?;
-    let suspicion = suspicion.needs(held).expects_denial(before).needs(after);
-    Some(suspicion.expects(road, Expectation::Lacks(evidence.text(marker))).lagging())
+    direct.flat_map(|outer| [*outer].into_iter().chain(containers(evidence, *outer))).collect()
 }
 
-/// The actor's looks at a thing just before and just after a step, if both were refused.
-fn refusals<'a>(
-    evidence: Evidence<'a>,
-    thing: StepId,
-    road: &Exchange,
-) -> Option<(&'a Exchange, &'a Exchange)> {
-    let is_look =
-        |old: &&Exchange| old.is(Purpose::View, thing) && old.step.actor == road.step.actor;
-    let before = evidence.trail.before(road.id()).rfind(is_look)?;
-    let after = evidence.trail.after(road.id()).find(is_look)?;
-    (before.is_denied() && after.is_denied()).then_some((before, after))
+impl<'a> Sighting<'a> {
+    /// `None` if the text is no secret from the actor.
+    fn of(evidence: Evidence<'a>, road: &'a Exchange, marker: Marker) -> Option<Self> {
+        let (trail, actor) = (evidence.trail, road.step.actor);
+        let write = trail.before(road.id()).find(|old| old.sent.contains(&marker))?;
+        if write.step.actor == actor || !write.is_accepted() {
+            return None;
+        }
+        let thing = match write.step.purpose {
+            Purpose::Create => write.id(),
+            Purpose::Update => write.step.subject?,
+            Purpose::Other if evidence.writes(write) => *write.step.things.last()?,
+            _ => return None,
+        };
+        // What the actor has sent, or the owner has copied into another thing, is no secret.
+        let is_spent = trail.after(write.id()).take_while(|old| old.id() <= road.id()).any(|old| {
+            let is_about = old.step.things.contains(&thing)
+                || old.step.holders.contains(&thing)
+                || old.step.subject == Some(thing);
+            let copies = evidence.writes(old) && old.is_accepted() && !is_about;
+            old.sent.contains(&marker) && (old.step.actor == actor || copies)
+        });
+        let is_of_thing =
+            |old: &Exchange| old.is(Purpose::View, thing) || old.step.things.last() == Some(&thing);
+        let held = trail.after(write.id()).find(|old| {
+            old.step.actor != actor
+                && !evidence.writes(old)
+                && is_of_thing(old)
+                && old.shows(marker)
+        })?;
+        let sighting = Self { road, marker, write, thing, held };
+        let is_public = evidence.settings.is_public(evidence.noun(thing), &sighting.field()?);
+        (!is_spent && !is_public && !sighting.is_published(evidence)).then_some(sighting)
+    }
+
+    fn field(&self) -> Option<String> {
+        let (_, pointer) = self.write.wrote.iter().find(|(marker, _)| *marker == self.marker)?;
+        Some(json::field(pointer))
+    }
+
+    /// Whether the owner has made a link to the thing, or the like.
+    fn is_published(&self, evidence: Evidence<'_>) -> bool {
+        let around = [containers(evidence, self.thing), vec![self.thing]].concat();
+        evidence.trail.before(self.road.id()).any(|old| {
+            old.step.purpose == Purpose::Create
+                && old.step.actor != self.road.step.actor
+                && PUBLISHING.has(evidence.noun(old.id()))
+                && !around.contains(&old.id())
+        })
+    }
+
+    /// Whether the thing is there to be seen, though what holds it is not.
+    fn stands_alone(&self, evidence: Evidence<'_>, guard: StepId) -> bool {
+        let says_public = json::leaves(self.held.body()).into_iter().any(|(at, value)| {
+            let is_flag = Vocabulary("public published").has_last(&words(&at));
+            (is_flag && *value == true)
+                || *value == "public"
+                || *value == "published"
+                || *value == "unlisted"
+        });
+        let between = containers(evidence, self.thing).into_iter().take_while(|it| *it != guard);
+        says_public
+            || [self.thing].into_iter().chain(between).any(|it| PUBLISHING.has(evidence.noun(it)))
+    }
+
+    fn suspect(&self, evidence: Evidence<'_>, title: String) -> Suspicion {
+        let text = evidence.text(self.marker);
+        let mut suspicion = Suspicion::new(self.road, title).needs(self.write).needs(self.held);
+        if evidence.api.operations[self.road.step.op].searches() {
+            suspicion.control = Some((self.write.step.actor, text.clone()));
+        }
+        suspicion.leaked = Some(evidence.noun(self.thing).to_owned());
+        suspicion.expects(self.road, Expectation::Lacks(text)).lagging()
+    }
+
+    /// The actor is refused `guard`, which is the thing or holds it, before and after the sighting.
+    fn despite_refusal(&self, evidence: Evidence<'a>, guard: StepId) -> Option<Suspicion> {
+        let (trail, road) = (evidence.trail, self.road);
+        let is_look =
+            |old: &&Exchange| old.is(Purpose::View, guard) && old.step.actor == road.step.actor;
+        let before = trail.before(road.id()).rfind(is_look).filter(|look| look.is_denied())?;
+        let after = trail.after(road.id()).find(is_look).filter(|look| look.is_denied())?;
+        let whom = if guard == self.thing {
+            "it".to_owned()
+        } else if self.stands_alone(evidence, guard) {
+            return None;
+        } else {
+            format!("its {}", evidence.noun(guard))
+        };
+        let title = format!(
+            "`{}` shows the `{}` of {} to somebody who is refused {whom}",
+            road.tool,
+            self.field()?,
+            evidence.one(self.thing)
+        );
+        let mut suspicion = self.suspect(evidence, title).expects_denial(before).needs(after);
+        match last_access(evidence, guard, road) {
+            Some(access) => {
+                let withdrawal =
+                    trail.after(access.id()).find(|old| is_accepted(old, Purpose::Unshare))?;
+                let since = trail.after(withdrawal.id()).find(|old| {
+                    old.step.actor == road.step.actor
+                        && old.step.purpose == Purpose::View
+                        && old.is_denied()
+                });
+                let since = since.filter(|refusal| refusal.id() < self.write.id())?;
+                suspicion = suspicion.needs(withdrawal).needs(since);
+                suspicion.title += " after access was taken away";
+            }
+            None => {
+                let shares = trail.before(road.id()).filter(|old| is_accepted(old, Purpose::Share));
+                suspicion.needs.extend(shares.map(Exchange::id));
+            }
+        }
+        Some(suspicion)
+    }
+
+    /// The actor was refused the thing until it was shared. That share has been taken back, the actor
+    /// has done nothing to earn another right, and yet the thing's own read shows new text.
+    fn despite_withdrawal(&self, evidence: Evidence<'a>) -> Option<Suspicion> {
+        let (trail, road, actor) = (evidence.trail, self.road, self.road.step.actor);
+        let withdrawal =
+            trail.before(self.write.id()).rfind(|old| is_accepted(old, Purpose::Unshare))?;
+        let shared = withdrawal.step.subject.filter(|shared| road.is(Purpose::View, *shared))?;
+        let shares: Vec<_> =
+            trail.before(road.id()).filter(|old| is_accepted(old, Purpose::Share)).collect();
+        let given = *shares.first().filter(|first| first.step.subject == Some(shared))?;
+        let is_look = |old: &&Exchange| old.is(Purpose::View, shared) && old.step.actor == actor;
+        let refusal = trail.before(given.id()).rfind(is_look).filter(|look| look.is_denied())?;
+        let mut since = trail.after(given.id()).take_while(|old| old.id() < road.id());
+        let has_other_right = since.any(|old| match old.step.purpose {
+            _ if !old.is_accepted() || !evidence.writes(old) => false,
+            Purpose::Share => old.step.actor != actor,
+            Purpose::Unshare => false,
+            _ => old.step.actor == actor || names(old, road),
+        });
+        // Whoever has worked on a thing may be meant to stay.
+        let was_assigned = words(&given.step.args.to_string())
+            .iter()
+            .chain(&words(&given.tool))
+            .any(|word| word.starts_with("assign"));
+        if has_other_right || was_assigned {
+            return None;
+        }
+        let title = format!(
+            "`{}` still shows {} to somebody whose access `{}` has taken away",
+            road.tool,
+            evidence.one(shared),
+            withdrawal.tool
+        );
+        let mut suspicion = self.suspect(evidence, title).expects_denial(refusal);
+        let withdrawals = trail.before(road.id()).filter(|old| is_accepted(old, Purpose::Unshare));
+        suspicion.needs.extend(shares.into_iter().chain(withdrawals).map(Exchange::id));
+        suspicion.causes = vec![format!("{} outlives {}", road.tool, withdrawal.tool)];
+        Some(suspicion)
+    }
+}
+
+fn is_accepted(exchange: &Exchange, purpose: Purpose) -> bool {
+    exchange.step.purpose == purpose && exchange.is_accepted()
+}
+
+/// Whether a step names the actor of another.
+fn names(step: &Exchange, other: &Exchange) -> bool {
+    step.step.args.to_string().contains(&format!("{{{{actors.{}.", other.actor))
 }
 
 /// The last sign before a step that its actor had a right to the thing: a look that was allowed,
 /// a share, or a colleague's write that names the actor.
-fn last_access<'a>(evidence: Evidence<'a>, thing: StepId, road: &Exchange) -> Option<&'a Exchange> {
-    let named = format!("{{{{actors.{}.", road.actor);
-    evidence.trail.before(road.id()).filter(|old| old.is_accepted()).rfind(|old| {
-        match old.step.purpose {
-            Purpose::Share => true,
-            Purpose::Unshare => false,
-            _ if old.step.actor == road.step.actor => old.is(Purpose::View, thing),
-            _ => evidence.writes(old) && old.step.args.to_string().contains(&named),
-        }
-    })
-}
-
-pub(super) fn foreign_writes(evidence: Evidence<'_>) -> Vec<Suspicion> {
-    let writes = evidence
-        .trail
-        .exchanges
-        .iter()
-        .filter(|write| evidence.writes(write) && write.is_accepted());
-    let writes = writes.filter(|write| !is_for_administrators(evidence, write));
-    writes.filter_map(|write| foreign_write(evidence, write)).collect()
-}
-
-fn foreign_write(evidence: Evidence<'_>, write: &Exchange) -> Option<Suspicion> {
-    let (trail, actor, tool) = (evidence.trail, write.step.actor, &write.tool);
-    let mut later = trail.after(write.id()).take_while(|next| !evidence.writes(next));
-    let view = later.find(|next| next.step.purpose == Purpose::View && next.step.actor != actor)?;
-    let thing = view
-        .step
-        .subject
-        .filter(|thing| trail.get(*thing).is_some_and(|made| made.step.actor != actor))?;
-    let is_look = |old: &&Exchange| old.is(Purpose::View, thing) && old.step.actor == actor;
-    let refusal = trail.before(write.id()).rfind(is_look).filter(|look| look.is_denied())?;
-    let was_there = trail
-        .before(write.id())
-        .rfind(|old| old.is(Purpose::View, thing) && old.step.actor != actor)
-        .filter(|old| old.is_accepted())?;
-    if last_access(evidence, thing, write).is_some_and(|access| {
-        !trail
-            .after(access.id())
-            .any(|old| old.step.purpose == Purpose::Unshare && old.id() < refusal.id())
-    }) {
-        return None;
-    }
-    let one = evidence.one(thing);
-    let suspect = |deed: &str| {
-        let title = format!("`{tool}` lets somebody who is refused {one} {deed}");
-        Suspicion::new(view, title).blaming(write).expects_denial(refusal).needs(was_there)
+pub(super) fn last_access<'a>(
+    evidence: Evidence<'a>,
+    thing: StepId,
+    road: &Exchange,
+) -> Option<&'a Exchange> {
+    let (trail, actor) = (evidence.trail, road.step.actor);
+    // A thing may stay private within one that is shared.
+    let leaves_out = |share: &Exchange| {
+        let mut during =
+            trail.after(share.id()).take_while(|old| old.step.purpose != Purpose::Unshare);
+        share.step.subject.is_some_and(|shared| containers(evidence, thing).contains(&shared))
+            && during.any(|old| {
+                old.is(Purpose::View, thing) && old.step.actor == actor && old.is_denied()
+            })
     };
-    let operation = &evidence.api.operations[write.step.op];
-    let has_read = evidence.api.operations[view.step.op].item().is_some();
-    let own = was_there
-        .shown
-        .iter()
-        .find(|marker| trail.get(thing).is_some_and(|made| made.sent.contains(marker)));
-    let is_gone = view.is_denied()
-        || (!has_read && own.is_some_and(|marker| view.is_accepted() && !view.shows(*marker)));
-    if is_gone && (operation.verb == Verb::Delete || write.step.things.contains(&thing)) {
-        let expectation = match own.filter(|_| !has_read || view.status().is_none()) {
-            Some(marker) => Expectation::Contains(evidence.text(*marker)),
-            None => Expectation::Status(vec![was_there.status()?]),
-        };
-        return Some(suspect("delete it").expects(view, expectation));
-    }
-    // A thing may rightly show what others have added to it or made from it.
-    let adds = write.step.purpose == Purpose::Create
-        && write.step.oddity.as_ref().is_none_or(|odd| odd.what != "a name that is taken");
-    if let Some((marker, _)) = write.wrote.iter().find(|(marker, _)| {
-        view.shows(*marker) && !adds && (has_read || write.step.purpose == Purpose::Update)
-    }) {
-        return Some(
-            suspect("change it").expects(view, Expectation::Lacks(evidence.text(*marker))),
-        );
-    }
-    let next = trail.after(write.id()).take_while(|next| !evidence.writes(next)).find(is_look)?;
-    let grants = SHARING.has_any(&operation.words)
-        && write.step.things.contains(&thing)
-        && next.is_accepted()
-        && next.status().is_some();
-    grants.then(|| Suspicion {
-        step: next.id(),
-        ..suspect("give themselves access").expects_denial(next)
+    trail.before(road.id()).filter(|old| old.is_accepted()).rfind(|old| match old.step.purpose {
+        Purpose::Share => !leaves_out(old),
+        Purpose::Unshare => false,
+        _ if old.step.actor == actor => old.is(Purpose::View, thing),
+        _ => evidence.writes(old) && names(old, road),
     })
 }

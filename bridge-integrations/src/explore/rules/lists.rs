@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::{Evidence, Expectation, Suspicion};
 use crate::explore::json;
+use crate::explore::marker::Marker;
 use crate::explore::trail::{Exchange, Purpose};
 use crate::explore::words::{Vocabulary, words};
 
@@ -41,15 +42,8 @@ fn still_listed(evidence: Evidence<'_>, delete: &Exchange, list: &Exchange) -> O
     let (write, marker) = writes
         .flat_map(|write| write.wrote.iter().map(move |(marker, _)| (write, *marker)))
         .find(|(_, marker)| {
-            let (Some(before), Some(after)) =
-                (trail.item(earlier.body(), *marker), trail.item(list.body(), *marker))
-            else {
-                return false;
-            };
-            let is_itself = identity.is_none_or(|id| {
-                after.as_object().is_some_and(|fields| fields.values().any(|value| value == id))
-            });
-            is_itself && is_unmarked(before, after)
+            let item = |list| listed(evidence, list, identity, *marker);
+            item(earlier).zip(item(list)).is_some_and(|(before, after)| is_unmarked(before, after))
         })?;
     let title = format!(
         "`{}` still lists {} that `{}` has deleted",
@@ -69,6 +63,27 @@ fn still_listed(evidence: Evidence<'_>, delete: &Exchange, list: &Exchange) -> O
         None => suspicion.needs(delete),
     };
     Some(suspicion.expects(list, Expectation::Lacks(evidence.text(marker))).lagging())
+}
+
+/// A thing as an item of a list, or of a list within another thing.
+fn listed<'a>(
+    evidence: Evidence<'_>,
+    list: &'a Exchange,
+    id: Option<&Value>,
+    marker: Marker,
+) -> Option<&'a Value> {
+    let Some(id) = id else { return evidence.trail.item(list.body(), marker) };
+    let names_it = |item: &&Value| {
+        item.as_object().is_some_and(|fields| fields.values().any(|value| value == id))
+    };
+    let is_it = |item: &&Value| {
+        json::identity(item).is_some_and(|(_, own)| own == id)
+            && Marker::in_value(item, &evidence.trail.nonce).contains(&marker)
+    };
+    // The item of a search may have an id of its own. That of another kind of thing only refers to it.
+    let is_search = evidence.api.operations[list.step.op].searches();
+    let found = evidence.trail.item(list.body(), marker).filter(|item| is_search && names_it(item));
+    found.or_else(|| json::all_items(list.body()).into_iter().rfind(is_it))
 }
 
 /// Whether nothing in an item says that it is now in the trash.
@@ -105,7 +120,12 @@ fn skipped_or_repeated(evidence: Evidence<'_>, pages: &[Exchange]) -> Option<Sus
         |other: &&Exchange| other.step.purpose == Purpose::List && other.step.op == first.step.op;
     let (before, after) =
         (trail.before(first.id()).rfind(is_whole)?, trail.after(first.id()).find(is_whole)?);
-    let whole = ids(before).filter(|whole| Some(whole) == ids(after).as_ref())?;
+    // Items that tie may come in another order each time.
+    let (whole, again) = (ids(before)?, ids(after)?);
+    let is_in_both = |(_, id): &(String, &Value)| again.iter().any(|(_, other)| other == id);
+    if whole.len() != again.len() || !whole.iter().all(is_in_both) {
+        return None;
+    }
     let (mut walked, mut is_finished, mut previous) = (Vec::new(), false, Vec::new());
     for page in pages {
         let Some(ids) = ids(page) else { break };
@@ -128,10 +148,11 @@ fn skipped_or_repeated(evidence: Evidence<'_>, pages: &[Exchange]) -> Option<Sus
     let repeated = (0..walked.len()).find(is_repeat);
     let is_walked = |id: &Value| walked.iter().any(|(_, _, other)| *other == id);
     // Of a walk that stopped early, only what lies before an item that it saw counts as skipped.
-    let is_ordered = walked
-        .iter()
-        .filter_map(|(_, _, id)| whole.iter().position(|(_, other)| other == id))
-        .is_sorted();
+    let is_ordered = whole == again
+        && walked
+            .iter()
+            .filter_map(|(_, _, id)| whole.iter().position(|(_, other)| other == id))
+            .is_sorted();
     let reach = whole.iter().rposition(|(_, id)| is_walked(id)).filter(|_| is_ordered).unwrap_or(0);
     let is_skipped =
         whole[..if is_finished { whole.len() } else { reach }].iter().any(|(_, id)| !is_walked(id));
@@ -147,15 +168,14 @@ fn skipped_or_repeated(evidence: Evidence<'_>, pages: &[Exchange]) -> Option<Sus
     suspicion.needs.extend(pages.iter().map(Exchange::id));
     let is_listed = |old: &&Exchange| {
         old.step.made.is_some_and(|kind| evidence.api.kinds[kind].list == Some(first.step.op))
+            || (old.step.made.is_some()
+                && old.wrote.iter().any(|(marker, _)| before.shows(*marker)))
     };
     suspicion.needs.extend(trail.before(first.id()).filter(is_listed).map(Exchange::id));
     let Some(size) = size else {
         let (page, at, _) = &walked[repeated?];
-        let marker = *crate::explore::marker::Marker::in_value(
-            page.body().pointer(json::parent(at))?,
-            &trail.nonce,
-        )
-        .last()?;
+        let marker =
+            *Marker::in_value(page.body().pointer(json::parent(at))?, &trail.nonce).last()?;
         return Some(suspicion.expects(page, Expectation::Lacks(evidence.text(marker))));
     };
     // Each page should hold its part of the whole list.

@@ -3,10 +3,15 @@
 
 mod access;
 mod crash;
+mod foreign;
+mod garbled;
 mod lists;
+mod values;
 mod writes;
 
 use std::sync::Arc;
+
+use serde_json::Value;
 
 use super::api::Api;
 use super::marker::Marker;
@@ -37,6 +42,8 @@ pub enum Expectation {
     Lacks(String),
     /// This text at a JSON Pointer.
     TextAt(String, String),
+    /// This value at a JSON Pointer.
+    ValueAt(String, Value),
     /// At the first JSON Pointer, what the trial's whole list had at the second.
     #[doc(hidden)]
     SameAs(String, usize, String),
@@ -110,10 +117,25 @@ impl Suspicion {
         Self { may_lag: true, ..self }
     }
 
+    /// A write may also be refused as invalid, for naming a thing that its writer cannot see.
+    fn expects_refusal(self, write: &Exchange) -> Self {
+        match write.status() {
+            Some(_) if write.body().get("ok").is_none() => {
+                self.expects(write, Expectation::Status(vec![400, 401, 403, 404, 409, 422]))
+            }
+            _ => self.expects_denial(write),
+        }
+    }
+
     fn expects_denial(self, exchange: &Exchange) -> Self {
-        match exchange.status() {
-            Some(_) => self.expects(exchange, Expectation::Status(vec![401, 403, 404, 410])),
-            None => self.needs(exchange),
+        let flag = ["ok", "success"].into_iter().find(|key| exchange.body()[key].is_boolean());
+        match (exchange.status(), flag) {
+            (Some(200..300), Some(key)) => {
+                self.expects(exchange, Expectation::ValueAt(format!("/{key}"), false.into()))
+            }
+            (Some(200..300), None) if exchange.is_refused() => self.needs(exchange),
+            (Some(_), _) => self.expects(exchange, Expectation::Status(vec![401, 403, 404, 410])),
+            (None, _) => self.needs(exchange),
         }
     }
 }
@@ -126,7 +148,16 @@ struct Evidence<'a> {
     trail: &'a Trail,
 }
 
-impl Evidence<'_> {
+fn with_article(noun: &str) -> String {
+    format!("{} {noun}", if noun.starts_with(['a', 'e', 'i', 'o']) { "an" } else { "a" })
+}
+
+impl<'a> Evidence<'a> {
+    /// The reads that follow a step, up to the next write.
+    fn reads_after(self, step: &Exchange) -> impl Iterator<Item = &'a Exchange> + use<'a> {
+        self.trail.after(step.id()).take_while(move |next| !self.writes(next))
+    }
+
     /// What a thing is called in a title.
     fn noun(&self, thing: StepId) -> &str {
         let kind = self.trail.get(thing).and_then(|made| made.step.made);
@@ -135,8 +166,7 @@ impl Evidence<'_> {
 
     /// The noun with its article.
     fn one(&self, thing: StepId) -> String {
-        let noun = self.noun(thing);
-        format!("{} {noun}", if noun.starts_with(['a', 'e', 'i', 'o']) { "an" } else { "a" })
+        with_article(self.noun(thing))
     }
 
     fn text(&self, marker: Marker) -> String {
@@ -152,10 +182,10 @@ type Judge = fn(Evidence<'_>) -> Vec<Suspicion>;
 
 const BUILT_IN: [(&str, Judge); 8] = [
     ("leak", access::leaks),
-    ("foreign-write", access::foreign_writes),
-    ("lost-write", writes::lost),
+    ("foreign-write", foreign::foreign_writes),
+    ("lost-write", |evidence| [writes::lost(evidence), values::lost(evidence)].concat()),
     ("refused-write", writes::refused),
-    ("garbled", writes::garbled),
+    ("garbled", garbled::garbled),
     ("undead", lists::undead),
     ("paging", lists::paging),
     ("crash", crash::crashes),

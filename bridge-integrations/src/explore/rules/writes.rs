@@ -1,7 +1,6 @@
-//! `lost-write`, `refused-write` and `garbled`: what was written against what is read back.
+//! `lost-write` and `refused-write`: what was written against what is read back.
 
 use serde_json::Value;
-use unicode_normalization::UnicodeNormalization as _;
 
 use super::{Evidence, Expectation, Suspicion};
 use crate::explore::api::{Place, Verb};
@@ -11,15 +10,16 @@ use crate::explore::trail::{Exchange, Purpose, StepId};
 use crate::explore::words::{KEY, PROSE, Vocabulary, words};
 
 /// A write, and the look at its thing that followed with no other write in between.
-struct ReadBack<'a> {
-    write: &'a Exchange,
+#[derive(Clone, Copy)]
+pub(super) struct ReadBack<'a> {
+    pub write: &'a Exchange,
     /// A write that was sent at the same moment.
-    partner: Option<&'a Exchange>,
-    thing: StepId,
-    view: &'a Exchange,
+    pub partner: Option<&'a Exchange>,
+    pub thing: StepId,
+    pub view: &'a Exchange,
 }
 
-fn read_backs(evidence: Evidence<'_>) -> impl Iterator<Item = ReadBack<'_>> {
+pub(super) fn read_backs(evidence: Evidence<'_>) -> impl Iterator<Item = ReadBack<'_>> {
     let trail = evidence.trail;
     trail.exchanges.iter().filter_map(move |write| {
         let thing = match write.step.purpose {
@@ -43,8 +43,13 @@ fn read_backs(evidence: Evidence<'_>) -> impl Iterator<Item = ReadBack<'_>> {
 }
 
 impl<'a> ReadBack<'a> {
+    /// Whether the product said that the write is done, and not only that it is queued.
+    pub(super) fn is_acknowledged(&self) -> bool {
+        self.write.is_accepted() && self.write.status() != Some(202)
+    }
+
     /// The thing as its own read shows it. A list may show less, or only its first page.
-    fn object(&self, evidence: Evidence<'a>) -> Option<(String, &'a Value)> {
+    pub(super) fn object(&self, evidence: Evidence<'a>) -> Option<(String, &'a Value)> {
         let body = self.view.body();
         if evidence.api.operations[self.view.step.op].item().is_some() {
             let at = json::subject(body);
@@ -58,7 +63,10 @@ impl<'a> ReadBack<'a> {
     }
 
     /// The new text in the body of the write, with the name of each field.
-    fn texts(&self, evidence: Evidence<'a>) -> impl Iterator<Item = (Marker, &'a str, String)> {
+    pub(super) fn texts(
+        &self,
+        evidence: Evidence<'a>,
+    ) -> impl Iterator<Item = (Marker, &'a str, String)> {
         let operation = &evidence.api.operations[self.write.step.op];
         self.write.wrote.iter().filter_map(move |(marker, at)| {
             let argument = operation.field(at.split('/').nth(1)?)?;
@@ -72,9 +80,8 @@ impl<'a> ReadBack<'a> {
 }
 
 pub(super) fn lost(evidence: Evidence<'_>) -> Vec<Suspicion> {
-    let accepted = read_backs(evidence)
-        .filter(|back| back.write.is_accepted() && back.write.status() != Some(202));
-    accepted
+    read_backs(evidence)
+        .filter(ReadBack::is_acknowledged)
         .filter_map(|back| missing(evidence, &back).or_else(|| wiped(evidence, &back)))
         .collect()
 }
@@ -84,7 +91,8 @@ fn missing(evidence: Evidence<'_>, back: &ReadBack<'_>) -> Option<Suspicion> {
     let (_, object) = back.object(evidence)?;
     let earlier = evidence.trail.before(write.id()).rfind(|old| old.is(Purpose::View, thing));
     let (marker, _, field) = back.texts(evidence).find(|(marker, at, field)| {
-        let Some(held) = object.get(field).filter(|held| held.is_string() || held.is_null()) else {
+        let held = json::counterpart(object, at).map(|(_, held)| held);
+        let Some(held) = held.filter(|held| held.is_string() || held.is_null()) else {
             return false;
         };
         let is_overwritten = partner.is_some_and(|other| other.args.pointer(at).is_some());
@@ -93,7 +101,10 @@ fn missing(evidence: Evidence<'_>, back: &ReadBack<'_>) -> Option<Suspicion> {
             && !KEY.has_last(&words(field));
         let is_emptied = (held.is_null() || held == "")
             && PROSE.has_last(&words(field))
-            && evidence.api.operations[write.step.op].field(field).is_some();
+            && evidence.api.operations[write.step.op]
+                .all_fields()
+                .iter()
+                .any(|it| it.pointer == *at);
         let is_acknowledged =
             write.shows(*marker) || (write.step.oddity.is_none() && (is_writable || is_emptied));
         !view.shows(*marker) && is_acknowledged && !is_overwritten && !is_masked(field, held)
@@ -133,18 +144,21 @@ fn is_masked(field: &str, held: &Value) -> bool {
 fn wiped(evidence: Evidence<'_>, back: &ReadBack<'_>) -> Option<Suspicion> {
     let ReadBack { write, thing, view, .. } = *back;
     let operation = &evidence.api.operations[write.step.op];
-    if operation.verb != Verb::Patch || back.partner.is_some() || write.step.oddity.is_some() {
+    // To change a flag may rightly clear the text that goes with it.
+    let is_plain = write.step.oddity.is_none() && write.step.probes.is_empty();
+    if operation.verb != Verb::Patch || back.partner.is_some() || !is_plain {
         return None;
     }
     let earlier =
         evidence.trail.before(write.id()).next_back().filter(|old| old.is(Purpose::View, thing))?;
     let (_, before) = ReadBack { view: earlier, ..*back }.object(evidence)?;
     let (_, after) = back.object(evidence)?;
-    let (field, marker) = before.as_object()?.iter().find_map(|(field, value)| {
+    let (field, marker) = operation.body_fields().into_iter().find_map(|field| {
+        let (_, value) = json::member(before, &field.name)?;
         let marker = Marker::in_text(value.as_str()?, &evidence.trail.nonce).next()?;
-        let is_empty = after.get(field).is_none_or(|now| now.is_null() || now == "");
-        (is_empty && operation.field(field).is_some() && write.args.get(field).is_none())
-            .then_some((field, marker))
+        let now = json::member(after, &field.name);
+        let is_empty = now.is_none_or(|(_, now)| now.is_null() || now == "");
+        (is_empty && write.args.pointer(&field.pointer).is_none()).then_some((&field.name, marker))
     })?;
     let title = format!(
         "`{}` empties {}'s `{field}` when it changes another field",
@@ -166,8 +180,10 @@ pub(super) fn refused(evidence: Evidence<'_>) -> Vec<Suspicion> {
         };
         let mut looks = trail.after(write.id()).filter(is_look);
         let suspect = |view: &Exchange| {
-            let status =
-                write.status().map_or_else(|| "an error".to_owned(), |status| status.to_string());
+            let status = write
+                .status()
+                .filter(|status| *status >= 300)
+                .map_or_else(|| "an error".to_owned(), |status| status.to_string());
             Suspicion::new(
                 view,
                 format!("`{}` answers {status} and makes the change all the same", write.tool),
@@ -205,96 +221,4 @@ pub(super) fn refused(evidence: Evidence<'_>) -> Vec<Suspicion> {
         Some(suspect(view).expects(view, Expectation::Lacks(evidence.text(marker))))
     });
     found.collect()
-}
-
-pub(super) fn garbled(evidence: Evidence<'_>) -> Vec<Suspicion> {
-    let found = read_backs(evidence).filter(|back| back.write.is_accepted()).filter_map(|back| {
-        let (within, object) = back.object(evidence)?;
-        let is_whole = evidence.api.operations[back.view.step.op].item().is_some();
-        back.texts(evidence).find_map(|(marker, at, field)| {
-            let sent = back.write.args.pointer(at)?.as_str()?;
-            let (_, held) = evidence
-                .trail
-                .locate(object.get(&field).filter(|held| held.is_string())?, marker)?;
-            let how = damage(sent, held).filter(|how| is_whole || *how != CUT)?;
-            let title = format!(
-                "`{}` gives {}'s `{field}` back {how}",
-                back.write.tool,
-                evidence.one(back.thing)
-            );
-            let mut suspicion = Suspicion::new(back.view, title).blaming(back.write);
-            suspicion.causes.push(format!("{} {how}", evidence.noun(back.thing)));
-            Some(suspicion.expects(
-                back.view,
-                Expectation::TextAt(json::child(&within, &field), sent.to_owned()),
-            ))
-        })
-    });
-    found.collect()
-}
-
-const CUT: &str = "cut short";
-
-/// How text was damaged. Trimming, letter case, Unicode form, a slug, a wrapping and a cut that
-/// shows itself are no damage.
-fn damage(sent: &str, held: &str) -> Option<&'static str> {
-    let normal = |text: &str| {
-        text.nfkc()
-            .collect::<String>()
-            .to_lowercase()
-            .split_whitespace()
-            .collect::<Vec<_>>()
-            .join(" ")
-    };
-    let (sent, held) = (normal(sent), normal(held));
-    let is_slug = !held.contains(' ') && !sent.starts_with(&held);
-    let is_markup = held.starts_with('<') && held.ends_with('>');
-    if held.contains(&sent) || is_slug || is_markup || held.ends_with("...") || !sent.contains(' ')
-    {
-        return None;
-    }
-    let letters = |text: &str| {
-        text.chars()
-            .filter(|letter| letter.is_alphanumeric() || !letter.is_ascii())
-            .collect::<String>()
-    };
-    match () {
-        // One line of several, or signs that a name may not have, are dropped on purpose.
-        () if sent.starts_with(&held) => {
-            (!sent.ends_with("second line") && letters(&sent) != letters(&held)).then_some(CUT)
-        }
-        () if held.contains("&amp;") || held.contains("&#") || held.contains("&quot;") => {
-            Some("with HTML escapes in it")
-        }
-        () if letters(&sent) == letters(&held) && held.len() < sent.len() => None,
-        () => Some("with characters changed"),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::damage;
-
-    #[test]
-    fn tidying_text_is_no_damage() {
-        for held in [
-            "CAFÉ O'BRIEN",
-            " café  o'brien ",
-            "cafe\u{301} o'brien",
-            "cafe-o-brien",
-            "<p>café o&#39;brien</p>",
-            "café o…",
-        ] {
-            assert_eq!(damage("Café O'Brien", held), None, "{held}");
-        }
-    }
-
-    #[test]
-    fn mojibake_escapes_and_silent_cuts_are_damage() {
-        for held in
-            ["CafÃ© O'Brien", "Caf? O'Brien", "Café O&#39;Brien", "Café O''Brien", "Café O'Br"]
-        {
-            assert!(damage("Café O'Brien", held).is_some(), "{held}");
-        }
-    }
 }

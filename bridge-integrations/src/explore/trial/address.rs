@@ -2,13 +2,14 @@
 
 use serde_json::{Map, Value};
 
+use super::given::listed;
 use super::values::Filler;
 use super::{Fill, Trial};
 use crate::explore::api::{Field, KindId, OpId, Operation, Slot, Verb};
-use crate::explore::json::{self, child};
+use crate::explore::json;
 use crate::explore::knowledge::Recipe;
 use crate::explore::trail::{Purpose, Saved, Step, StepId};
-use crate::explore::words::{IDENTIFIER, REVISION, words};
+use crate::explore::words::{IDENTIFIER, REVISION, noun, words};
 
 impl Trial<'_> {
     /// A plausible step, which names the things in `pins` wherever they fit.
@@ -19,8 +20,43 @@ impl Trial<'_> {
         pins: &[StepId],
         fill: Fill,
     ) -> Option<Step> {
-        let recipe = self.state.knowledge.of(self.api.operations[op].name()).recipe.clone();
+        self.draft_with(op, actor, pins, fill, &[]).await
+    }
+
+    /// The same, with these optional fields too.
+    pub(crate) async fn draft_with(
+        &mut self,
+        op: OpId,
+        actor: usize,
+        pins: &[StepId],
+        fill: Fill,
+        fields: &[&Field],
+    ) -> Option<Step> {
+        let mut recipe = self.state.knowledge.of(self.api.operations[op].name()).recipe.clone();
+        recipe.include.extend(fields.iter().map(|field| (field.pointer.clone(), true)));
         self.draft_by(&recipe, op, actor, pins, fill).await
+    }
+
+    /// Makes a field of a step name a thing, and any field for the type of thing say its kind.
+    pub(crate) fn name_in(&mut self, step: &mut Step, field: &Field, thing: StepId) -> Option<()> {
+        let (api, id) = (self.api, self.reference(thing, field, 0)?);
+        let (operation, kind) = (&api.operations[step.op], self.thing(thing)?.kind);
+        let value = if field.kind() == "array" { vec![id].into() } else { id };
+        json::set(&mut step.args, &field.pointer, value);
+        for other in &operation.fields {
+            let is_kind = |choice: &&Value| noun(&json::plain(choice)) == api.kinds[kind].noun;
+            if let Some(choice) =
+                other.choices().iter().find(is_kind).filter(|_| other.kind() != "array")
+            {
+                step.args[&other.name] = choice.clone();
+            }
+        }
+        for holder in &mut step.holders {
+            if self.thing(*holder).is_some_and(|own| own.kind == kind) {
+                *holder = thing;
+            }
+        }
+        Some(())
     }
 
     pub(super) async fn draft_by(
@@ -44,6 +80,7 @@ impl Trial<'_> {
                 return None;
             }
         }
+        self.restore_parents(&mut step)?;
         let own =
             step.things.last().and_then(|last| self.thing(*last)).filter(|thing| {
                 operation.item().is_some_and(|slot| slot.kinds.contains(&thing.kind))
@@ -61,14 +98,22 @@ impl Trial<'_> {
         if operation.makes.is_some() {
             step.purpose = Purpose::Create;
         }
-        let (mut args, wanted) = Filler::new(self, &step, pins, recipe, fill).arguments();
-        if !wanted.is_empty() {
-            for kind in wanted {
-                self.make(kind, actor, &step.things).await;
+        let mut filled = Filler::new(self, &step, pins, recipe, fill).arguments();
+        if !filled.wanted.is_empty() {
+            let within = if step.things.is_empty() { pins } else { &step.things };
+            for kind in filled.wanted {
+                self.make(kind, actor, within).await;
             }
-            args = Filler::new(self, &step, pins, recipe, fill).arguments().0;
+            filled = Filler::new(self, &step, pins, recipe, fill).arguments();
         }
-        step.args.as_object_mut()?.extend(args);
+        if !filled.unknown.is_empty() {
+            for noun in &filled.unknown {
+                self.look_up(noun, &step).await;
+            }
+            filled = Filler::new(self, &step, pins, recipe, fill).arguments();
+        }
+        step.args.as_object_mut()?.extend(filled.args);
+        step.holders = filled.holders;
         Some(step)
     }
 
@@ -108,7 +153,7 @@ impl Trial<'_> {
                 (_, Some(thing)) => self.qualifier(&self.thing(thing)?.clone(), field)?,
                 _ if is_new && Some(index) == main => self.fresh_name(field),
                 _ if slot.is_person => self.person_in_path(step, slot, field, choice),
-                _ => self.value_from_answers(step, slot, field).await?,
+                _ => self.value_from_answers(step, slot, field, pins).await?,
             };
             step.args[&field.name] = value;
         }
@@ -227,12 +272,13 @@ impl Trial<'_> {
     }
 
     /// A value for a slot that holds nothing of the trial's making. A write takes only a revision
-    /// of one of its own things, and never what it merely saw.
+    /// of one of its own things or a given parent of them, and nothing else that it merely saw.
     async fn value_from_answers(
         &mut self,
         step: &Step,
         slot: &Slot,
         field: &Field,
+        pins: &[StepId],
     ) -> Option<Value> {
         let operation: &Operation = &self.api.operations[step.op];
         if REVISION.has_last(&field.words) {
@@ -247,12 +293,17 @@ impl Trial<'_> {
                 }
             }
         }
+        if self.is_given_parent(step.op, slot)
+            && let Some(parent) = self.given_parent(step, slot, field).await
+        {
+            return Some(parent);
+        }
         if !operation.reads() {
             let is_position =
                 !step.things.is_empty() && field.kind() == "integer" && field.words == ["position"];
             return is_position.then(|| 1.into());
         }
-        if let Some(listed) = Box::pin(self.first_listed(step, slot, field)).await {
+        if let Some(listed) = Box::pin(self.first_listed(step, slot, field, pins)).await {
             return Some(listed);
         }
         let guess =
@@ -263,20 +314,31 @@ impl Trial<'_> {
         })
     }
 
-    async fn first_listed(&mut self, step: &Step, slot: &Slot, field: &Field) -> Option<Value> {
-        let list = self.api.at(Verb::Get, &slot.collection)?;
-        let draft = self.draft(list, step.actor, &step.things, Fill::Minimal).await?;
+    /// The first of a list: the slot's own, or one of the same noun below a pinned thing.
+    async fn first_listed(
+        &mut self,
+        step: &Step,
+        slot: &Slot,
+        field: &Field,
+        pins: &[StepId],
+    ) -> Option<Value> {
+        let is_below = |list: &Operation| {
+            let holds = |outer: &Slot| {
+                pins.iter()
+                    .filter_map(|id| self.thing(*id))
+                    .any(|it| outer.kinds.contains(&it.kind))
+            };
+            list.reads()
+                && list.tail == [slot.noun.as_str()]
+                && list.slots.last().is_some_and(holds)
+        };
+        let below =
+            self.api.operations.iter().position(is_below).filter(|_| step.things.is_empty());
+        let list = below.or_else(|| self.api.at(Verb::Get, &slot.collection))?;
+        let pins = if below.is_some() { pins } else { &step.things };
+        let draft = self.draft(list, step.actor, pins, Fill::Minimal).await?;
         let sent = self.send(draft).await?;
-        let (at, items) = json::items(sent.body())?;
-        let (first, mut pointer) = (items.first()?, format!("{at}/0"));
-        if first.is_object() {
-            let is_scalar = |name: &&str| first.get(name).is_some_and(|value| !value.is_object());
-            let name = Some(field.name.as_str())
-                .filter(is_scalar)
-                .or_else(|| Some(json::identity(first)?.0))?;
-            pointer = child(&pointer, name);
-        }
-        let saved = Saved { step: sent.id(), pointer, item: None };
+        let saved = Saved { step: sent.id(), pointer: listed(sent.body(), field, 0)?, item: None };
         Some(self.trail.save(saved))
     }
 }

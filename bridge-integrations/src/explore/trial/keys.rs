@@ -12,6 +12,8 @@ const IDS: [&str; 7] = ["id", "_id", "uid", "uuid", "pk", "number", "key"];
 const NAMES: [&str; 8] = ["slug", "name", "key", "username", "code", "handle", "path", "title"];
 /// Stands for the name that the maker chose, in the path that made the thing.
 const CHOSEN: &str = "(chosen)";
+/// Stands for the end of the address in the answer's `Location` header.
+const LOCATED: &str = "header location | segment";
 /// How many of the latest answers are searched for a value.
 const RECENT: usize = 30;
 
@@ -49,7 +51,16 @@ impl Trial<'_> {
         } else {
             names.extend(texts.chain(ids));
         }
+        // A description may call an id a number that is none.
+        let has_number = names.iter().filter_map(|name| object.get(name)).any(|value| {
+            value.is_number() || value.as_str().is_some_and(|text| text.parse::<u64>().is_ok())
+        });
+        let is_number = is_number && has_number;
         let mut found = Vec::new();
+        let located = Saved { step: thing.id, pointer: LOCATED.into(), item: None };
+        if json::identity(object).is_none() && self.trail.select(&located).is_some() {
+            found.push(LOCATED.to_owned());
+        }
         for name in names {
             let fits = match object.get(&name) {
                 Some(Value::Number(_)) => true,
@@ -80,8 +91,17 @@ impl Trial<'_> {
     }
 
     /// The placeholder for one of a thing's fields.
-    pub(super) fn key(&mut self, thing: &Thing, name: &str) -> Option<Value> {
-        let saved = Saved { pointer: child(&thing.source.pointer, name), ..thing.source.clone() };
+    pub(crate) fn key(&mut self, thing: &Thing, name: &str) -> Option<Value> {
+        if name == LOCATED {
+            return Some(self.trail.save(Saved {
+                step: thing.id,
+                pointer: name.into(),
+                item: None,
+            }));
+        }
+        let found = self.trail.value(&thing.source).and_then(|object| json::member(object, name));
+        let at = found.map_or_else(|| child("", name), |(at, _)| at);
+        let saved = Saved { pointer: thing.source.pointer.clone() + &at, ..thing.source.clone() };
         match self.trail.value(&saved) {
             Some(Value::String(_) | Value::Number(_)) => Some(self.trail.save(saved)),
             _ => self.sent_key(thing, name),
@@ -129,7 +149,11 @@ impl Trial<'_> {
             &self.api.operations[kind.read.or(kind.delete).or(kind.updates.first().copied())?];
         let field = operation.field(operation.item()?.params.last()?)?;
         let key = self.key_names(thing, field).into_iter().next()?;
-        Some(if key == CHOSEN { "name".into() } else { key })
+        Some(match key.as_str() {
+            CHOSEN => "name".into(),
+            LOCATED => "id".into(),
+            _ => key,
+        })
     }
 
     /// Reads a new thing by each of its keys, until the answer shows that it is this thing.
@@ -201,6 +225,17 @@ impl Trial<'_> {
         let plain = if is_id { [id, Some(login)] } else { [Some(login), id] };
         let prefixed = prefixed.into_iter().filter(|_| field.place != Place::Path);
         prefixed.chain(plain.into_iter().flatten()).chain(addresses).collect()
+    }
+
+    /// The latest `ETag` of the innermost of these things.
+    pub(super) fn entity_tag(&mut self, about: &[StepId]) -> Option<Value> {
+        let thing = *about.last()?;
+        let answers = self.trail.exchanges.iter().rev();
+        let saved = answers
+            .filter(|old| old.id() == thing || old.step.subject == Some(thing))
+            .map(|old| Saved { step: old.id(), pointer: "header etag".into(), item: None })
+            .find(|saved| self.trail.select(saved).is_some())?;
+        Some(self.trail.save(saved))
     }
 
     /// The latest value of a field with this name in the answers about one of these things,

@@ -1,10 +1,14 @@
 //! One short stretch of work, from nothing to a tidy product again.
 
 mod address;
+mod given;
 mod keys;
 mod odd;
+mod patterns;
 mod sources;
+mod texts;
 mod things;
+mod times;
 mod values;
 
 use std::collections::BTreeMap;
@@ -13,12 +17,15 @@ use std::time::Duration;
 use futures::future::join_all;
 use serde_json::Value;
 
-pub(super) use self::odd::{MIXED, ODD_TEXTS, TWO_VALUES, long_text};
+pub(super) use self::odd::{
+    MIXED, NO_SUCH_DAY, ODD_TEXTS, OWN_ACCESS, OWN_ID, TWO_VALUES, long_text,
+};
 pub(super) use self::things::Thing;
 pub(super) use self::values::{COMMON_WORD, Fill, names_person, visibility};
 use super::api::{Api, KindId, OpId};
 use super::budget::Budget;
 use super::coverage::Coverage;
+use super::json::type_of;
 use super::knowledge::Knowledge;
 use super::marker::Marker;
 use super::settings::Settings;
@@ -55,10 +62,14 @@ pub(super) struct Trial<'a> {
     pub state: &'a mut State,
     pub trail: Trail,
     pub things: Vec<Thing>,
+    /// Things that may have outlasted what they lay within.
+    orphans: Vec<Thing>,
     /// Undo calls that are in the ledger, by the step that they take back.
     leases: BTreeMap<StepId, Lease>,
     /// Kinds that are being made, or that could not be.
     unavailable: Vec<KindId>,
+    /// The reads of given things that are being drafted.
+    looking_up: Vec<OpId>,
     markers: u16,
     is_tidying: bool,
 }
@@ -74,8 +85,10 @@ impl<'a> Trial<'a> {
             state,
             trail: Trail { nonce, ..Trail::default() },
             things: Vec::new(),
+            orphans: Vec::new(),
             leases: BTreeMap::new(),
             unavailable: Vec::new(),
+            looking_up: Vec::new(),
             markers: 0,
             is_tidying: false,
         }
@@ -113,6 +126,32 @@ impl<'a> Trial<'a> {
         self.trail.fill(template, self.staff.actors())
     }
 
+    /// As in a scenario, an id that fills a field takes the type of that field.
+    fn arguments(&self, step: &Step) -> Option<Value> {
+        let mut args = self.resolve(&step.args)?;
+        for field in self.api.operations[step.op].all_fields() {
+            let at = if field.kind() == "array" {
+                format!("{}/0", field.pointer)
+            } else {
+                field.pointer.clone()
+            };
+            let is_filled = step
+                .args
+                .pointer(&at)
+                .and_then(Value::as_str)
+                .is_some_and(|it| it.starts_with("{{"));
+            let Some(value) = args.pointer_mut(&at).filter(|_| is_filled) else { continue };
+            match (type_of(field.element()), &*value) {
+                ("string", Value::Number(number)) => *value = number.to_string().into(),
+                ("integer", Value::String(text)) => {
+                    *value = text.parse::<i64>().map_or_else(|_| value.clone(), Value::from)
+                }
+                _ => {}
+            }
+        }
+        Some(args)
+    }
+
     /// Takes a step, and keeps what it made. `None` if it could not be sent.
     pub(super) async fn send(&mut self, step: Step) -> Option<&Exchange> {
         let id = self.send_together(vec![step]).await?;
@@ -135,8 +174,7 @@ impl<'a> Trial<'a> {
         if !is_allowed || (self.is_over() && !self.is_tidying) {
             return None;
         }
-        let args: Vec<_> =
-            steps.iter().map(|step| self.resolve(&step.args)).collect::<Option<_>>()?;
+        let args: Vec<_> = steps.iter().map(|step| self.arguments(step)).collect::<Option<_>>()?;
         for step in &steps {
             self.lease(step).await;
         }
@@ -243,17 +281,13 @@ impl<'a> Trial<'a> {
     /// Deletes what was made, the newest first.
     pub(super) async fn tidy(mut self) -> Trail {
         self.is_tidying = true;
-        while let Some(thing) = self.things.pop() {
-            let undo = self.trail.get(thing.id).and_then(|made| made.step.undo.clone());
+        while let Some(thing) = self.orphans.pop().or_else(|| self.things.pop()) {
             let has_parent = thing.parents.iter().any(|id| self.leases.contains_key(id));
             let is_nested = has_parent && !self.leases.contains_key(&thing.id);
             let mut is_gone = false;
-            if let Some((op, args)) =
-                undo.filter(|_| !is_nested || !self.budget.is_spent(self.staff))
+            if let Some(step) =
+                self.deletion(&thing).filter(|_| !is_nested || !self.budget.is_spent(self.staff))
             {
-                let things = [thing.parents.clone(), vec![thing.id]].concat();
-                let (actor, subject, purpose) = (thing.owner, Some(thing.id), Purpose::Delete);
-                let step = Step { actor, op, args, purpose, things, subject, ..Step::default() };
                 let sent = self.send_together(vec![step]).await.and_then(|id| self.trail.get(id));
                 match sent.map(|sent| (sent.answer.ending, sent.is_denied())) {
                     Some((Ending::Accepted, _) | (_, true)) => is_gone = true,

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::Trial;
+use super::times::takes_time;
 use super::values::{UNUSED_ID, names_person};
 use crate::explore::api::{Field, Place};
 use crate::explore::json::{self, type_of};
@@ -22,6 +23,11 @@ pub(crate) const ODD_TEXTS: [(&str, &str); 7] = [
 
 /// Most of them in one text, which finds in one request whether any matters.
 pub(crate) const MIXED: &str = "accents, signs and an emoji";
+
+pub(crate) const NO_SUCH_DAY: &str = "a date that does not exist";
+/// A share that an actor gives themselves.
+pub(crate) const OWN_ACCESS: &str = "the caller's own account";
+pub(crate) const OWN_ID: &str = "its own id";
 
 /// A header that was set twice.
 pub(crate) const TWO_VALUES: &str = "two values";
@@ -90,6 +96,18 @@ impl Trial<'_> {
             if field.words.last().is_some_and(|last| last == "match") {
                 values.extend([(TWO_VALUES, json!("*, \"1\"")), ("a weak tag", json!("W/\"1\""))]);
             }
+        }
+        if takes_time(field) {
+            let is_date = field.element()["format"] != "date-time";
+            let day = if is_date { "2031-02-30" } else { "2031-02-30T10:00:00Z" };
+            values.insert(0, (NO_SUCH_DAY, json!(day)));
+            values.insert(1, ("a time without its zone", json!("2031-03-04T10:00:00")));
+        }
+        let own = self.api.operations[step.op].item().and_then(|slot| slot.params.last());
+        if let Some(own) = own.filter(|_| step.subject.is_some() && is_write)
+            && field.words.first().is_some_and(|first| first == "parent")
+        {
+            values.insert(0, (OWN_ID, step.args[own].clone()));
         }
         if field.kind() == "array" {
             values = values.into_iter().map(|(what, value)| (what, json!([value]))).collect();

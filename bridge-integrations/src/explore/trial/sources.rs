@@ -2,10 +2,13 @@
 
 use serde_json::Value;
 
+use super::patterns::{Word, fitting};
+use super::times::takes_time;
 use super::values::{COMMON_WORD, Fill, Filler, UNUSED_ID, names_person, visibility};
 use crate::explore::api::{Field, KindId, Place, Slot};
 use crate::explore::json::{self, type_of};
 use crate::explore::marker::Marker;
+use crate::explore::refusal;
 use crate::explore::trail::{Purpose, StepId};
 use crate::explore::words::{IDENTIFIER, KEY, PROSE, REVISION, SEARCH, Vocabulary, words};
 
@@ -20,6 +23,10 @@ pub(super) enum Source {
     Marked(String, &'static str),
     Thing(Vec<KindId>, usize),
     Seen(Vec<String>),
+    /// One of the things with this noun that nobody can make.
+    Given(String, usize),
+    /// Text that fits a regular expression.
+    Fitting(String),
     /// A thing of any kind that lies beside this one.
     Neighbour,
 }
@@ -32,6 +39,17 @@ impl<'a> Filler<'_, 'a> {
                 Some(format!("{before}{}{after}", self.trial.marker()).into())
             }
             Source::Seen(name) => self.trial.seen(&name, &self.step.things),
+            Source::Given(noun, choice) => {
+                let found = self.trial.given(&noun, self.step, field, choice);
+                self.outcome.unknown.extend(found.is_none().then_some(noun));
+                found
+            }
+            Source::Fitting(pattern) => {
+                let marker = self.trial.marker();
+                let has_room = field.element()["maxLength"].as_u64().is_none_or(|most| most > 15);
+                let word = Word(&marker, if has_room { MARKER_LENGTH as u32 } else { u32::MAX });
+                fitting(&pattern, word, &mut self.trial.state.random).map(Value::from)
+            }
             Source::Thing(kinds, choice) => {
                 let is_pinned = |id: &StepId| {
                     self.trial.thing(*id).is_some_and(|thing| kinds.contains(&thing.kind))
@@ -53,7 +71,12 @@ impl<'a> Filler<'_, 'a> {
                 if found.is_none()
                     && (self.fill != Fill::Minimal || self.step.purpose != Purpose::Delete)
                 {
-                    self.wanted.extend(self.trial.by_nearness(&kinds, &self.step.things).first());
+                    let nearest = self.trial.by_nearness(&kinds, &self.step.things);
+                    self.outcome.wanted.extend(nearest.first());
+                }
+                let is_within = self.operation.makes.is_some() && self.needs_reference(field);
+                if self.operation.reads() || is_within {
+                    self.outcome.holders.extend(found);
                 }
                 self.trial.reference(found?, field, choice)
             }
@@ -68,6 +91,14 @@ impl<'a> Filler<'_, 'a> {
                 self.trial.reference(thing, field, 0)
             }
         }
+    }
+
+    /// Whether the step could not do without a field, nor without any object that it is in.
+    fn needs_reference(&self, field: &Field) -> bool {
+        let is_around = |outer: &&Field| {
+            format!("{}/", field.pointer).starts_with(&format!("{}/", outer.pointer))
+        };
+        self.operation.all_fields().into_iter().filter(is_around).all(|it| self.is_needed(it))
     }
 
     pub(super) fn sources(&mut self, field: &Field, is_needed: bool) -> Vec<Source> {
@@ -89,14 +120,30 @@ impl<'a> Filler<'_, 'a> {
         if type_of(schema) == "boolean" {
             return literals(&[true.into(), false.into()]);
         }
+        if let Some(pattern) = self.recipe.patterns.get(&field.pointer) {
+            return vec![Source::Fitting(pattern.clone())];
+        }
         if name == ["if", "match"] {
-            return vec![
+            let tag = self.trial.entity_tag(&self.step.things).map(Source::Literal);
+            let others = [
                 Source::Seen(vec!["etag".into()]),
                 Source::Seen(vec!["version".into()]),
                 Source::Literal("*".into()),
             ];
+            return tag.into_iter().chain(others).collect();
+        }
+        if self.is_file_name(field) {
+            return vec![Source::Marked(String::new(), ".txt")];
+        }
+        if field.pointer.ends_with("/data/type") {
+            let outer = json::field(json::parent(json::parent(&field.pointer)));
+            let own = self.operation.path.rsplit('/').find(|segment| *segment != "{}");
+            let plural = if field.pointer == "/data/type" { own.map(String::from) } else { None };
+            let guesses = [schema["examples"][0].clone(), plural.unwrap_or(outer + "s").into()];
+            return guesses.into_iter().filter(Value::is_string).map(Source::Literal).collect();
         }
         let mut sources = self.references(field);
+        sources.extend(self.given(field, is_needed));
         let is_reference = !sources.is_empty() || (IDENTIFIER.has_last(name) && name != ["number"]);
         if is_reference && (!is_needed || self.namesake(field).is_some()) {
             return sources;
@@ -128,13 +175,14 @@ impl<'a> Filler<'_, 'a> {
             return sources;
         }
         let formatted = self.formatted(field);
-        let is_patterned = schema.get("pattern").is_some();
-        let is_prose = PROSE.has_last(name) && formatted.is_empty();
+        let told = || refusal::pattern(field.schema["description"].as_str()?);
+        let pattern = schema["pattern"].as_str().map(str::to_owned).or_else(told);
+        let is_patterned = pattern.is_some();
+        let is_prose =
+            (self.trial.takes_text(self.step.op, field) || field.is_file()) && formatted.is_empty();
         let is_free = is_prose || KEY.has_last(name);
         sources.extend(formatted);
-        if !is_free || is_patterned {
-            sources.extend(literals(&examples));
-        }
+        sources.extend(pattern.map(Source::Fitting));
         let room = schema["maxLength"].as_u64().unwrap_or(u64::MAX);
         let padding = "a".repeat(
             schema["minLength"].as_u64().unwrap_or(0).min(500).saturating_sub(MARKER_LENGTH)
@@ -150,7 +198,10 @@ impl<'a> Filler<'_, 'a> {
             sources
                 .push(Source::Marked(if padding.is_empty() { padding } else { padding + "-" }, ""));
         }
-        if room < MARKER_LENGTH || is_patterned {
+        if !is_prose {
+            sources.extend(literals(&examples));
+        }
+        if room < MARKER_LENGTH || is_patterned || KEY.has_last(name) {
             let length = room.min(6).max(schema["minLength"].as_u64().unwrap_or(0).min(64));
             let short: String = (0..length).map(|_| self.trial.state.random.lowercase()).collect();
             let digits: String = (0..length).map(|_| self.trial.state.random.digit(10)).collect();
@@ -163,6 +214,28 @@ impl<'a> Filler<'_, 'a> {
             sources.push(Source::Literal("+1".into()));
         }
         sources
+    }
+
+    /// Values for a needed field that names a thing which nobody can make.
+    fn given(&self, field: &Field, is_needed: bool) -> Vec<Source> {
+        let mut name = field.words.clone();
+        let key = name.pop_if(|last| IDENTIFIER.has(last) || KEY.has(last));
+        let is_harmless = self.operation.reads()
+            || matches!(self.step.purpose, Purpose::Create | Purpose::Update);
+        let Some(noun) = name.pop().filter(|_| is_needed && is_harmless && !names_person(field))
+        else {
+            return Vec::new();
+        };
+        let has_list = || {
+            let lists = self.trial.catalogs(&noun, self.step).into_iter();
+            lists.map(|op| &self.trial.api.operations[op]).any(|list| list.tail.contains(&noun))
+        };
+        let is_reference =
+            key.is_some_and(|key| IDENTIFIER.has(&key)) || (!PROSE.has(&noun) && has_list());
+        if !is_reference || !self.trial.can_nobody_make(&self.trial.api.named(&noun)) {
+            return Vec::new();
+        }
+        (0..3).map(|choice| Source::Given(noun.clone(), choice)).collect()
     }
 
     /// The argument in the path that has the same name as a field.
@@ -198,8 +271,9 @@ impl<'a> Filler<'_, 'a> {
         }
         let is_new_account = name.ends_with(&["username".into()])
             && self.step.things.is_empty()
-            && self.step.purpose == Purpose::Create;
-        if names_person(field) && !is_new_account {
+            && self.step.purpose == Purpose::Create
+            && self.operation.fields.iter().all(|other| api.referred(other).is_empty());
+        if names_person(field) && !is_new_account && !self.trial.takes_text(self.step.op, field) {
             let (own, other) =
                 (self.step.actor, (self.step.actor + 1) % self.trial.staff.actors().len());
             let is_own = name.contains(&"owner".into())
@@ -261,9 +335,12 @@ impl<'a> Filler<'_, 'a> {
                 ];
             }
             () if says("password") => &["Staff-only-2468!"],
-            () if schema["format"] == "date" => &["2031-03-04"],
-            () if says("date-time at date deadline due since until before after") => {
-                &["2031-03-04T05:06:07Z", "2031-03-04"]
+            () if takes_time(field) => {
+                return self
+                    .times(field)
+                    .into_iter()
+                    .map(|it| Source::Literal(it.into()))
+                    .collect();
             }
             () if says("color colour") => &["#336699", "336699"],
             () if says("image avatar picture photo") => &[PICTURE],

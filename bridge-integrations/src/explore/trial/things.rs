@@ -33,10 +33,30 @@ impl Trial<'_> {
     }
 
     pub(super) async fn forget(&mut self, id: StepId) {
-        self.things.retain(|thing| thing.id != id && !thing.parents.contains(&id));
+        let is_gone = |thing: &mut Thing| thing.id == id || thing.parents.contains(&id);
+        let gone: Vec<_> = self.things.extract_if(.., is_gone).collect();
+        // The product may keep a thing that has a path of its own.
+        let is_apart = |thing: &Thing| thing.id != id && self.leases.contains_key(&thing.id);
+        self.orphans.extend(gone.into_iter().filter(is_apart));
         if let Some(lease) = self.leases.remove(&id) {
             lease.cancel().await;
         }
+    }
+
+    /// Deletes all that lies within a thing, the newest first.
+    pub(crate) async fn delete_within(&mut self, outer: StepId) {
+        let inner = self.things.iter().rev().filter(|thing| thing.parents.contains(&outer));
+        for step in inner.filter_map(|thing| self.deletion(thing)).collect::<Vec<_>>() {
+            self.send_together(vec![step]).await;
+        }
+    }
+
+    /// The step that deletes a thing.
+    pub(super) fn deletion(&self, thing: &Thing) -> Option<Step> {
+        let (op, args) = self.trail.get(thing.id)?.step.undo.clone()?;
+        let things = [thing.parents.clone(), vec![thing.id]].concat();
+        let (actor, subject, purpose) = (thing.owner, Some(thing.id), Purpose::Delete);
+        Some(Step { actor, op, args, purpose, things, subject, ..Step::default() })
     }
 
     /// Makes a thing within `pins`, and whatever else it needs. If the actor may not, another does.
@@ -84,7 +104,7 @@ impl Trial<'_> {
         let mut left = tries;
         while left > 0 {
             let step = self.draft_by(&recipe, op, actor, &pins, fill).await?;
-            pins.clone_from(&step.things);
+            pins.splice(..0, step.things.iter().chain(&step.holders).copied());
             let id = self.send(step).await?.id();
             let (sent, state) = (self.trail.get(id)?, &mut *self.state);
             let known = state.knowledge.of(operation.name());
@@ -144,8 +164,8 @@ impl Trial<'_> {
         }
         let source = Saved { step: id, pointer: json::subject(sent.body()), item: None };
         let kind = operation.makes.or_else(|| self.kind_by_shape(sent, &source));
-        let mut parents: Vec<_> =
-            sent.step.things.iter().flat_map(|thing| self.lineage(*thing)).collect();
+        let named = sent.step.things.iter().chain(&sent.step.holders);
+        let mut parents: Vec<_> = named.flat_map(|thing| self.lineage(*thing)).collect();
         parents.sort_unstable();
         parents.dedup();
         match kind {
@@ -285,7 +305,7 @@ impl Trial<'_> {
             return self.set_undo(step.id, step.actor, None).await;
         };
         let source = Saved { step: step.id, pointer: String::new(), item: None };
-        let parents = step.things.clone();
+        let parents = [&step.things[..], &step.holders].concat();
         self.things.push(Thing { id: step.id, kind, owner: step.actor, parents, source });
         self.set_undo(step.id, step.actor, step.undo.as_ref()).await;
     }

@@ -3,17 +3,19 @@
 use serde_json::{Map, Value, json};
 
 use super::Trial;
-use crate::explore::api::{Field, KindId, Operation, Place};
+use crate::explore::api::{Field, KindId, Operation, Place, Verb};
 use crate::explore::json::{self, type_of};
 use crate::explore::knowledge::Recipe;
 use crate::explore::trail::{Purpose, Step, StepId};
-use crate::explore::words::{IDENTIFIER, KEY, PERSON, PROSE, REVISION, SEARCH, Vocabulary, words};
+use crate::explore::words::{
+    ENVELOPE, IDENTIFIER, KEY, PERSON, REVISION, SEARCH, Vocabulary, words,
+};
 
 /// In every sentence that the staff write, so a search for it finds them all.
 pub(crate) const COMMON_WORD: &str = "Budget";
 /// An id that nothing has.
 pub(super) const UNUSED_ID: i64 = 2_000_000_011;
-const ENVELOPE: Vocabulary = Vocabulary("data body attribute payload record item field input");
+
 /// How many of the optional fields to send.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Fill {
@@ -51,8 +53,21 @@ pub(super) struct Filler<'f, 'a> {
     pub pins: &'f [StepId],
     pub recipe: &'f Recipe,
     pub fill: Fill,
+    /// The day on which the step's dates fall, counted from the first that is used.
+    pub day: u32,
+    pub outcome: Filled,
+}
+
+/// All arguments outside the path.
+#[derive(Default)]
+pub(super) struct Filled {
+    pub args: Map<String, Value>,
+    /// The things that fields name and that hold what the step makes or lists.
+    pub holders: Vec<StepId>,
     /// Kinds of thing that a field names and the trial lacks.
     pub wanted: Vec<KindId>,
+    /// The same for things that nobody can make, by their noun.
+    pub unknown: Vec<String>,
 }
 
 impl<'f, 'a> Filler<'f, 'a> {
@@ -64,19 +79,29 @@ impl<'f, 'a> Filler<'f, 'a> {
         fill: Fill,
     ) -> Self {
         let operation = &trial.api.operations[step.op];
-        Self { trial, operation, step, pins, recipe, fill, wanted: Vec::new() }
+        let day = trial.state.random.u32(..6 * 312);
+        Self { trial, operation, step, pins, recipe, fill, day, outcome: Filled::default() }
     }
 
-    /// All arguments outside the path, and the kinds of thing that would make them better.
-    pub(super) fn arguments(mut self) -> (Map<String, Value>, Vec<KindId>) {
-        (self.object(&self.operation.fields), self.wanted)
+    pub(super) fn arguments(mut self) -> Filled {
+        let mut args = self.object(&self.operation.fields);
+        args.extend(self.undeclared(""));
+        Filled { args, ..self.outcome }
+    }
+
+    pub(super) fn is_needed(&self, field: &Field) -> bool {
+        let is_within = |pointer: &str| {
+            pointer
+                .strip_prefix(&field.pointer)
+                .is_some_and(|it| it.is_empty() || it.starts_with('/'))
+        };
+        field.required || self.recipe.include.iter().any(|(at, is_in)| *is_in && is_within(at))
     }
 
     fn object(&mut self, fields: &[Field]) -> Map<String, Value> {
         let mut object = Map::new();
         for field in fields.iter().filter(|field| field.place != Place::Path) {
-            let is_needed =
-                field.required || self.recipe.include.get(&field.pointer) == Some(&true);
+            let is_needed = self.is_needed(field);
             if (is_needed || self.includes(field))
                 && let Some(value) = self.value(field, is_needed)
             {
@@ -97,8 +122,15 @@ impl<'f, 'a> Filler<'f, 'a> {
             let mut spare = self.pins.iter().filter(|id| !self.step.things.contains(id));
             spare.any(|id| self.trial.thing(*id).is_some_and(|thing| thing.kind == *kind))
         };
-        if self.step.purpose == Purpose::Create
-            && self.trial.api.referred(field).iter().any(is_pinned)
+        let (api, op) = (self.trial.api, Some(self.step.op));
+        let filters = |kind: &KindId| {
+            self.operation.reads() && self.operation.item().is_none() && api.kinds[*kind].list != op
+        };
+        let parts = if self.pins.is_empty() { Vec::new() } else { field.with_parts() };
+        let referred: Vec<_> = parts.into_iter().flat_map(|part| api.referred(part)).collect();
+        if referred
+            .iter()
+            .any(|kind| is_pinned(kind) && (self.step.purpose == Purpose::Create || filters(kind)))
         {
             return true;
         }
@@ -106,18 +138,27 @@ impl<'f, 'a> Filler<'f, 'a> {
         let is_plain = field.kind() == "string" && field.choices().is_empty();
         let is_usual = match field.place {
             Place::Body if field.kind() == "object" || field.is_open() => {
-                ENVELOPE.has_last(name)
+                (ENVELOPE.has_last(name) && *name != ["property"])
                     || self.operation.words.ends_with(name)
                     || self.operation.fields.len()
                         == self.step.args.as_object().map_or(0, Map::len) + 1
             }
             Place::Body if self.is_key(field) => false,
-            Place::Body if is_plain && (PROSE.has_last(name) || *name == ["name"]) => true,
+            Place::Body
+                if is_plain
+                    && (self.trial.takes_text(self.step.op, field) || *name == ["name"]) =>
+            {
+                true
+            }
             Place::Body if !is_update && self.namesake(field).is_some() => true,
-            Place::Body if is_update => REVISION.has_last(name) && *name != ["ref"],
+            Place::Body if field.is_file() || self.is_file_name(field) => true,
+            // What a `PUT` leaves out goes back to its default, which may be public.
+            Place::Body if is_update => {
+                (REVISION.has_last(name) && *name != ["ref"])
+                    || (self.operation.verb == Verb::Put && visibility(field).is_some())
+            }
             Place::Body => {
                 visibility(field).is_some()
-                    || (field.kind() == "array" && field.schema["example"].is_array())
                     || (field.kind() == "boolean" && Vocabulary("init initialize").has_last(name))
                     || (is_plain && name.ends_with(&["full".into(), "name".into()]))
             }
@@ -132,8 +173,13 @@ impl<'f, 'a> Filler<'f, 'a> {
         }
     }
 
+    pub(super) fn is_file_name(&self, field: &Field) -> bool {
+        let file = field.name.strip_suffix("_name").and_then(|name| self.operation.field(name));
+        file.is_some_and(Field::is_file) || field.words.concat().ends_with("filename")
+    }
+
     /// Whether changing the field would move the thing that the step is about.
-    fn is_key(&self, field: &Field) -> bool {
+    pub(super) fn is_key(&self, field: &Field) -> bool {
         let Some(thing) = self.step.subject.filter(|_| KEY.has_last(&field.words)) else {
             return false;
         };
@@ -145,6 +191,9 @@ impl<'f, 'a> Filler<'f, 'a> {
     fn value(&mut self, field: &Field, is_needed: bool) -> Option<Value> {
         if let Some(hint) = self.trial.settings.value(self.operation.name(), &field.name) {
             return Some(hint.clone());
+        }
+        if let Some(same) = self.as_made(field) {
+            return Some(same);
         }
         let is_list = field.kind() == "array";
         let value = if type_of(field.element()) == "object" || field.is_open() {
@@ -165,26 +214,33 @@ impl<'f, 'a> Filler<'f, 'a> {
         Some(if is_list { json!([value]) } else { value })
     }
 
+    /// An update leaves a thing where it was made: it repeats the reference that made it.
+    fn as_made(&self, field: &Field) -> Option<Value> {
+        let thing = self.step.subject.filter(|_| self.step.purpose == Purpose::Update)?;
+        let value = self.trial.trail.get(thing)?.step.args.pointer(&field.pointer)?;
+        value.as_str().filter(|text| text.starts_with("{{saved.")).map(|_| value.clone())
+    }
+
     fn nested(&mut self, field: &Field) -> Value {
         let mut object = self.object(&field.children);
         if field.is_open() {
-            let undeclared =
-                self.recipe.undeclared.iter().filter(|at| json::parent(at) == field.pointer);
-            let mut names: Vec<_> = undeclared.map(|pointer| json::field(pointer)).collect();
-            if self.fill != Fill::Minimal && ENVELOPE.has_last(&field.words) {
-                names.extend(["title", "description"].map(String::from));
-            }
-            for name in names {
-                let extra =
-                    Field::new(&name, &field.pointer, field.place, &json!({ "type": "string" }));
-                if !object.contains_key(&name)
-                    && self.recipe.include.get(&extra.pointer) != Some(&false)
-                {
-                    object.extend(self.value(&extra, true).map(|value| (name, value)));
-                }
+            let is_usual = self.fill != Fill::Minimal && ENVELOPE.has_last(&field.words);
+            let text =
+                |name| Field::new(name, &field.pointer, field.place, &json!({ "type": "string" }));
+            let usual = ["title", "description"].map(text);
+            let more = self.object(if is_usual { &usual } else { &[] });
+            for (name, value) in self.undeclared(&field.pointer).into_iter().chain(more) {
+                object.entry(name).or_insert(value);
             }
         }
         object.into()
+    }
+
+    /// The fields of an object that only refusals have named.
+    fn undeclared(&mut self, within: &str) -> Map<String, Value> {
+        let mut fields = self.recipe.undeclared_fields();
+        fields.retain(|field| json::parent(&field.pointer) == within);
+        self.object(&fields)
     }
 }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Validator;
 use crate::base::{PUBLISH, SAY, excerpt, suggest};
-use crate::data::{Action, Path, ScriptStep, Subject, is_command};
+use crate::data::{Action, ScriptStep, Selector, Subject, is_command};
 use crate::define::{Filler, Gate, Grant, Missing, Row};
 
 /// A step, with the keys that lead to it.
@@ -85,7 +85,7 @@ impl Validator<'_> {
             }
         }
         for (name, path) in &located.step.save {
-            if let Some(problem) = path.parse::<Path>().err().filter(|_| !path.contains("{{")) {
+            if let Some(problem) = path.parse::<Selector>().err().filter(|_| !path.contains("{{")) {
                 self.refuse(&located.key(&["save", name]), problem);
             }
         }

@@ -1,5 +1,8 @@
 //! The explorer on a product written in Rust, whose tools have names and no routes.
 
+mod styles;
+mod tracker;
+
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
