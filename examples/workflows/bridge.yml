@@ -26,14 +26,15 @@ jobs:
         run: cargo install --locked --git "$BRIDGE_GIT" bridge-cli
         env:
           BRIDGE_GIT: ${{ vars.BRIDGE_GIT }}
-      - run: bridge run --repeat 3 --parallelism 4 --label "commit=$GITHUB_SHA" --junit junit.xml
+      # The path is whole because iproute2 has a `bridge` too.
+      - run: ~/.cargo/bin/bridge run --repeat 3 --parallelism 4 --label "commit=$GITHUB_SHA" --junit junit.xml
       # A job that is cancelled kills its step, and the store leaves with the runner.
       - if: always()
-        run: bridge sweep
+        run: ~/.cargo/bin/bridge sweep
       - if: always()
         run: |
-          bridge export --format markdown >>"$GITHUB_STEP_SUMMARY"
-          bridge report --out report.html
+          ~/.cargo/bin/bridge export --format markdown >>"$GITHUB_STEP_SUMMARY"
+          ~/.cargo/bin/bridge report --out report.html
       - if: always()
         uses: actions/upload-artifact@v4
         with:
