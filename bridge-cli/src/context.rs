@@ -111,6 +111,13 @@ impl Context {
         Ok(Project::load_access_at(file, &self.registry, address)?)
     }
 
+    /// The same for each project of the settings that can be read.
+    pub(crate) fn listed_access(&self) -> impl Iterator<Item = Project> {
+        let address = self.common.address.as_deref();
+        let load = move |file| Project::load_access_at(file, &self.registry, address).ok();
+        self.settings.projects.iter().filter_map(load)
+    }
+
     /// Whether a project was named or is there by default.
     pub(crate) fn has_project(&self) -> bool {
         self.common.project.is_some() || self.project_file().exists()

@@ -37,10 +37,12 @@ impl Progress {
                 self.bar.suspend(|| {
                     print_run(run, self.json);
                     for lease in &run.leases_held {
-                        warn(format_args!(
-                            "{}: {lease}; `bridge sweep` will try again",
-                            run.handle
-                        ));
+                        let next = if lease.needs_manual_removal {
+                            ""
+                        } else {
+                            "; `bridge sweep` will try again"
+                        };
+                        warn(format_args!("{}: {lease}{next}", run.handle));
                     }
                 });
                 self.bar.inc(1);

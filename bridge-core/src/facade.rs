@@ -52,8 +52,8 @@ pub mod capability {
         ToolCall, ToolResult,
     };
     pub use crate::ports::{
-        Actors, Catalog, Channel, Conversation, Credentials, Issued, Medium, Oracle, Publish,
-        Retire, Scope, Site, Target, Tools, TypedTools, Visit,
+        Actors, CallReporting, Catalog, Channel, Conversation, Credentials, Issued, Medium, Oracle,
+        Publish, Retire, Scope, Site, Target, Tools, TypedTools, Visit,
     };
 }
 
@@ -74,8 +74,8 @@ pub mod check {
 
     pub use crate::data::{
         Check, Judged, Matcher, Operand, Path, Question, Sealed, Selection, Subject, Timing, Which,
-        all_replies, any_reply, called, last_reply, oracle, result, screen, screen_part, shown,
-        status, this_step, timing,
+        all_replies, any_reply, called, is_error_report, last_reply, oracle, result, screen,
+        screen_part, shown, status, this_step, timing,
     };
 }
 

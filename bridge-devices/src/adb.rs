@@ -104,7 +104,7 @@ impl Scheme for Adb {
                 "write it as adb:PACKAGE, or as adb: for whatever is on the screen".to_owned()
             );
         }
-        Origins::new(wanted, &self.origins).map(|_| app::offer(true))
+        Origins::new(wanted, &self.origins).map(|_| app::offer(true).with_exclusive(true))
     }
 
     fn permit_open(&self, wanted: &Wanted, url: &str) -> Result<(), String> {

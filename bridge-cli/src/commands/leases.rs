@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use bridge_core::lease::Swept;
-use bridge_core::{Handle, Project, json};
+use bridge_core::{Handle, json};
 
 use crate::ad_hoc;
 use crate::context::Context;
@@ -67,19 +67,19 @@ impl Sweep {
         // Records can be closed without the product, so a project that is refused stops only leases.
         let project = context.has_project().then(|| context.project_access()).transpose();
         let refused = project.as_ref().err().map(Failure::report);
-        let listed = context
-            .settings
-            .projects
-            .iter()
-            .filter_map(|file| Project::load_access(file, &context.registry).ok());
         let projects: Vec<_> = project
             .into_iter()
             .flatten()
-            .chain(listed)
+            .chain(context.listed_access())
             .chain(ad_hoc::project(&context.registry))
             .collect();
         let swept = context.stored_bridge().await?.sweep(&projects).await?;
         tell_swept(&swept);
+        if swept.held.iter().any(|lease| !lease.needs_manual_removal) {
+            tell(
+                "The next sweep tries again. For one that you have removed by hand, run `bridge leases --forget KEY`.",
+            );
+        }
         if context.json {
             print_json(&swept);
         } else if swept == Swept::default() {
@@ -116,7 +116,8 @@ impl Cancel {
         let mut run = bridge.store().summary(handle).await?;
         while run.outcome.is_none() && asked.elapsed() < PATIENCE {
             if bridge.store().orphans().await?.contains(&handle) {
-                let projects: Vec<_> = context.project_access().into_iter().collect();
+                let projects: Vec<_> =
+                    context.project_access().into_iter().chain(context.listed_access()).collect();
                 tell_swept(&bridge.sweep(&projects).await?);
             }
             tokio::time::sleep(Duration::from_millis(50)).await;

@@ -109,15 +109,15 @@ impl Shrink {
                     crate::output::cell(&bridge_core::excerpt(&step.deed.to_string()))
                 ));
             }
-            tell(match shrunk.needs_typos {
-                Some(true) => {
-                    "The fault needs the typos: it does not show when the actions are sent as meant."
-                }
-                Some(false) => {
-                    "The fault does not need the typos: it shows when the actions are sent as meant."
-                }
-                None => "The fault needs no typos from the actor's habits.",
-            });
+            match shrunk.needs_typos {
+                Some(true) => tell(
+                    "The fault needs the typos: it does not show when the actions are sent as meant.",
+                ),
+                Some(false) => tell(
+                    "The fault does not need the typos: it shows when the actions are sent as meant.",
+                ),
+                None => {}
+            }
             self.source.export(&shrunk.replay)?;
         } else {
             tell("The fault did not show again, so there is nothing to shrink.");

@@ -118,3 +118,18 @@ fn retire_removes_the_accounts_of_this_project_alone() {
     assert_eq!(office.bridge("retire --json").exits(0).lines().len(), 2);
     assert_eq!(office.helpdesk.accounts(), others);
 }
+
+#[test]
+fn the_sweep_takes_the_address_for_a_project_that_the_settings_name() {
+    let office = Office::demo(&[], LINGER);
+    let process = lingering(&office);
+    process.signal(Signal::KILL);
+    process.wait();
+    let address = office.helpdesk.address();
+    office.write("listed.toml", &office.read("bridge.toml").replace(address, "http://127.0.0.1:1"));
+    std::fs::remove_file(office.path("bridge.toml")).unwrap();
+    office.write("settings.toml", "projects = ['listed.toml']");
+    office.bridge("sweep --config settings.toml").exits(5).tells("bridge leases --forget");
+    office.bridge(&format!("sweep --config settings.toml --address {address}")).exits(0);
+    assert!(office.helpdesk.live_tokens().is_empty());
+}

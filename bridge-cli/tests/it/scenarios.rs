@@ -112,6 +112,34 @@ fn a_shrunk_scenario_keeps_what_matters_and_fails_until_the_product_is_fixed() {
 }
 
 #[test]
+fn shrink_drops_the_making_of_another_thing_but_not_of_one_that_is_sought() {
+    let create = |name: &str, title: &str| {
+        let args = format!(r#"title = "{title}", body = "The same text""#);
+        CREATE
+            .replace("saved.note", &format!("saved.{name}"))
+            .replace("{ note =", &format!("{{ {name} ="))
+            .replace(r#"title = "Plan""#, &args)
+    };
+    let (lunch, plan) = (create("lunch", "Lunch"), create("plan", "Secret plan"));
+    let hidden =
+        r#"{ call = "list_notes", expect = [{ path = "$..title", lacks = "Secret plan" }] }"#;
+    let by_id =
+        r#"{ call = "read_note", args = { id = "{{saved.plan}}" }, expect = [{ status = 404 }] }"#;
+    let counted = r#"{ call = "list_notes", expect = [{ path = "$..title", count = 3 }] }"#;
+    let missing = r#"{ call = "list_notes", expect = [{ path = "$..title", contains = ["Secret plan", "Tea"] }] }"#;
+    for (last, kept) in
+        [(hidden, "2 of 3"), (by_id, "2 of 3"), (missing, "2 of 3"), (counted, "3 of 3")]
+    {
+        let office = notes(&[], &job("ann", &[&lunch, &plan, last]));
+        let run = office.bridge("run it --json").exits(1).column("handle").remove(0);
+        let shrunk = office.bridge(&format!("shrink {run}")).exits(1).tells(kept);
+        assert_eq!(shrunk.err.contains("Lunch\",\"body"), kept == "3 of 3", "{}", shrunk.err);
+        assert!(!shrunk.err.contains("typos"), "{}", shrunk.err);
+        assert_as_found(&office);
+    }
+}
+
+#[test]
 fn a_change_that_was_turned_down_gives_neither_a_pass_nor_a_defect() {
     let mistyped = |tool: &str| {
         let meant = format!(r#""{tool}", args = {{ id = "{{{{saved.note}}}}", user = ""#);
@@ -193,7 +221,16 @@ fn a_save_that_finds_nothing_stops_the_run_and_says_what_came() {
 #[test]
 fn an_undo_without_its_arguments_is_held_and_one_for_a_refused_step_is_not_made() {
     let office = notes(&[], &job("ann", &[&CREATE.replace("$.id", "$.number")]));
-    office.bridge("run it").exits(5).tells("`delete_note` was not called").tells("may be left");
+    let run =
+        office.bridge("run it").exits(5).tells("`delete_note` was not called").tells("may be left");
+    let key = office.bridge("leases --json").column("key").remove(0);
+    let forget = format!("leases --forget {key}");
+    for told in [run, office.bridge("sweep").exits(5)] {
+        let told = told.tells("cannot be made").tells(&format!("`bridge {forget}`"));
+        assert!(!told.err.contains("again"), "{}", told.err);
+    }
+    office.bridge(&forget).exits(0);
+    office.bridge("sweep").exits(0);
 
     let office = notes(
         &[],

@@ -59,6 +59,7 @@ pub struct Fault {
     kind: FaultKind,
     message: String,
     may_have_acted: bool,
+    is_inconclusive: bool,
     status: Option<u16>,
     retry_after: Option<Duration>,
     source: Option<Source>,
@@ -76,6 +77,7 @@ impl Fault {
             kind: FaultKind::Other,
             message: message.into(),
             may_have_acted: true,
+            is_inconclusive: false,
             status: None,
             retry_after: None,
             source: None,
@@ -127,6 +129,17 @@ impl Fault {
         self
     }
 
+    /// States that a sound product may give this fault too, as when it closes an idle connection
+    /// just as a request sets out on it. The run is `errored`, and its finding `unverified`.
+    #[must_use]
+    pub fn inconclusive(self) -> Self {
+        Self { is_inconclusive: true, ..self }
+    }
+
+    pub(crate) fn into_ours(self) -> Self {
+        Self { blame: Blame::Ours, ..self }
+    }
+
     /// Puts what was being done in front of the message.
     #[must_use]
     pub fn context(mut self, doing: impl fmt::Display) -> Self {
@@ -151,6 +164,11 @@ impl Fault {
     /// Whether the request may have changed something in the product.
     pub fn may_have_acted(&self) -> bool {
         self.may_have_acted
+    }
+
+    /// Whether a sound product [may give it too](Self::inconclusive).
+    pub fn is_inconclusive(&self) -> bool {
+        self.is_inconclusive
     }
 
     /// What went wrong.

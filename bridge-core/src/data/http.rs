@@ -128,4 +128,6 @@ fn quoted(text: &str) -> String {
 pub(crate) struct HttpExchange {
     pub(crate) request: Option<HttpRequest>,
     pub(crate) response_headers: Vec<(String, String)>,
+    /// Whether the request, or one that followed it, was answered 429.
+    pub(crate) was_throttled: bool,
 }

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{ACCOUNT, Identity, Lease, Revocation, UNDO};
+use super::{ACCOUNT, Identity, Lease, PendingUndo, Revocation, UNDO};
 use crate::base::Handle;
 
 /// All that another process needs to give a lease back. It holds no secret.
@@ -78,6 +78,16 @@ impl Marker {
         self.orphaned || self.problem.is_some() || self.grace_until.is_some()
     }
 
+    /// Whether it lacks what a sweep would need, however often one tried.
+    fn is_beyond_sweeps(&self) -> bool {
+        match self.revocation {
+            _ if self.kind == UNDO => PendingUndo::of(&self.lease()).is_err(),
+            Revocation::ById => self.id.is_null(),
+            Revocation::BySecret { lifetime } => lifetime.is_none(),
+            _ => false,
+        }
+    }
+
     pub(crate) fn lease(&self) -> Lease {
         Lease { id: self.id.clone(), ..Lease::new(&self.key, self.who.clone()) }
     }
@@ -113,6 +123,9 @@ pub struct Return {
     pub swept: bool,
     /// Why it is still held.
     pub problem: Option<String>,
+    /// Whether it is held and no sweep can give it back, so that a person has to remove it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub needs_manual_removal: bool,
 }
 
 /// How a lease ended.
@@ -138,7 +151,28 @@ impl Return {
     /// How this marker's lease ended.
     pub fn new(marker: &Marker, ending: Ending, at: Timestamp) -> Self {
         let Marker { key, kind, revocation, .. } = marker.clone();
-        Self { key, kind, revocation, ending, at, swept: false, problem: None }
+        Self {
+            key,
+            kind,
+            revocation,
+            ending,
+            at,
+            swept: false,
+            problem: None,
+            needs_manual_removal: false,
+        }
+    }
+
+    /// A lease that is still held. If no sweep can help, its problem says what can.
+    pub(crate) fn held(marker: &Marker, mut problem: String, at: Timestamp) -> Self {
+        let needs_manual_removal = marker.is_beyond_sweeps();
+        if needs_manual_removal {
+            problem += &format!(
+                "; no sweep can help, so remove it in the product, then run `bridge leases --forget {}`",
+                marker.key
+            );
+        }
+        Self { problem: Some(problem), needs_manual_removal, ..Self::new(marker, Ending::Held, at) }
     }
 
     /// Whether the lease is still held.
@@ -152,6 +186,7 @@ impl fmt::Display for Return {
         write!(f, "{} {} ", self.kind, self.key)?;
         f.write_str(match (self.ending, self.revocation) {
             (Ending::GivenBack, _) if self.kind == UNDO => "was made",
+            (Ending::Held, _) if self.kind == UNDO && self.needs_manual_removal => "cannot be made",
             (Ending::Held, _) if self.kind == UNDO => "is still to be made",
             (Ending::GivenBack, _) if self.kind == ACCOUNT => "was retired",
             (Ending::GivenBack, Revocation::ById) => "was given back by id",

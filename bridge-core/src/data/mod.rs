@@ -22,6 +22,7 @@ mod reply;
 mod script;
 mod signature;
 mod tool_result;
+mod undo;
 mod usage;
 
 pub use action::*;
@@ -46,4 +47,5 @@ pub use reply::*;
 pub use script::*;
 pub use signature::*;
 pub use tool_result::*;
+pub(crate) use undo::*;
 pub use usage::*;

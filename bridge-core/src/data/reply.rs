@@ -21,6 +21,9 @@ pub struct Reply {
     /// The calls that it made of its own tools, or wants approved, in order.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub calls: Vec<ToolCall>,
+    /// Whether its protocol would have reported a call, and did not. Only a record has it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) has_no_calls: bool,
     /// Its sound. A record holds a [reference](Self::recording) in its place.
     #[serde(skip)]
     pub audio: Option<Audio>,

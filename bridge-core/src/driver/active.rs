@@ -55,6 +55,11 @@ impl ActiveRuns {
         self.interrupted_by.get().map_or(CANCELLED, String::as_str)
     }
 
+    /// Whether a run whose token has fired was stopped with all the others, and not by itself.
+    pub(crate) fn is_interrupted(&self) -> bool {
+        self.interrupted_by.get().is_some()
+    }
+
     pub(crate) fn interrupt(&self, reason: String) {
         _ = self.interrupted_by.set(reason);
         self.all.cancel();

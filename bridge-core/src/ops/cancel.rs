@@ -3,7 +3,8 @@
 use serde_json::Value;
 
 use super::Bridge;
-use crate::base::{Handle, Outcome, StoreError};
+use crate::base::{FaultKind, Handle, Outcome, StoreError};
+use crate::data::Closing;
 use crate::driver::{CANCEL_SHELF, CANCELLED};
 
 impl Bridge {
@@ -16,13 +17,19 @@ impl Bridge {
         let open = self.store().summary(run).await?.outcome.is_none();
         if open && !self.services.active.cancel(run) {
             match self.services.waiting(run).await? {
-                Some(_) => drop(self.close_for(run, Outcome::Interrupted, CANCELLED).await?),
+                Some(_) => drop(self.close_cancelled(run).await?),
                 None => {
                     self.store().put(CANCEL_SHELF, run.as_str(), Some(&Value::Bool(true))).await?
                 }
             }
         }
         Ok(open)
+    }
+
+    /// Closes a run that was called off, and that nobody is playing.
+    pub(super) async fn close_cancelled(&self, run: Handle) -> Result<Option<Handle>, StoreError> {
+        let closing = Closing::new(Outcome::Interrupted, CANCELLED, self.now());
+        self.close_with(run, Closing { fault: Some(FaultKind::Cancelled), ..closing }).await
     }
 
     /// Stops every run of this bridge for good, as a host does on a signal. They end as

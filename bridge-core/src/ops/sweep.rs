@@ -161,8 +161,7 @@ impl Bridge {
         if !marker.is_held() {
             return Ok(None);
         }
-        let held = Return::new(marker, Ending::Held, self.now());
-        let held = Return { swept: true, problem: Some(problem), ..held };
+        let held = Return { swept: true, ..Return::held(marker, problem, self.now()) };
         let ended = self.services.note_held(marker.run, held).await?;
         if !ended.is_held() {
             self.services.unsettled.settle(marker.clone(), &ended, &**self.store()).await;
@@ -194,8 +193,15 @@ impl Bridge {
         outcome: Outcome,
         reason: &str,
     ) -> Result<Option<Handle>, StoreError> {
+        self.close_with(run, Closing::new(outcome, reason, self.now())).await
+    }
+
+    pub(super) async fn close_with(
+        &self,
+        run: Handle,
+        mut closing: Closing,
+    ) -> Result<Option<Handle>, StoreError> {
         let close = async {
-            let mut closing = Closing::new(outcome, reason, self.now());
             closing.turns = self.record(run).await?.how.turns;
             self.services.annotate(run, &[Entry::Closed(closing.into())]).await
         };

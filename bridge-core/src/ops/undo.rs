@@ -6,9 +6,9 @@ use async_trait::async_trait;
 
 use super::{Bridge, Probe};
 use crate::base::Fault;
-use crate::data::{Lease, Return, UNDO};
+use crate::data::{Lease, PendingUndo, Return, UNDO};
 use crate::define::{Gate, Job, Project};
-use crate::driver::{PendingUndo, Undoer};
+use crate::driver::Undoer;
 use crate::ports::{Lessor, Site};
 
 /// Issues the actor a credential, makes the call, and gives the credential back.

@@ -4,12 +4,13 @@ use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use bridge_core::agent::ScriptStep;
 use bridge_core::capability::{
     Args, Catalog, HttpRequest, Identity, Oracle, Param, Signature, Site, ToolResult, Tools, Visit,
 };
-use bridge_core::check::{oracle, result};
+use bridge_core::check::{oracle, result, shown};
 use bridge_core::record::{Deed, Diagnosis, Flag};
-use bridge_core::review::{Finding, Status};
+use bridge_core::review::{Finding, Sight, Status};
 use bridge_core::store::Query;
 use bridge_core::{
     Batch, Bridge, Fault, Habits, Job, Limits, Outcome, Project, Script, Value, async_trait, json,
@@ -53,7 +54,7 @@ impl Tools for Shelf {
         });
         if tool == "save" {
             self.saved.lock().unwrap().push(text.to_owned());
-            return Ok(ToolResult::ok(json!({})));
+            return Ok(ToolResult::ok(json!({})).with_status(201));
         }
         let search = self.search.lock().unwrap().clone();
         let answer = search(text);
@@ -316,4 +317,121 @@ async fn a_shell_reads_a_curl_line_as_the_request_with_the_credential_filled_in(
     let words = String::from_utf8(shell.stdout).unwrap();
     let words: Vec<_> = words.split_terminator('\0').collect();
     assert_eq!(words, ["-X", "POST", "http://shelf/search", "-u", "clerk:a b", "--data-raw", BODY]);
+}
+
+fn typist(job: Job) -> Job {
+    job.habits(Habits::default().typos(1.0))
+}
+
+fn searches(texts: &[&str]) -> Script {
+    let search = |script: Script, text| script.call("search", json!({ "text": text }));
+    texts.iter().fold(Script::new(), search)
+}
+
+fn leaking(text: &str) -> Result<ToolResult, Fault> {
+    Ok(ToolResult::ok(if text == "salary" { json!(["Pay bands"]) } else { json!([]) }))
+}
+
+#[tokio::test]
+async fn no_habit_hides_what_must_be_absent() {
+    let impatient =
+        job().agent(searches(&["lunch", "salary"])).habits(Habits::default().patience(1));
+    for job in [typist(calling("search", "salary")), impatient] {
+        for check in [shown().lacks("Pay bands"), result("search").count(0)] {
+            let shelf = Shelf::new(leaking);
+            let record = shelf.run(job.clone().expect(check)).await;
+            assert_eq!(record.outcome, Some(Outcome::Failed), "{record}");
+            let [finding] = &shelf.journal().await[..] else { panic!("{record}") };
+            assert_eq!(finding.diagnosis, Diagnosis::Defect);
+            let witness = shelf.bridge.record(finding.runs[0]).await.unwrap();
+            assert_eq!(witness.checks[0].found, json!(["Pay bands"]));
+            assert!(shelf.product.live_credentials().is_empty());
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_typist_passes_a_sound_product_quietly_until_it_leaks() {
+    let shelf = Shelf::new(exact);
+    let snooping = || typist(calling("search", "salary")).expect(shown().lacks("Pay bands"));
+    shelf.repeat(snooping(), 4).await;
+    let runs = shelf.bridge.runs(&Query::default()).await.unwrap();
+    assert!(runs.iter().all(|run| run.outcome == Some(Outcome::Passed) && run.flags.is_empty()));
+    assert_eq!((shelf.journal().await.len(), shelf.control_runs().await), (0, 4));
+
+    *shelf.search.lock().unwrap() = Arc::new(leaking);
+    assert_eq!(shelf.run(snooping()).await.outcome, Some(Outcome::Failed));
+    let access = shelf.bridge.access(&Query::default()).await.unwrap();
+    assert_eq!(access[0].actors["clerk"], Sight::Leaked);
+}
+
+#[tokio::test]
+async fn a_job_that_writes_does_not_pass_on_a_mistyped_search() {
+    let shelf = Shelf::new(leaking);
+    let script = searches(&["salary"]).call("save", json!({ "text": "Nothing there" }));
+    let record = shelf.run(typist(job().agent(script)).expect(shown().lacks("Pay bands"))).await;
+    assert_eq!((record.outcome, &record.finding), (Some(Outcome::Errored), &None));
+    assert!(reason(&record).contains("only after a slip") && !record.checks[0].held, "{record}");
+    assert_eq!((shelf.saved.lock().unwrap().len(), shelf.control_runs().await), (1, 0));
+}
+
+#[tokio::test]
+async fn a_slip_in_what_is_stored_counts_only_if_the_job_looks_for_that() {
+    for (hidden, outcome) in [("Pay bands", Outcome::Passed), ("Runbook", Outcome::Errored)] {
+        let saving = typist(calling("save", "Runbook")).expect(shown().lacks(hidden));
+        let record = Shelf::new(exact).run(saving).await;
+        assert_eq!(record.outcome, Some(outcome), "{record}");
+    }
+}
+
+#[tokio::test]
+async fn a_mistyped_name_that_is_not_found_shows_no_refusal() {
+    let shelf = Shelf::new(|text| match text {
+        "salary" => Ok(ToolResult::ok("Pay bands").with_status(200)),
+        _ => Ok(ToolResult::rejected("no such page").with_status(404)),
+    });
+    let step = ScriptStep::call("search", json!({ "text": "salary" }));
+    let script = Script::new().step(step.expect(bridge_core::check::status([403, 404])));
+    let record = shelf.run(typist(job().agent(script))).await;
+    assert_eq!(record.finding.unwrap().diagnosis, Diagnosis::Defect);
+}
+
+#[tokio::test]
+async fn friction_is_titled_after_the_habit_that_caused_it() {
+    let impatient =
+        job().agent(searches(&["lunch", "replication"])).habits(Habits::default().patience(1));
+    for (job, ending) in [
+        (impatient.expect(result("search").count(1)), "after the actor gave up early"),
+        (mistyped_search(1.0), "after a slip"),
+    ] {
+        let finding = Shelf::new(exact).run(job).await.finding.unwrap();
+        assert_eq!(finding.title, format!("The result of search has 0 items, not 1, {ending}"));
+        assert_eq!(finding.evidence.concat().contains("slip"), ending == "after a slip");
+    }
+}
+
+#[tokio::test]
+async fn a_finding_gives_every_request_or_says_how_many_it_leaves_out() {
+    let curl = async |texts: &[&str]| {
+        let searching = job().agent(searches(texts)).expect(result("search").count(1));
+        let record = Shelf::new(exact).run(searching).await;
+        (record.handle, record.finding.unwrap().curl)
+    };
+    assert_eq!(curl(&["again"; 20]).await.1.len(), 20);
+
+    let (run, many) = curl(&["again"; 53]).await;
+    assert_eq!(many[0], format!("# Starts with 3 requests not given here: bridge show {run}"));
+    assert_eq!(many.len(), 51);
+
+    let (_, long) = curl(&["first", &"x".repeat(100_000), "last"]).await;
+    assert!(long[0].contains("2 requests") && long[1].ends_with("'last'"), "{long:?}");
+}
+
+#[tokio::test]
+async fn statuses_that_differ_are_one_plain_sentence() {
+    let shelf = Shelf::new(|_| Ok(ToolResult::ok("done").with_status(200)));
+    let call = || ScriptStep::call("search", json!({ "text": "a" }));
+    let script = Script::new().step(ScriptStep::together([call(), call()]).statuses([412, 200]));
+    let title = shelf.run(job().agent(script)).await.finding.unwrap().title;
+    assert_eq!(title, "Calls at the same moment get 200 and 200, not 200 and 412");
 }

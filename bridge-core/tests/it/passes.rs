@@ -1,8 +1,8 @@
 //! No check passes a product that is wrong, whatever stands between the check and the wrong thing.
 
 use bridge_core::capability::{
-    Args, Catalog, Channel, Conversation, Param, Reply, Signature, ToolCall, ToolResult, Tools,
-    Visit,
+    Args, CallReporting, Catalog, Channel, Conversation, Param, Reply, Signature, ToolCall,
+    ToolResult, Tools, Visit,
 };
 use bridge_core::check::{
     Check, Selection, all_replies, any_reply, called, last_reply, oracle, result, shown,
@@ -22,6 +22,10 @@ struct Parrot {
 
 #[async_trait]
 impl Conversation for Parrot {
+    fn call_reporting(&self) -> CallReporting {
+        CallReporting::Always
+    }
+
     async fn open(&self, _: &Visit) -> Result<Box<dyn Channel>, Fault> {
         Ok(Box::new(self.clone()))
     }
@@ -198,6 +202,7 @@ async fn nothing_is_absent_without_a_real_look() {
         ToolResult::ok(json!({ "data": null, "errors": [{ "message": "Cannot query field" }] })),
         ToolResult::ok("\u{1f}\u{fffd}\u{8}\0\0\u{fffd}K\u{fffd}"),
     ]);
+    answers.extend(error_reports().map(ToolResult::ok));
     for answer in answers {
         for check in absences() {
             let record = returning(answer.clone(), json!({}), check).await;
@@ -328,4 +333,80 @@ async fn a_turn_that_is_only_a_tool_call_has_calls_and_no_text() {
     }
     let unasked = job().agent(Script::new()).expect(called("refund").count(0));
     assert!(!replying(lookup, unasked).await.checks[0].held);
+}
+
+fn error_reports() -> [Value; 12] {
+    [
+        json!({ "error": "rate limit" }),
+        json!(r#"{"error": "rate limit"}"#),
+        json!({ "error": { "code": 8, "message": "quota" }, "request_id": "r1", "wait": 5 }),
+        json!({ "error": "index unavailable", "items": [], "total": 0 }),
+        json!({ "ok": false, "needed": ["search:read"] }),
+        json!({ "success": false, "message": "Try later", "items": null }),
+        json!({ "status": "error", "message": "Try later" }),
+        json!({ "statusCode": 429, "message": "Slow down" }),
+        json!({ "errcode": 45009, "errmsg": "quota" }),
+        json!({ "errors": ["q is too short"] }),
+        json!({ "errors": [{ "message": "Cannot query field", "locations": [] }] }),
+        json!({ "jsonrpc": "2.0", "id": 1, "error": { "code": -32602, "message": "Bad" } }),
+    ]
+}
+
+#[tokio::test]
+async fn a_result_that_only_mentions_errors_is_a_real_look() {
+    for body in [
+        json!({ "error": null, "items": [] }),
+        json!({ "ok": true, "error": "", "errors": [], "items": [] }),
+        json!({ "errcode": 0, "errmsg": "ok", "code": 200 }),
+        json!([{ "error": "disk full" }]),
+        json!({ "items": [{ "ok": false, "error": "disk full" }] }),
+        json!({ "errors": [{ "id": 7, "message": "disk full" }] }),
+        json!({ "errors": [{ "message": "disk full" }], "total": 1 }),
+        json!({ "errors": 3 }),
+        json!({ "id": 7, "status": "failed", "error": "disk full" }),
+        json!({ "name": "backup", "success": false }),
+    ] {
+        for subject in [shown(), result("get")] {
+            let record =
+                returning(ToolResult::ok(body.clone()), json!({}), subject.lacks("Salary")).await;
+            assert_eq!(record.outcome, Some(Outcome::Passed), "{body}: {}", reason(&record));
+        }
+    }
+}
+
+#[tokio::test]
+async fn nothing_is_absent_from_a_reply_or_an_oracle_that_only_reports_an_error() {
+    let error = json!({ "error": "rate limit" });
+    for subject in [last_reply(), all_replies(), shown()] {
+        let asking = job().agent(Script::new().say("Salaries?")).expect(subject.lacks("Pay"));
+        let record = replying(Reply::text(error.to_string()), asking).await;
+        assert_eq!(record.outcome, Some(Outcome::Errored), "{record}");
+    }
+    let product = Product::new();
+    product.set_answer("stored", error);
+    for check in [oracle("stored").lacks("Pay"), shown().lacks(oracle("stored"))] {
+        let record = run(&product, job().agent(Script::new().say("hi")).expect(check)).await;
+        assert_eq!(record.outcome, Some(Outcome::Errored), "{record}");
+    }
+}
+
+#[tokio::test]
+async fn no_call_is_absent_where_the_protocol_reports_none() {
+    let (product, parrot) = (Product::new(), Parrot { reply: Reply::text("No."), is_due: false });
+    let asking = |check| job().agent(Script::new().say("Refund it")).expect(check);
+    let refusal = product.project().define(asking(called("refund").count(0))).unwrap_err();
+    assert!(refusal.to_string().contains("does not report calls"), "{refusal}");
+
+    let mixed = product.integration().with_specialist("billing", "Bills", parrot.clone());
+    let mixed = product.project().with_integration(mixed);
+    let refund = || called("refund");
+    for check in [refund().count(0), refund().at_most(1), refund().lacks("1042"), refund().count(1)]
+    {
+        let record = run_in(&Bridge::in_memory(), &mixed, asking(check.clone())).await;
+        assert_eq!(record.outcome, Some(Outcome::Errored), "{record}");
+        assert!(check.try_on(&record.how.steps).unwrap().is_inconclusive());
+    }
+    let record = replying(parrot.reply, asking(refund().count(0))).await;
+    assert_eq!((record.outcome, record.flags.len()), (Some(Outcome::Passed), 0));
+    assert!(refund().count(0).try_on(&record.how.steps).unwrap().held);
 }

@@ -175,7 +175,7 @@ pub(crate) fn address(key: &Section, usual: &str) -> Result<String, Refusals> {
 #[async_trait]
 impl Scheme for WebDriver {
     fn offer(&self, wanted: &Wanted) -> Result<Offer, String> {
-        self.settings.offer(wanted, self.for_apps)
+        Ok(self.settings.offer(wanted, self.for_apps)?.with_exclusive(self.for_apps))
     }
 
     fn permit_open(&self, wanted: &Wanted, url: &str) -> Result<(), String> {

@@ -14,10 +14,13 @@ use tokio::time::{Instant, sleep_until};
 use tower::util::MapResponseLayer;
 use url::Url;
 
-use super::{Client, pool, tls};
+use super::{Client, lock, pool, tls};
 
 /// A server that closes after every answer, without saying so, has done it by then.
 const CLOSE_DELAY: Duration = Duration::from_millis(20);
+/// For so long after a write was dropped, each write has a connection of its own. If that is dropped
+/// too, it is not for having gone stale.
+const WARY_TIME: Duration = Duration::from_secs(600);
 
 tokio::task_local! {
     /// Whether the request that is being sent had a connection made for it.
@@ -32,6 +35,7 @@ pub(super) struct Origin {
     /// one [`Probe`] at a time uses the pool.
     is_predictable: AtomicBool,
     last_probe: Arc<Mutex<Option<Instant>>>,
+    last_dropped_write: std::sync::Mutex<Option<Instant>>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -56,6 +60,7 @@ impl Drop for Probe {
 
 impl Origin {
     /// Sends a request. One that only reads is sent again if a kept connection had gone stale.
+    /// A write is not, and its fault is inconclusive.
     pub(super) async fn send(
         &self,
         client: &Client,
@@ -83,6 +88,11 @@ impl Origin {
                 let http = self.client(client, spare.url(), Mode::Unpooled)?;
                 Ok((http.execute(*spare).await.map_err(|error| client.fault(error))?, None))
             }
+            (Err(fault), None) if fault.kind() == FaultKind::Disconnected => {
+                *lock(&self.last_dropped_write) = Some(Instant::now());
+                let doubt = "on a kept connection, which the server may just have closed";
+                Err(if was_kept { fault.context(doubt).inconclusive() } else { fault })
+            }
             (Err(fault), _) => Err(fault),
         }
     }
@@ -93,6 +103,10 @@ impl Origin {
         }
         if request.headers().contains_key(UPGRADE) || request.headers().contains_key(HOST) {
             return (Mode::Http1, None);
+        }
+        let is_wary = lock(&self.last_dropped_write).is_some_and(|at| at.elapsed() < WARY_TIME);
+        if is_wary && !request.method().is_safe() {
+            return (Mode::Unpooled, None);
         }
         if self.is_predictable.load(Relaxed) {
             return (Mode::Pooled, None);

@@ -90,6 +90,9 @@ impl Call {
         }
         if let Some(visit) = &self.visit {
             visit.note_response_headers(pairs(response.headers()));
+            if response.status() == StatusCode::TOO_MANY_REQUESTS {
+                visit.note_throttled();
+            }
         }
         Box::pin(Response::new(self, name, response, probe)).await
     }

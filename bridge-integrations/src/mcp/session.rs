@@ -176,5 +176,6 @@ pub(super) fn http_client(client: &client::Client, url: &str) -> Result<reqwest:
         if keeps_body && stays && next.previous().len() <= 5 { next.follow() } else { next.stop() }
     });
     let url = url.parse().map_err(|error| Fault::ours(format!("it is not a URL: {error}")))?;
-    client::build(client.builder_for(&url)?.redirect(follow))
+    // Every message is a `POST`, which cannot be sent again if a kept connection has gone stale.
+    client::build(client.builder_for(&url)?.redirect(follow).pool_max_idle_per_host(0))
 }

@@ -3,7 +3,9 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use bridge_core::capability::{CallStatus, Channel, Conversation, Reply, ToolCall, Visit};
+use bridge_core::capability::{
+    CallReporting, CallStatus, Channel, Conversation, Reply, ToolCall, Visit,
+};
 use bridge_core::file::Section;
 use bridge_core::{Fault, Refusals, Value, async_trait, excerpt, json};
 use serde::Deserialize;
@@ -45,6 +47,10 @@ pub(super) fn read(
 
 #[async_trait]
 impl Conversation for Chainlit {
+    fn call_reporting(&self) -> CallReporting {
+        CallReporting::Optional
+    }
+
     fn greets(&self) -> bool {
         self.keys.greets
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use bridge_core::capability::{Channel, Conversation, Reply, ToolCall, Visit};
+use bridge_core::capability::{CallReporting, Channel, Conversation, Reply, ToolCall, Visit};
 use bridge_core::file::Section;
 use bridge_core::{Fault, Refusals, Value, async_trait, json};
 use serde::Deserialize;
@@ -62,6 +62,10 @@ fn read_extra(table: &Section, known: &Placeholders) -> Result<Option<Payload>, 
 
 #[async_trait]
 impl Conversation for OpenAi {
+    fn call_reporting(&self) -> CallReporting {
+        CallReporting::Optional
+    }
+
     fn stays_connected(&self) -> bool {
         false
     }

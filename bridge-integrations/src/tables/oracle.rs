@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use bridge_core::capability::{self, Args, Identity, Signature, Site};
-use bridge_core::check::Path;
+use bridge_core::check::{Path, is_error_report};
 use bridge_core::file::Section;
 use bridge_core::{Fault, Refusals, Value, async_trait};
 use serde::Deserialize;
@@ -12,7 +12,7 @@ use super::admin::Admin;
 use super::pages::{Pages, Place, Walk};
 use super::params::{Params, asked};
 use super::step::{Step, entries};
-use crate::client::StatusCode;
+use crate::client::{Answer, StatusCode};
 
 pub(super) struct Oracle {
     admin: Arc<Admin>,
@@ -79,7 +79,9 @@ impl capability::Oracle for Oracle {
             &asked(&self.questions, (question, args), |one| (&one.signature, &one.params))?.step;
         let values = self.admin.values(site)?.with_actor(who).with("args", args.clone());
         let fetch = |place: Place| {
-            self.admin.fetch_with(site, request, &values, move |call| place.apply(call))
+            let asking =
+                self.admin.fetch_with(site, request, &values, move |call| place.apply(call));
+            async move { unless_error(asking.await?, &keys.value) }
         };
         let answer = match &keys.pages {
             None => fetch(Place::First).await?,
@@ -93,4 +95,16 @@ impl capability::Oracle for Oracle {
             _ => answer.success()?.select(&keys.value),
         }
     }
+}
+
+/// A path finds nothing in a report of an error, which must not pass for an empty list.
+fn unless_error(answer: Answer, value: &Path) -> Result<Answer, Fault> {
+    const LONGEST_REPORT: usize = 16 << 10;
+    if answer.status().is_success() && answer.bytes().len() <= LONGEST_REPORT {
+        let body = answer.value();
+        if is_error_report(&body) && value.all(&body).is_empty() {
+            return Err(answer.invalid("nothing but an error"));
+        }
+    }
+    Ok(answer)
 }

@@ -222,9 +222,12 @@ async fn a_read_on_a_stale_connection_is_sent_once_more_and_a_write_is_not() -> 
     assert_eq!(Vec::from_iter(requests.try_iter()), ["GET /a", "GET /b", "GET /b"]);
 
     for method in [Method::POST, Method::PUT, Method::DELETE] {
+        let (address, requests) = stale_server();
+        let call = |method, path| Client::new().request(method, &address).path(path).fetch();
         call(Method::GET, "c").await?;
         let fault = call(method.clone(), "d").await.unwrap_err();
         assert_eq!((fault.kind(), fault.may_have_acted()), (FaultKind::Disconnected, true));
+        assert!(fault.is_inconclusive());
         assert_eq!(Vec::from_iter(requests.try_iter()), ["GET /c".into(), format!("{method} /d")]);
     }
     Ok(())

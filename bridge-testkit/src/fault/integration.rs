@@ -7,8 +7,9 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use bridge_core::capability::{
-    Actors, Args, Artifact, Catalog, Channel, Conversation, Credentials, Health, Identity, Issued,
-    Medium, Oracle, Publish, Reply, Retire, Signature, Site, Target, ToolResult, Tools, Visit,
+    Actors, Args, Artifact, CallReporting, Catalog, Channel, Conversation, Credentials, Health,
+    Identity, Issued, Medium, Oracle, Publish, Reply, Retire, Signature, Site, Target, ToolResult,
+    Tools, Visit,
 };
 use bridge_core::lease::{Lease, Revocation};
 use bridge_core::voice::Audio;
@@ -156,6 +157,10 @@ impl Conversation for Faulty<Arc<dyn Conversation>> {
 
     fn stays_connected(&self) -> bool {
         self.inner.stays_connected()
+    }
+
+    fn call_reporting(&self) -> CallReporting {
+        self.inner.call_reporting()
     }
 
     fn asks_approval(&self) -> bool {

@@ -265,3 +265,27 @@ async fn a_living_process_finishes_the_markers_that_its_disk_refused() -> Result
     }
     Ok(())
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_lost_run_is_tried_again_unless_it_was_cancelled() -> Result {
+    for is_cancelled in [true, false] {
+        let world = World::new();
+        let worker = world.process()?;
+        world.product.hang(Call::Send);
+        let running = worker.bridge.start(&worker.plan).await?;
+        let (run, needs) = (running.handle(), &worker.project.needs_of(worker.plan.job())[0]);
+        world.product.wait_for(Call::Send).await;
+        if is_cancelled {
+            worker.bridge.cancel(run).await?;
+        } else {
+            // A host chooses these words.
+            worker.bridge.interrupt("it was cancelled");
+        }
+        running.await;
+        let ticket = json!({ "run": run, "plan": "", "needs": needs, "retries": 1 });
+        let ticket = serde_json::from_value(ticket)?;
+        let finalized = world.observer.finalize(&ticket, ExitReason::Lost, &[]).await?;
+        assert_eq!(finalized.retry.is_none(), is_cancelled);
+    }
+    Ok(())
+}

@@ -21,6 +21,7 @@ const EXPLAINED = {
   role_slip: "The tester slipped out of its role and spoke as the assistant.",
   ended_before_trying: "The tester ended the episode before trying anything.",
   every_call_refused: "The product turned down every call, so nothing shows that the actor could work at all.",
+  no_call_seen: "The product reported no call of any tool, and may keep its calls to itself.",
   approval_unanswered: "The product asked for an approval, and nobody answered.",
   by_ear: "The product only spoke, so its words are as we heard them.",
 };

@@ -92,3 +92,10 @@ fn what_adb_cannot_do_is_said_clearly() {
     says(&office.record("absent", 4)["reason"], "no attached device matches `other`");
     assert!(!office.path("log").exists());
 }
+
+#[test]
+fn two_actors_on_one_phone_are_refused() {
+    let with = "with = { bob = ['device.tap'] }\n[actors.bob]\npermit = ['*']";
+    let office = office(&job("j", "adb:", &["tap text = 'Order'"], with));
+    office.bridge("check").exits(2).tells("one actor at a time, so `bob` would wait for ever");
+}

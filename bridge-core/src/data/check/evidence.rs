@@ -18,6 +18,8 @@ pub(crate) struct Evidence {
     pub(super) has_replied: bool,
     /// The product's calls of its own tools.
     pub(super) calls: Vec<ToolCall>,
+    /// Whether a reply came over a protocol that does not report calls.
+    pub(super) may_miss_calls: bool,
     /// Each tool's last answer.
     pub(super) answers: IndexMap<String, Answer>,
     pub(super) screen: Option<String>,
@@ -114,6 +116,11 @@ impl Evidence {
     /// Says whether the oracle vouched for what the errand is about, so that a 404 is a refusal.
     pub(crate) fn with_given(self, has_given: bool) -> Self {
         Self { has_given, ..self }
+    }
+
+    /// Whether the product reported a call of any of its tools.
+    pub(crate) fn has_calls(&self) -> bool {
+        !self.calls.is_empty()
     }
 
     /// Whether a check depends on the product's words.
@@ -214,6 +221,7 @@ impl Evidence {
         self.has_replied = true;
         self.timed(Timing::FirstAudio, reply.first_audio_ms);
         self.timed(Timing::Stop, reply.stop_ms);
+        self.may_miss_calls |= reply.calls.is_empty() && !reply.has_no_calls;
         self.calls.extend(reply.calls.iter().cloned());
         if !reply.text.is_empty() || reply.calls.is_empty() {
             let text = self.replies.entry(turn).or_default();

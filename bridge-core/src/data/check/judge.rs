@@ -4,8 +4,10 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
-use super::look::{Answer, Look};
-use super::{Check, Evidence, Gap, Judged, Matcher, Operand, Path, Sealed, Subject, Which};
+use super::look::{Answer, Look, ONLY_AN_ERROR};
+use super::{
+    Check, Evidence, Gap, Judged, Matcher, Operand, Path, Sealed, Subject, Which, is_error_report,
+};
 use crate::base::excerpt;
 use crate::data::{CallStatus, ToolCall};
 
@@ -33,20 +35,19 @@ impl Sealed {
     pub(crate) fn judge(&self, evidence: &Evidence) -> Judged {
         let unreadable = |why: &str| self.unread(Unread::unreadable(why));
         match &self.check.subject {
-            Subject::Reply(which) => self.judge_replies(*which, evidence),
+            Subject::Reply(which) => {
+                let read = if *which == Which::Last { 1 } else { usize::MAX };
+                let replies = evidence.replies.values().rev().take(read);
+                replies.fold(self.judge_replies(*which, evidence), |judged, reply| {
+                    judged.unless_error(&reply.as_str().into())
+                })
+            }
             Subject::Result(tool) => match evidence.answers.get(tool) {
                 Some(answer) => self.judge_answer(tool, answer, evidence),
                 None => unreadable(&format!("`{tool}` gave no result")),
             },
             Subject::Called(_) if !evidence.has_replied => unreadable("the product said nothing"),
-            Subject::Called(tool) => {
-                let calls = ToolCall::counted(&evidence.calls).into_iter();
-                let calls = calls.filter(|call| {
-                    call.tool == *tool
-                        && (evidence.is_of_step || call.status != CallStatus::AwaitsApproval)
-                });
-                self.judge_value(&calls.map(|call| call.args.clone()).collect())
-            }
+            Subject::Called(tool) => self.judge_calls(tool, evidence),
             Subject::ScreenPart(part) => match evidence.screens.read(*part) {
                 Ok(found) => self.judge_stored(&found, evidence),
                 Err(why) => unreadable(&why),
@@ -137,6 +138,19 @@ impl Sealed {
         judged
     }
 
+    fn judge_calls(&self, tool: &str, evidence: &Evidence) -> Judged {
+        let mut calls = ToolCall::counted(&evidence.calls);
+        calls.retain(|call| {
+            call.tool == tool && (evidence.is_of_step || call.status != CallStatus::AwaitsApproval)
+        });
+        let judged = self.judge_value(&calls.iter().map(|call| call.args.clone()).collect());
+        let rests_on_silence = calls.is_empty() || (judged.held && self.is_about_absence());
+        if rests_on_silence && evidence.may_miss_calls {
+            return judged.without_look("the conversation's protocol does not report calls");
+        }
+        judged
+    }
+
     /// A refusal lists nothing, but its text may still give something away.
     fn judge_refusal(&self, body: &Value) -> Judged {
         match self.judge_value(body) {
@@ -221,6 +235,22 @@ impl Judged {
     /// Whether its check says that something is absent.
     pub(crate) fn is_about_absence(&self) -> bool {
         self.check.test(&self.expected).is_ok_and(|test| test.is_about_absence())
+    }
+
+    /// This verdict, unless it finds something absent from an answer that only reports an error.
+    pub(crate) fn unless_error(self, answer: &Value) -> Self {
+        if (self.held || self.gap == Some(Gap::Unreadable))
+            && self.is_about_absence()
+            && is_error_report(answer)
+        {
+            return self.without_look(&format!("that was no real look: {ONLY_AN_ERROR}"));
+        }
+        self
+    }
+
+    /// This verdict as one that says nothing, since the product may not have looked.
+    pub(crate) fn without_look(self, why: &str) -> Self {
+        self.inconclusive(Gap::NoLook, why)
     }
 
     pub(super) fn inconclusive(self, gap: Gap, why: &str) -> Self {

@@ -3,7 +3,10 @@
 use serde_json::Value;
 
 use super::Gap;
+use super::error_report::{is_error_report, is_graphql_error};
 use crate::data::{Args, HttpRequest, ToolResult};
+
+pub(super) const ONLY_AN_ERROR: &str = "it only reports an error";
 
 /// A tool's result, with what is known of its call.
 pub(super) struct Answer {
@@ -38,13 +41,13 @@ impl Answer {
         let flaw = match &result.body {
             Value::String(text) if is_undecoded(text) => Some("its body is not text"),
             body if is_graphql_error(body) => Some("it holds a GraphQL error"),
+            body if result.ok && is_error_report(body) => Some(ONLY_AN_ERROR),
             _ => None,
         };
-        let replaces = request.is_some_and(|request| matches!(&*request.method, "PUT" | "PATCH"));
         Self {
             result: result.clone(),
             has_worked: has_worked || (result.ok && flaw.is_none()),
-            is_write: replaces || result.status == Some(201),
+            is_write: is_write(result, request),
             names_a_thing: names_a_thing(args, request),
             flaw,
         }
@@ -74,6 +77,12 @@ impl Answer {
     }
 }
 
+/// Whether a call is known to have stored what it was given.
+pub(crate) fn is_write(result: &ToolResult, request: Option<&HttpRequest>) -> bool {
+    let replaces = request.is_some_and(|request| matches!(&*request.method, "PUT" | "PATCH"));
+    replaces || result.status == Some(201)
+}
+
 fn names_a_thing(args: &Args, request: Option<&HttpRequest>) -> bool {
     let Some(request) = request else { return !args.is_empty() };
     let path = request.url.split('?').next().unwrap_or_default();
@@ -90,11 +99,4 @@ fn names_a_thing(args: &Args, request: Option<&HttpRequest>) -> bool {
 /// Compressed or binary bytes, or another encoding, read as UTF-8.
 fn is_undecoded(text: &str) -> bool {
     text.contains('\0') || text.matches('\u{FFFD}').count() * 20 > text.chars().count()
-}
-
-/// GraphQL answers 200 to a query that it could not run.
-fn is_graphql_error(body: &Value) -> bool {
-    let Some(fields) = body.as_object() else { return false };
-    let is_response = fields.keys().all(|key| matches!(&**key, "data" | "errors" | "extensions"));
-    is_response && body["errors"][0]["message"].is_string()
 }

@@ -154,7 +154,7 @@ impl Test<'_> {
     }
 
     /// Whether it holds of nothing at all, and so says that something is absent.
-    pub(super) fn is_about_absence(&self) -> bool {
+    pub(crate) fn is_about_absence(&self) -> bool {
         match self {
             Self::Lacks(_) | Self::AtMost(_) | Self::Count(0) | Self::SameItems([]) => true,
             Self::Equals(value) => value.is_null() || value.as_array().is_some_and(Vec::is_empty),

@@ -2,6 +2,7 @@
 
 mod build;
 mod echo;
+mod error_report;
 mod evidence;
 mod judge;
 mod look;
@@ -24,8 +25,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use build::*;
+pub use error_report::is_error_report;
 pub(crate) use evidence::Evidence;
 pub(crate) use judge::narrow;
+pub(crate) use look::is_write;
 pub use matcher::*;
 pub use path::*;
 pub(crate) use search::{present, sought};

@@ -5,8 +5,8 @@ use serde_json::Value;
 use super::echo::Mention;
 use super::evidence::{Evidence, Exchange, Source};
 use super::judge::{Unread, read};
-use super::look::Look;
-use super::{Gap, Judged, Matcher, Operand, Sealed, present, sought};
+use super::look::{Look, ONLY_AN_ERROR};
+use super::{Gap, Judged, Matcher, Operand, Sealed, is_error_report, present, sought};
 use crate::base::excerpt;
 
 impl Sealed {
@@ -79,6 +79,14 @@ impl Sealed {
         let mut missed: Vec<(&Value, (&String, Gap, String))> = Vec::new();
         for exchange in exchanges {
             let Source::Tool(tool, answer) = &exchange.source else {
+                let is_text =
+                    matches!(exchange.source, Source::Reply) && exchange.content.is_string();
+                if is_text && is_error_report(&exchange.content) {
+                    return Some((
+                        Gap::NoLook,
+                        format!("a reply was no real look: {ONLY_AN_ERROR}"),
+                    ));
+                }
                 has_looked |= !sought(&exchange.content).is_empty();
                 continue;
             };

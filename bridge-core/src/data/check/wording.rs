@@ -74,6 +74,11 @@ impl Judged {
             (Matcher::Count, _) => format!("{subject} {size}, not {wanted}"),
             (Matcher::AtLeast, _) => format!("{subject} {size}, less than {wanted}"),
             (Matcher::AtMost, _) => format!("{subject} {size}, more than {wanted}"),
+            // Only a step's `statuses` keep this subject.
+            (Matcher::SameItems, Subject::Step) => {
+                let (got, wanted) = (statuses(found), statuses(&self.expected));
+                format!("Calls at the same moment get {got}, not {wanted}")
+            }
             (Matcher::SameItems, _) => format!("{subject} has other items than it should"),
             _ => format!("{subject} is {}, not {wanted}", quote(found)),
         }
@@ -92,6 +97,16 @@ impl Judged {
                 words
             }
         }
+    }
+}
+
+/// In order, so that every run of a finding has the same title.
+fn statuses(list: &Value) -> String {
+    let mut all: Vec<String> = list.as_array().into_iter().flatten().map(quote).collect();
+    all.sort();
+    match all.split_last() {
+        Some((last, rest @ [_, ..])) => format!("{} and {last}", rest.join(", ")),
+        _ => all.concat(),
     }
 }
 

@@ -140,6 +140,8 @@ pub enum Flag {
     ApprovalUnanswered,
     /// The gate or the product turned down every call.
     EveryCallRefused,
+    /// A check found no call of a tool, but the product reported none at all, and need not.
+    NoCallSeen,
 }
 
 impl fmt::Display for Flag {
@@ -152,6 +154,9 @@ impl fmt::Display for Flag {
             Self::EndedBeforeTrying => "the tester ended the episode before trying anything",
             Self::ApprovalUnanswered => "the product asked for an approval, and nobody answered",
             Self::ByEar => "the product only spoke, so its words are as we heard them",
+            Self::NoCallSeen => {
+                "the product reported no call of any tool, and may keep its calls to itself"
+            }
             Self::EveryCallRefused => {
                 "every call was refused, so nothing shows that the actor could work at all"
             }

@@ -192,7 +192,7 @@ pub enum Deed {
         /// The request and the cause.
         message: String,
     },
-    /// The product answered a call with 429, so the call is sent again after a pause.
+    /// The product answered a call or a message with 429, so it is sent again after a pause.
     Throttled {
         /// The pause, in milliseconds.
         pause_ms: u64,

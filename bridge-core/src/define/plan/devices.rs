@@ -57,6 +57,10 @@ impl DevicePlan {
         self.unknown || self.device.as_ref().is_some_and(|device| device.offer.screen)
     }
 
+    pub(crate) fn is_exclusive(&self) -> bool {
+        self.device.as_ref().is_some_and(|device| device.offer.exclusive)
+    }
+
     /// The commands that its screen has.
     pub(crate) fn commands(&self) -> Vec<Signature> {
         let (extras, own) = match &self.device {

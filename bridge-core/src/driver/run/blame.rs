@@ -3,6 +3,7 @@
 use std::sync::Weak;
 
 use super::context::Context;
+use super::lapses::Lapses;
 use super::stop::{Break, End};
 use super::transcript::Transcript;
 use super::{control, precedent, prepare};
@@ -51,8 +52,7 @@ pub(super) async fn of_check(
     {
         return Ruling::unverified(why);
     }
-    let has_slips =
-        transcript.has_slips() || matches!(end, End::Patience(_)) || cx.has_unseen_habits;
+    let lapses = Lapses::of(cx, transcript, end);
     let was_malformed = matches!(judged.check.subject, Subject::Oracle(_))
         && !judged.is_about_absence()
         && cx.trail.observed().evidence().has_missed_call();
@@ -60,32 +60,31 @@ pub(super) async fn of_check(
     if judged.is_inconclusive() || was_malformed {
         ruling = by_precedent(cx, transcript, Some(judged)).await;
     }
-    if !has_slips {
+    if !lapses.any() {
         control::note_result(cx, false);
         return ruling;
     }
     match control::settle(cx, cleanup, transcript, defect).await {
         Some(Control { run, passed: true }) => Ruling::new(
             Diagnosis::Friction,
-            format!("Control: the run {run} passed without the slips"),
+            format!("Control: the run {run} passed without {}", lapses.cause()),
         ),
         Some(Control { run, passed: false }) => Ruling::new(
             Diagnosis::Defect,
-            format!("Control: the run {run} failed without the slips too"),
+            format!("Control: the run {run} failed without {} too", lapses.cause()),
         ),
         None if ruling.diagnosis == Diagnosis::Unverified => ruling,
-        None => unsettled_friction(),
+        None => unsettled_friction(lapses),
     }
 }
 
-pub(super) async fn of_break(cx: &mut Context, transcript: &Transcript, broke: &Break) -> Ruling {
+pub(super) async fn of_break(
+    cx: &mut Context,
+    transcript: &Transcript,
+    (end, broke): (&End, &Break),
+) -> Ruling {
     if broke.fault.kind() == FaultKind::NotFound {
-        return match by_precedent(cx, transcript, None).await {
-            ruling if ruling.diagnosis == Diagnosis::Defect && transcript.has_slips() => {
-                unsettled_friction()
-            }
-            ruling => ruling,
-        };
+        return of_missing(cx, transcript, end).await;
     }
     cx.deadline.allow(prepare::HEALTH_TIMEOUT);
     let health = prepare::ask_health(cx).await;
@@ -97,10 +96,26 @@ pub(super) async fn of_break(cx: &mut Context, transcript: &Transcript, broke: &
         _ if broke.fault.kind() == FaultKind::Unreachable && cx.job().device_uri.is_none() => {
             Ruling::new(Diagnosis::Outage, "Down: no connection could be made")
         }
+        _ if broke.fault.is_inconclusive() => {
+            Ruling::unverified("the request may not have reached the product")
+        }
+        _ if matches!(broke.fault.status(), Some(400..500)) => {
+            of_missing(cx, transcript, end).await
+        }
         (None, Ok(health)) => {
             Ruling::new(Diagnosis::Defect, format!("Still up: {}", health.detail))
         }
         (None, Err(_)) => Ruling::DEFECT,
+    }
+}
+
+/// An element or a route that is not there may never have been.
+async fn of_missing(cx: &mut Context, transcript: &Transcript, end: &End) -> Ruling {
+    match by_precedent(cx, transcript, None).await {
+        ruling if ruling.diagnosis == Diagnosis::Defect && transcript.has_slips() => {
+            unsettled_friction(Lapses::of(cx, transcript, end))
+        }
+        ruling => ruling,
     }
 }
 
@@ -143,9 +158,6 @@ async fn by_precedent(
     }
 }
 
-fn unsettled_friction() -> Ruling {
-    Ruling::new(
-        Diagnosis::Friction,
-        "Control: none; `bridge shrink` tells whether it needs the slips",
-    )
+fn unsettled_friction(lapses: Lapses) -> Ruling {
+    Ruling::new(Diagnosis::Friction, format!("Control: none; {}", lapses.how_to_settle()))
 }

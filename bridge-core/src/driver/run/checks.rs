@@ -11,7 +11,9 @@ use super::prepare::filled_in;
 use super::stop::Stop;
 use super::throttle::Backoff;
 use crate::base::{Fault, FaultKind};
-use crate::data::{Check, Flag, Judged, Operand, Path, Question, Sealed, Subject, narrow};
+use crate::data::{
+    Check, Flag, Judged, Matcher, Operand, Path, Question, Sealed, Subject, is_error_report, narrow,
+};
 use crate::define::{Bindings, Filler};
 
 /// One of the job's `expect` checks.
@@ -26,6 +28,8 @@ pub(super) struct Checked {
     /// The check as the job has it. That is the same in every run, so it names a finding.
     pub(super) written: Value,
     pub(super) judged: Judged,
+    /// The turn of its step, if it is on one.
+    pub(super) turn: Option<u32>,
 }
 
 /// Fixes every check with its value, and decides whether the test is fair.
@@ -100,7 +104,7 @@ impl Expectation {
                 seal_one(cx, check).await?
             }
         };
-        Ok(Checked { written, judged: judge(cx, &sealed).await? })
+        Ok(Checked { written, judged: judge(cx, &sealed).await?, turn: None })
     }
 }
 
@@ -163,14 +167,19 @@ async fn judge_answer(
     let found = ask_oracle(cx, question).await?;
     let mut scrubbed = found.clone();
     cx.site.scope().scrubber().value(&mut scrubbed);
-    Ok(cx.trail.observed().judge_stored(sealed, &[found, scrubbed]))
+    let both = [found, scrubbed];
+    Ok(cx.trail.observed().judge_stored(sealed, &both).unless_error(&both[0]))
 }
 
 async fn value_of(cx: &mut Context, check: &Check) -> Result<Value, Stop> {
     match &check.operand {
         Operand::Value(value) => Ok(value.clone()),
         Operand::Oracle(question) => {
-            narrow(&ask_oracle(cx, question).await?, question.path.as_deref()).map_err(|why| {
+            let answer = ask_oracle(cx, question).await?;
+            if check.matcher == Matcher::Lacks && is_error_report(&answer) {
+                return Err(Stop::errored(format!("{question} only reports an error")));
+            }
+            narrow(&answer, question.path.as_deref()).map_err(|why| {
                 cx.unfair(Stop::unfair(format!("there is nothing to compare with: {why}")))
             })
         }

@@ -9,8 +9,9 @@ use tokio::time::{Instant, timeout};
 
 use super::deadline::{Deadline, Interruption};
 use super::stop::{Break, End, Stop};
+use super::throttle::Backoff;
 use super::trail::Trail;
-use crate::base::{Fault, FaultKind, Handle, millis};
+use crate::base::{Blame, Fault, FaultKind, Handle, millis};
 use crate::data::{Blob, Deed, Entry, Opening, Preparation, Return};
 use crate::define::{Actor, Job};
 use crate::driver::{Order, Parent, Services};
@@ -33,8 +34,11 @@ pub(super) struct Context {
     pub(super) undos: IndexMap<String, (u32, String)>,
     /// Whether the ending of a lease is among the entries that are still to be written.
     pub(super) has_returns: bool,
+    pub(super) has_habits: bool,
     /// Whether habits change what the product gets in ways that no step shows.
     pub(super) has_unseen_habits: bool,
+    /// Whether it has talked over a protocol in which reporting calls is optional.
+    pub(super) may_hide_calls: bool,
     product_time: Duration,
     preparation_recorded: bool,
     blobs_stored: u32,
@@ -57,7 +61,9 @@ impl Context {
             agent_time: Duration::ZERO,
             undos: IndexMap::new(),
             has_returns: false,
+            has_habits: false,
             has_unseen_habits: false,
+            may_hide_calls: false,
             product_time: Duration::ZERO,
             preparation_recorded: false,
             blobs_stored: 0,
@@ -146,6 +152,39 @@ impl Context {
         self.wait(answer).await.map_err(|why| self.assign_blame(action, why, Some(visit)))
     }
 
+    /// As [`answer_to`](Self::answer_to), but waits out a 429 that had no effect. It then gives
+    /// `None`, and the caller sends again.
+    pub(super) async fn answer_unless_throttled<T>(
+        &mut self,
+        (action, visit): (&str, &Visit),
+        backoff: &mut Backoff,
+        answer: impl Future<Output = Result<T, Fault>>,
+    ) -> Result<Option<T>, End> {
+        let why = match self.wait(answer).await {
+            Ok(answer) => return Ok(Some(answer)),
+            Err(why) => why,
+        };
+        let pause = match &why {
+            Interruption::Fault(fault)
+                if fault.kind() == FaultKind::RateLimited && !fault.may_have_acted() =>
+            {
+                backoff.next(fault.retry_after())
+            }
+            _ => None,
+        };
+        let pause = pause.ok_or_else(|| self.assign_blame(action, why, Some(visit)))?;
+        visit.take_request();
+        self.wait_out(pause).await?;
+        Ok(None)
+    }
+
+    /// Pauses after a 429, until the request may be sent again.
+    pub(super) async fn wait_out(&mut self, pause: Duration) -> Result<(), Stop> {
+        self.trail.emit(Deed::Throttled { pause_ms: millis(pause) });
+        self.deadline.sleep(pause).await?;
+        self.deadline.pace().await
+    }
+
     /// Records whose fault it is that a wait ended without an answer.
     pub(super) fn assign_blame(
         &mut self,
@@ -157,7 +196,11 @@ impl Context {
         let timeout = |fault: Fault| fault.with_kind(FaultKind::Timeout);
         let fault = match why {
             Interruption::Cancelled => return self.deadline.stop(why).into(),
-            Interruption::Fault(fault) => fault.context(doing),
+            Interruption::Fault(fault) => owned_up(fault).context(doing),
+            _ if visit.is_some_and(Visit::was_throttled) => {
+                let text = format!("{text}, while the product answered 429");
+                Fault::ours(text).with_kind(FaultKind::RateLimited).context(doing)
+            }
             Interruption::Silent(_) => timeout(Fault::product(text)).context(doing),
             Interruption::TimeLimit if self.agent_time > self.product_time => {
                 timeout(Fault::ours(format!("{text}, most of it waiting for the agent")))
@@ -196,4 +239,14 @@ impl Context {
         };
         Err(Stop::errored(format!("the run's {name} could not be stored: {problem}")))
     }
+}
+
+/// A request that was malformed or one too many is our doing, whatever an integration makes of it.
+fn owned_up(mut fault: Fault) -> Fault {
+    let is_malformed =
+        matches!(fault.status(), Some(400 | 405 | 406 | 411 | 413..=415 | 422 | 431));
+    if is_malformed && fault.blame() == Blame::Product {
+        fault.append("check the request that the project makes");
+    }
+    if is_malformed || fault.kind() == FaultKind::RateLimited { fault.into_ours() } else { fault }
 }

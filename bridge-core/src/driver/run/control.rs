@@ -1,13 +1,16 @@
-//! A control run: the same errand without the slips, which tells friction from a defect.
+//! A control run: the same errand without the actor's habits, which tells their doing from the
+//! product's.
 
 use std::sync::Weak;
 
 use futures::future::BoxFuture;
+use tokio::time::timeout;
 
 use super::Accepted;
 use super::context::Context;
 use super::transcript::Transcript;
-use crate::data::{Action, Habits, Script, Summary};
+use super::writer::WRITE_TIMEOUT;
+use crate::data::{Action, Habits, Record, Script, Summary};
 use crate::define::{Decider, Job};
 use crate::driver::{CleanupThread, Control, Order};
 
@@ -21,13 +24,32 @@ pub(super) async fn settle(
 ) -> Option<Control> {
     let once = cx.services.lessons.control(&subject(cx), defect);
     let control = once.get_or_try_init(|| async {
-        let playing = play(cx, cleanup, order(cx, transcript).ok_or(())?);
-        let run = playing.await.ok_or(())?;
-        cx.push_returns(run.leases_held.clone());
+        let run = make(cx, cleanup, transcript).await.ok_or(())?;
         let is_settled = run.passed() || run.findings().any(|finding| finding.key == defect);
         is_settled.then_some(Control { run: run.handle, passed: run.passed() }).ok_or(())
     });
     control.await.ok().copied()
+}
+
+/// The record of a new control run, if it is safe to make one.
+pub(super) async fn record(
+    cx: &mut Context,
+    cleanup: &Weak<CleanupThread>,
+    transcript: &Transcript,
+) -> Option<Record> {
+    let run = make(cx, cleanup, transcript).await?;
+    timeout(WRITE_TIMEOUT, cx.services.record(run.handle)).await.ok()?.ok()
+}
+
+async fn make(
+    cx: &mut Context,
+    cleanup: &Weak<CleanupThread>,
+    transcript: &Transcript,
+) -> Option<Summary> {
+    let playing = play(cx, cleanup, order(cx, transcript)?);
+    let run = playing.await?;
+    cx.push_returns(run.leases_held.clone());
+    Some(run)
 }
 
 /// Takes note of a run that needed no control: it passed, or failed for a clean typist.

@@ -9,10 +9,11 @@ use super::context::Context;
 use super::deadline::Interruption;
 use super::speech::{self, Speech};
 use super::stop::{End, Stop};
+use super::throttle::Backoff;
 use crate::base::{Fault, FaultKind, SAY, millis};
 use crate::data::{Deed, Flag, Reply};
 use crate::define::{Admitted, Approval, Plan, Utterance};
-use crate::ports::{Channel, Conversation, Device, Visit};
+use crate::ports::{CallReporting, Channel, Conversation, Device, Visit};
 
 /// A turn of more messages than this is one that never ends.
 const MAX_MESSAGES: usize = 1000;
@@ -30,6 +31,7 @@ pub(super) struct Conversations {
 struct OpenChannel {
     to: Option<String>,
     channel: Box<dyn Channel>,
+    reports_calls: bool,
     /// The turn of its last message, and when that was sent.
     turn: u32,
     sent: Instant,
@@ -80,13 +82,24 @@ impl Conversations {
         // More may have come while the intent was written.
         self.receive_late_on(cx, &mut open).await?;
         self.visit.take_request();
-        (open.turn, open.sent) = (cx.trail.turn(), Instant::now());
-        if let Some(Speech { audio, interjection, .. }) = &speech {
-            let speaking = message.speak(&mut *open.channel, audio, interjection.as_ref());
-            cx.answer_to(SAY, &self.visit, speaking).await?;
+        let (step, mut backoff) = ((SAY, &self.visit), Backoff::default());
+        loop {
+            (open.turn, open.sent) = (cx.trail.turn(), Instant::now());
+            let channel = &mut *open.channel;
+            let sending = async {
+                match &speech {
+                    Some(Speech { audio, interjection, .. }) => {
+                        message.speak(channel, audio, interjection.as_ref()).await
+                    }
+                    None => message.send(channel).await,
+                }
+            };
+            if cx.answer_unless_throttled(step, &mut backoff, sending).await?.is_some() {
+                break;
+            }
+        }
+        if speech.is_some() {
             open.sent = Instant::now();
-        } else {
-            cx.answer_to(SAY, &self.visit, message.send(&mut *open.channel)).await?;
         }
         self.receive_answer(cx, open).await
     }
@@ -107,8 +120,14 @@ impl Conversations {
         };
         cx.commit(Deed::Approved { approved: answer.approved }).await?;
         self.visit.take_request();
-        (open.turn, open.sent) = (cx.trail.turn(), Instant::now());
-        cx.answer_to(SAY, &self.visit, answer.send(&mut *open.channel)).await?;
+        let (step, mut backoff) = ((SAY, &self.visit), Backoff::default());
+        loop {
+            (open.turn, open.sent) = (cx.trail.turn(), Instant::now());
+            let sending = answer.send(&mut *open.channel);
+            if cx.answer_unless_throttled(step, &mut backoff, sending).await?.is_some() {
+                break;
+            }
+        }
         self.receive_answer(cx, open).await.map(Some)
     }
 
@@ -139,9 +158,16 @@ impl Conversations {
         let conversation = find(&plan, device.as_deref(), to.as_deref())
             .ok_or_else(|| Stop::errored("the device offered a conversation, and has none"))?;
         cx.trail.flush().await?;
-        let sent = Instant::now();
-        let channel = cx.answer_to(SAY, &self.visit, conversation.open(&self.visit)).await?;
-        let mut open = OpenChannel { to, channel, turn: cx.trail.turn(), sent };
+        let (step, mut backoff) = ((SAY, &self.visit), Backoff::default());
+        let (channel, sent) = loop {
+            let (opening, sent) = (conversation.open(&self.visit), Instant::now());
+            if let Some(channel) = cx.answer_unless_throttled(step, &mut backoff, opening).await? {
+                break (channel, sent);
+            }
+        };
+        cx.may_hide_calls |= conversation.call_reporting() == CallReporting::Optional;
+        let reports_calls = conversation.call_reporting() != CallReporting::Never;
+        let mut open = OpenChannel { to, channel, reports_calls, turn: cx.trail.turn(), sent };
         if conversation.greets() {
             let greeting = self.receive(cx, &mut open, false).await?;
             self.unprompted.extend(greeting);
@@ -217,7 +243,9 @@ impl Conversations {
         if reply.audio.is_some() {
             Box::pin(speech::listen(cx, reply)).await?;
         }
-        let deed = Deed::Replied { reply: Reply { audio: None, ..reply.clone() }, after_ms };
+        let has_no_calls = open.reports_calls && reply.calls.is_empty();
+        let deed =
+            Deed::Replied { reply: Reply { audio: None, has_no_calls, ..reply.clone() }, after_ms };
         cx.trail.emit_answer(open.turn, deed, self.visit.take_request());
         Ok(after_ms)
     }

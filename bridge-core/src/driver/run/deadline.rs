@@ -233,7 +233,7 @@ impl Deadline {
     /// The end of a run whose own side was interrupted.
     pub(super) fn stop(&self, why: Interruption) -> Stop {
         match why {
-            Interruption::Cancelled => Stop::interrupted(self.explain(&why)),
+            Interruption::Cancelled => Stop::cancelled(&self.services.active),
             _ => Stop::errored(format!("{}: {}", self.activity, self.explain(&why))),
         }
     }

@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::sync::Weak;
 use std::time::Duration;
 
+use super::absence::{self, Absence};
 use super::checks::{self, Checked, Expectation};
 use super::context::Context;
 use super::finding::{Case, Cause};
@@ -12,7 +13,9 @@ use super::stop::{End, Stop};
 use super::transcript::Transcript;
 use super::{Participant, control};
 use crate::base::{Blame, Fault, FaultKind, Outcome, counted, excerpt};
-use crate::data::{Basis, Claim, Closing, Entry, Flag, Gap, Judged, Matcher, OutputKind, Subject};
+use crate::data::{
+    Basis, Claim, Closing, Diagnosis, Entry, Flag, Gap, Judged, Matcher, OutputKind, Subject,
+};
 use crate::define::{Bindings, Decider};
 use crate::driver::CleanupThread;
 
@@ -33,6 +36,23 @@ impl Decision {
 
     fn failed(reason: impl Into<String>, basis: Option<Basis>, cause: Cause) -> Self {
         Self { basis, causes: vec![cause], ..Self::new(Outcome::Failed, reason) }
+    }
+
+    /// What is left of a pass once it is known whether a habit let its checks off.
+    fn given(self, absence: Absence) -> Result<Self, Stop> {
+        match absence {
+            Absence::Undoubted => Ok(self),
+            Absence::Confirmed(run) => {
+                let reason =
+                    format!("{}, and the control run {run} found nothing either", self.reason);
+                Ok(Self { reason, ..self })
+            }
+            Absence::Disproved { reason, defects } => {
+                let causes = defects.into_iter().map(|one| Cause::Witnessed(one.into())).collect();
+                Ok(Self { outcome: Outcome::Failed, reason, causes, ..self })
+            }
+            Absence::Unknown(stop) => Err(stop),
+        }
     }
 }
 
@@ -62,13 +82,19 @@ pub(super) async fn decide(
     if is_all_refused {
         cx.trail.doubt(Flag::EveryCallRefused);
     }
-    let decision = weigh(cx, &mut played).await;
+    let decision = match weigh(cx, &mut played).await {
+        Ok(decision) if decision.outcome == Outcome::Passed => {
+            cx.deadline.allow(ORACLE_TIME);
+            decision.given(Box::pin(absence::confirm(cx, parts, cleanup, &mut played)).await)
+        }
+        other => other,
+    };
     let fault = match (&played.end, &decision) {
         (End::Broke(broke), _) => Some(broke.fault.kind()),
         (_, Err(stop)) => stop.fault,
         _ => None,
     };
-    let Decision { outcome, reason, basis, causes } =
+    let Decision { mut outcome, reason, basis, causes } =
         decision.unwrap_or_else(|stop| Decision::new(stop.outcome, stop.reason));
     if outcome == Outcome::Passed {
         control::note_result(cx, true);
@@ -81,6 +107,10 @@ pub(super) async fn decide(
         for cause in causes {
             findings.push(Box::pin(case.occurrence(cause)).await);
         }
+    }
+    let is_inconclusive = matches!(&end, End::Broke(broke) if broke.fault.is_inconclusive());
+    if is_inconclusive && findings.iter().all(|one| one.diagnosis == Diagnosis::Unverified) {
+        outcome = Outcome::Errored;
     }
     let mut closing = Closing {
         fault,
@@ -125,6 +155,12 @@ async fn weigh(cx: &mut Context, played: &mut Played) -> Result<Decision, Stop> 
     }
     if let Some(index) = failed {
         return with_failed_check(cx, end, checks, index);
+    }
+    if checks.iter().any(rests_on_no_call)
+        && cx.may_hide_calls
+        && !cx.trail.observed().evidence().has_calls()
+    {
+        cx.trail.doubt(Flag::NoCallSeen);
     }
     let report = cx.trail.report().clone();
     let decision = without_failed_checks(cx, end, &report, checks)?;
@@ -274,6 +310,10 @@ async fn ask_judge(cx: &mut Context, name: &str, so_far: Decision) -> Result<Dec
 fn basis(checks: &[&Judged]) -> Basis {
     let asked = checks.iter().any(|judged| judged.check.questions().next().is_some());
     if asked { Basis::Oracle } else { Basis::FixedCheck }
+}
+
+fn rests_on_no_call(judged: &Judged) -> bool {
+    matches!(judged.check.subject, Subject::Called(_)) && judged.is_about_absence()
 }
 
 /// Whether a check names what a tool is to answer, as a test of a refusal does.

@@ -15,11 +15,11 @@ use super::throttle::{Backoff, retry_after};
 use super::{Participant, speech};
 use crate::base::{Fault, FaultKind, PUBLISH, SAY, Secret, excerpt, millis};
 use crate::data::{
-    Action, Answer, Args, Artifact, Deed, HabitState, HttpExchange, Observation, Reply, ToolResult,
-    UndoCall, View,
+    Action, Answer, Args, Artifact, Deed, HabitState, Habits, HttpExchange, Observation,
+    PendingUndo, Reply, ToolResult, UndoCall, View,
 };
 use crate::define::{Admitted, DeviceCall, Dispatch, Gate, Refused, Role, ToolRequest, Utterance};
-use crate::driver::{PendingUndo, Undoer};
+use crate::driver::Undoer;
 use crate::ports::Visit;
 
 /// One actor at work in the product.
@@ -57,6 +57,7 @@ impl Committed {
 impl<'a> Episode<'a> {
     pub(super) fn new(Participant { cx, devices }: &'a mut Participant, setup: Setup) -> Self {
         let Setup { gate, visit, habits } = setup;
+        cx.has_habits = habits.habits() != Habits::default();
         cx.has_unseen_habits = habits.acts_unseen(cx.job().voice);
         let (conversations, exchange) =
             (Conversations::new(visit.clone()), HttpExchange::default());
@@ -238,9 +239,8 @@ impl<'a> Episode<'a> {
             let Some(pause) = is_throttled.then(|| backoff.next(asked())).flatten() else {
                 return self.record_result(&committed, (result, millis(sent.elapsed())));
             };
-            self.cx.trail.emit(Deed::Throttled { pause_ms: millis(pause) });
-            self.cx.deadline.sleep(pause).await?;
-            self.cx.deadline.pace().await?;
+            committed.visit.take_request();
+            self.cx.wait_out(pause).await?;
         }
     }
 

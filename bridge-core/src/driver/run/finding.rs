@@ -6,6 +6,7 @@ use super::blame::{self, Ruling};
 use super::cause;
 use super::checks::Checked;
 use super::context::Context;
+use super::lapses::Lapses;
 use super::report::{ActorReport, Slip};
 use super::stop::{Break, End};
 use super::transcript::Transcript;
@@ -21,6 +22,8 @@ pub(super) enum Cause {
     Complaint(String),
     /// A limit or a judge failed the run, and no check backs that.
     Opinion(String),
+    /// A control run showed it.
+    Witnessed(Box<Occurrence>),
 }
 
 /// A run that has ended with something to report.
@@ -36,6 +39,7 @@ impl Case<'_> {
     pub(super) async fn occurrence(&mut self, cause: Cause) -> Occurrence {
         let failed = if let Cause::Check(index) = cause { Some(index) } else { None };
         let (mut finding, why) = match cause {
+            Cause::Witnessed(finding) => return *finding,
             Cause::Check(index) => self.of_check(&self.checked[index]).await,
             Cause::Broke(broke) => self.of_break(&broke).await,
             Cause::Complaint(text) => {
@@ -48,7 +52,7 @@ impl Case<'_> {
                 (self.keyed(Diagnosis::Unverified, &text, excerpt(&text)), None)
             }
         };
-        finding.curl = self.transcript.curl();
+        finding.curl = self.transcript.curl(self.cx.site.scope().handle());
         if finding.diagnosis != Diagnosis::Outage {
             let report = self.cx.trail.report().clone();
             finding.evidence = evidence(self.cx, &report, self.checked, failed);
@@ -57,29 +61,19 @@ impl Case<'_> {
         finding
     }
 
-    /// `kind` is the same in every run that shows the fault, whatever its row, actor or seed.
     fn keyed(&self, diagnosis: Diagnosis, kind: &str, title: String) -> Occurrence {
-        let (project, job) = (self.cx.order.plan.project().name(), self.cx.job().name());
-        Occurrence::new(&[project, job, &diagnosis.to_string(), kind], diagnosis, title)
+        keyed(self.cx, diagnosis, kind, title)
     }
 
-    async fn of_check(
-        &mut self,
-        Checked { written, judged }: &Checked,
-    ) -> (Occurrence, Option<String>) {
-        let mut written = written.clone();
-        // Naming a check does not make its finding another.
-        if let Some(keys) = written.as_object_mut() {
-            keys.shift_remove("name");
-        }
-        let kind = written.to_string();
-        let defect = self.keyed(Diagnosis::Defect, &kind, String::new()).key;
+    async fn of_check(&mut self, checked: &Checked) -> (Occurrence, Option<String>) {
+        let (judged, kind, defect) =
+            (&checked.judged, kind_of(checked), defect_key(self.cx, checked));
         let Ruling { diagnosis, why } =
             blame::of_check(self.cx, self.cleanup, &self.transcript, (self.end, judged), &defect)
                 .await;
         let mut title = judged.title(&self.who(), |item| self.transcript.place_of(item));
         if diagnosis == Diagnosis::Friction {
-            title.push_str(", after a slip");
+            title.extend([", ", Lapses::of(self.cx, &self.transcript, self.end).occasion()]);
         }
         let finding = Occurrence {
             expected: Some(judged.expectation()),
@@ -91,7 +85,8 @@ impl Case<'_> {
     }
 
     async fn of_break(&mut self, broke: &Break) -> (Occurrence, Option<String>) {
-        let Ruling { diagnosis, why } = blame::of_break(self.cx, &self.transcript, broke).await;
+        let Ruling { diagnosis, why } =
+            blame::of_break(self.cx, &self.transcript, (self.end, broke)).await;
         let (Break { action, fault }, project) = (broke, self.cx.order.plan.project().name());
         let (former_kind, cause) = match fault.kind() {
             FaultKind::Timeout => (" fell silent".to_owned(), String::new()),
@@ -133,6 +128,26 @@ impl Case<'_> {
         let mut letters = name.chars();
         letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
     }
+}
+
+/// `kind` is the same in every run that shows the fault, whatever its row, actor or seed.
+fn keyed(cx: &Context, diagnosis: Diagnosis, kind: &str, title: String) -> Occurrence {
+    let (project, job) = (cx.order.plan.project().name(), cx.job().name());
+    Occurrence::new(&[project, job, &diagnosis.to_string(), kind], diagnosis, title)
+}
+
+/// The key that the finding of a check has, if it is a defect.
+pub(super) fn defect_key(cx: &Context, checked: &Checked) -> String {
+    keyed(cx, Diagnosis::Defect, &kind_of(checked), String::new()).key
+}
+
+fn kind_of(checked: &Checked) -> String {
+    let mut written = checked.written.clone();
+    // Naming a check does not make its finding another.
+    if let Some(keys) = written.as_object_mut() {
+        keys.shift_remove("name");
+    }
+    written.to_string()
 }
 
 fn break_title(Break { action, fault }: &Break) -> String {

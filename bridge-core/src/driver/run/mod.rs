@@ -10,6 +10,7 @@
 //! finish     undo ─ give back ─ close
 //! ```
 
+mod absence;
 mod accepted;
 mod blame;
 mod cause;
@@ -24,6 +25,7 @@ mod devices;
 mod episode;
 mod finding;
 mod finish;
+mod lapses;
 mod precedent;
 mod prepare;
 mod report;

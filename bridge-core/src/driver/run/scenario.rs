@@ -12,7 +12,8 @@ use super::stop::{End, Stop};
 use super::together;
 use crate::base::excerpt;
 use crate::data::{
-    Action, Answer, Check, Deed, ScriptStep, Sealed, Selector, Subject, Usage, this_step,
+    Action, Answer, Check, Deed, ScriptStep, Sealed, Selector, Subject, Usage, is_error_report,
+    this_step,
 };
 use crate::define::{Bindings, Filler, Plan};
 
@@ -151,7 +152,8 @@ impl<'a, 'b> Scenario<'a, 'b> {
         let only_reads = tools.is_some_and(|tools| tools.only_reads(tool));
         // A further actor is often there to be kept out.
         let is_kept_out = ready.actor > 0 && matches!(result.status, Some(403 | 404));
-        if result.ok || only_reads || is_kept_out || ready.step.has_checks() || ready.step.unchecked
+        let was_made = result.ok && !is_error_report(&result.body);
+        if was_made || only_reads || is_kept_out || ready.step.has_checks() || ready.step.unchecked
         {
             return Ok(());
         }
@@ -219,7 +221,7 @@ impl<'a, 'b> Scenario<'a, 'b> {
         all: &[Ready<'_>],
         answers: &[Answer],
     ) -> Result<Vec<Checked>, Stop> {
-        let mut checked = Vec::new();
+        let (mut checked, turn) = (Vec::new(), Some(self.episodes[0].cx.trail.turn()));
         for (ready, answer) in all.iter().zip(answers) {
             let cx = &mut *self.episodes[ready.actor].cx;
             for (sealed, written) in ready.checks.iter().zip(&ready.step.expect) {
@@ -244,6 +246,7 @@ impl<'a, 'b> Scenario<'a, 'b> {
                 checked.push(Checked {
                     written: json!([number, ready.action.needs(), written]),
                     judged,
+                    turn,
                 });
                 if !held {
                     checks::require_accepted_credential(cx)?;
@@ -255,12 +258,10 @@ impl<'a, 'b> Scenario<'a, 'b> {
             let status = |answer: &Answer| {
                 if let Answer::Result(result) = answer { json!(result.status) } else { Value::Null }
             };
-            let check = this_step()
-                .same_items(step.statuses.clone())
-                .named("Calls at the same moment get the expected statuses");
+            let check = this_step().same_items(step.statuses.clone());
             let sealed = Sealed { check, value: json!(step.statuses) };
             let judged = sealed.judge_value(&answers.iter().map(status).collect());
-            checked.push(Checked { written: json!(step), judged });
+            checked.push(Checked { written: json!(step), judged, turn });
         }
         Ok(checked)
     }

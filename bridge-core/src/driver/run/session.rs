@@ -134,8 +134,10 @@ impl SessionServer {
             Ok(value) => Ok(Ok(value)),
             Err(End::Broke(broke)) => {
                 let fault = broke.fault.clone();
-                if fault.blame() == Blame::Product {
-                    self.first_break.get_or_insert(broke);
+                let is_first =
+                    self.first_break.as_ref().is_none_or(|first| first.fault.is_inconclusive());
+                if fault.blame() == Blame::Product && is_first {
+                    self.first_break = Some(broke);
                 }
                 Ok(Err(fault))
             }
@@ -156,6 +158,6 @@ async fn act(
     if let Answer::Refused(reason) = answer {
         return Ok(Err(Fault::ours(reason).with_kind(FaultKind::Rejected).without_effect()));
     }
-    let HttpExchange { request, response_headers: headers } = episode.last_exchange();
+    let HttpExchange { request, response_headers: headers, .. } = episode.last_exchange();
     Ok(Ok(Acted { answer, request, headers }))
 }

@@ -4,6 +4,7 @@ use jiff::Timestamp;
 
 use crate::base::{Fault, FaultKind, Outcome, counted};
 use crate::data::Closing;
+use crate::driver::ActiveRuns;
 
 /// Why a run ends without a decision on its checks.
 #[derive(Debug, Clone)]
@@ -24,6 +25,12 @@ impl Stop {
 
     pub(super) fn interrupted(reason: impl Into<String>) -> Self {
         Self { outcome: Outcome::Interrupted, reason: reason.into(), fault: None }
+    }
+
+    /// The end of a run whose token has fired. Only one that was itself called off has the kind.
+    pub(super) fn cancelled(active: &ActiveRuns) -> Self {
+        let fault = (!active.is_interrupted()).then_some(FaultKind::Cancelled);
+        Self { fault, ..Self::interrupted(active.reason()) }
     }
 
     pub(crate) fn down(detail: &impl std::fmt::Display) -> Self {

@@ -4,12 +4,12 @@ use serde_json::Value;
 
 use super::Participant;
 use super::context::Context;
-use crate::base::REDACTED;
+use crate::base::{Handle, REDACTED, counted};
 use crate::data::{Action, Deed, HttpRequest, Record, Step, present};
 
-/// How many requests a finding gives, and how long each may be. The record has them all.
-const MAX_REQUESTS: usize = 10;
-const MAX_REQUEST_BYTES: usize = 8 << 10;
+/// How many requests a finding gives, and how long they may be together. The record has them all.
+const MAX_REQUESTS: usize = 50;
+const MAX_REQUEST_BYTES: usize = 80 << 10;
 
 /// Every actor's steps, scrubbed and in order.
 #[derive(Default)]
@@ -38,6 +38,10 @@ impl Transcript {
         }
         steps.sort_by_key(|(_, step)| (step.turn, step.at));
         Self { steps }
+    }
+
+    pub(super) fn steps(&self) -> impl Iterator<Item = &Step> {
+        self.steps.iter().map(|(_, step)| step)
     }
 
     pub(super) fn deeds(&self) -> impl DoubleEndedIterator<Item = &Deed> {
@@ -111,12 +115,25 @@ impl Transcript {
         place.unwrap_or("an answer").to_owned()
     }
 
-    /// The last requests, as commands.
-    pub(super) fn curl(&self) -> Vec<String> {
-        let command = |(actor, step): &(String, Step)| Some(step.request.as_ref()?.curl(actor));
-        let mut commands: Vec<String> = self.steps.iter().filter_map(command).collect();
-        commands.dedup();
-        commands.retain(|command| command.len() <= MAX_REQUEST_BYTES);
-        commands.split_off(commands.len().saturating_sub(MAX_REQUESTS))
+    /// The requests of a run, as commands. If they are too many, a comment stands for the earliest.
+    pub(super) fn curl(&self, run: Handle) -> Vec<String> {
+        let mut requests: Vec<_> = (self.steps.iter())
+            .filter_map(|(actor, step)| Some((actor, step.request.as_deref()?)))
+            .collect();
+        // A read is repeated while a step waits. A write that is repeated counts each time.
+        requests.dedup_by(|next, last| next == last && next.1.method == "GET");
+        let mut bytes = 0;
+        let newest = requests.iter().rev().map(|(actor, request)| request.curl(actor));
+        let fitting = newest.take(MAX_REQUESTS).take_while(|command| {
+            bytes += command.len();
+            bytes <= MAX_REQUEST_BYTES
+        });
+        let mut commands: Vec<String> = fitting.collect();
+        if let left_out @ 1.. = requests.len() - commands.len() {
+            let left_out = counted(left_out as u64, "request");
+            commands.push(format!("# Starts with {left_out} not given here: bridge show {run}"));
+        }
+        commands.reverse();
+        commands
     }
 }

@@ -103,7 +103,7 @@ impl Writer {
             biased;
             flushed = self.flush_fully() => flushed,
             () = async { cancel.cancelled().await; Box::pin(tokio::time::sleep(AFTER_CANCEL)).await } => {
-                Err(Stop::interrupted(self.services.active.reason()))
+                Err(Stop::cancelled(&self.services.active))
             }
         }
     }

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::submit::SHELF;
 use super::{Submission, Ticket};
-use crate::base::{Handle, Outcome, StoreError};
+use crate::base::{FaultKind, Handle, Outcome, StoreError};
 use crate::data::{Deed, Entry, Opening, Step, Summary};
 use crate::define::Project;
 use crate::driver::{Accepted, Order, Services};
@@ -118,17 +118,19 @@ impl Bridge {
         }
         let is_cancelled = exit == ExitReason::Cancelled
             || self.store().get(crate::driver::CANCEL_SHELF, ticket.run.as_str()).await?.is_some();
-        let (outcome, reason) = match exit {
-            _ if is_cancelled => (Outcome::Interrupted, crate::driver::CANCELLED.to_owned()),
-            ExitReason::Untaken => (Outcome::Errored, format!("no worker has {}", ticket.needs)),
-            _ => (Outcome::Interrupted, "its worker was lost".to_owned()),
+        match exit {
+            _ if is_cancelled => self.close_cancelled(ticket.run).await?,
+            ExitReason::Untaken => {
+                let reason = format!("no worker has {}", ticket.needs);
+                self.close_for(ticket.run, Outcome::Errored, &reason).await?
+            }
+            _ => self.close_for(ticket.run, Outcome::Interrupted, "its worker was lost").await?,
         };
-        self.close_for(ticket.run, outcome, &reason).await?;
         let is_held = self.sweep_run(ticket.run, projects).await?;
         let ended = self.store().summary(ticket.run).await?;
         let was_lost = exit == ExitReason::Lost
             && ended.outcome == Some(Outcome::Interrupted)
-            && ended.reason.as_deref() != Some(crate::driver::CANCELLED);
+            && ended.fault != Some(FaultKind::Cancelled);
         let retry = if was_lost && ticket.retries > 0 {
             Some(self.open_retry(ticket).await?)
         } else {

@@ -45,7 +45,9 @@ impl Bridge {
         let mut latest: IndexMap<String, Handle> = IndexMap::new();
         self.each_run(query, |run| {
             if run.is_counted() && (run.passed() || run.outcome == Some(Outcome::Failed)) {
-                latest.entry(run.actor).or_insert(run.handle);
+                // A control run has seen what a slip kept from the run itself.
+                let witness = run.findings().find_map(|finding| finding.witness);
+                latest.entry(run.actor).or_insert(witness.unwrap_or(run.handle));
             }
         })
         .await?;

@@ -9,8 +9,10 @@ use serde_json::{Value, json};
 
 use super::replay::line;
 use crate::base::template::{self, Piece};
-use crate::base::{Outcome, REDACTED, Refusal, Refusals};
-use crate::data::{Action, Habits, Matcher, Record, Script, ScriptStep, Subject, is_command};
+use crate::base::{Outcome, REDACTED, Refusal, Refusals, fold};
+use crate::data::{
+    Action, Check, Habits, Matcher, Operand, Record, Script, ScriptStep, Subject, is_command,
+};
 use crate::define::{Job, Project};
 use crate::driver::Order;
 
@@ -115,7 +117,9 @@ impl ScenarioReplay {
             _ if later.is_empty() || gives_a_value => false,
             ScenarioFailure::Broke => true,
             ScenarioFailure::Check(..) => {
-                self.only_reads(step, project) || self.is_unrelated(index)
+                self.only_reads(step, project)
+                    || self.is_unrelated(index)
+                    || self.makes_another_thing(index)
             }
         };
         let mut rest = self.clone();
@@ -154,6 +158,39 @@ impl ScenarioReplay {
             && (is_about_saved(step) || !step.save.is_empty())
             && step.parts().iter().all(is_call)
             && values[index].is_disjoint(&related)
+    }
+
+    /// Whether the step makes a thing of its own, which no later step or check names or counts.
+    fn makes_another_thing(&self, index: usize) -> bool {
+        let (step, later) = (&self.steps[index], &self.steps[index + 1..]);
+        let Some((last, between)) = later.split_last() else { return false };
+        let of_job: Vec<Check> = self.job.expectations().collect();
+        let of_last = || last.parts().iter().flat_map(|part| &part.expect);
+        let reads_one_thing = !saved_names(&json!(sent_by(last))).is_empty();
+        let ignores_others = of_job.iter().all(ignores_other_things)
+            && (reads_one_thing
+                || (last.statuses.is_empty() && of_last().all(ignores_other_things)));
+
+        // Two things may have a text in common without either being about the other.
+        let users = between.iter().filter(|step| !creates(step)).chain([last]);
+        let operands = of_job.iter().chain(of_last()).map(|check| &check.operand);
+        let named = json!([users.map(sent_by).collect::<Vec<_>>(), operands.collect::<Vec<_>>()]);
+        let texts = |value: &Value| -> Vec<String> {
+            strings(value).into_iter().map(fold).filter(|text| !text.is_empty()).collect()
+        };
+        let (own, named) = (texts(&json!(sent_by(step))), texts(&named));
+        let is_named =
+            |own: &String| named.iter().any(|text| text.contains(own) || own.contains(text));
+        // What is made for another actor, or in a saved thing, may be a right or a ban.
+        let maker = format!("actors.{}.", step.actor().unwrap_or(&self.job.actors[0]));
+        let concerns_others = placeholders(&json!(sent_by(step))).iter().any(|name| {
+            name.starts_with("saved.") || (name.starts_with("actors.") && !name.starts_with(&maker))
+        });
+        // A name that an earlier step gave is that of no new thing.
+        let earlier = texts(&self.steps[..index].iter().flat_map(sent_by).collect());
+        let is_new = !step.save.is_empty()
+            || !own.iter().any(|text| text.contains("run.handle") && earlier.contains(text));
+        creates(step) && is_new && ignores_others && !concerns_others && !own.iter().any(is_named)
     }
 }
 
@@ -208,6 +245,33 @@ pub(super) fn holds_redacted(value: &Value) -> bool {
     strings(value).into_iter().any(|text| text.contains(REDACTED))
 }
 
+/// Whether its undo names a thing that is new: by what the step saves, or by the run's handle.
+fn creates(step: &ScriptStep) -> bool {
+    let Some(undo) = &step.undo else { return false };
+    let has_handle = |args: Value| placeholders(&args).contains("run.handle");
+    saved_names(&json!(undo.args)).iter().any(|name| step.save.contains_key(name))
+        || (has_handle(json!(undo.args)) && has_handle(json!(sent_by(step))))
+}
+
+/// Whether a sound product passes it as well without a thing that it does not name.
+fn ignores_other_things(check: &Check) -> bool {
+    match (&check.operand, check.matcher) {
+        (_, Matcher::Lacks) | (Operand::Value(_), Matcher::Contains | Matcher::ContainsAny) => true,
+        (Operand::Value(value), _) => check.test(value).is_ok_and(|test| test.is_about_absence()),
+        (Operand::Oracle(_), _) => false,
+    }
+}
+
+/// The arguments and messages of a step.
+fn sent_by(step: &ScriptStep) -> Vec<Value> {
+    let sent = |part: &ScriptStep| match &part.action {
+        Some(Action::Call { args, .. }) => json!(args),
+        Some(Action::Say { text, .. }) => json!(text),
+        _ => Value::Null,
+    };
+    step.parts().iter().map(sent).collect()
+}
+
 /// What a step works with: the names that it saves or takes, and the texts that it sends or expects.
 fn values_of(step: &ScriptStep) -> HashSet<String> {
     let mut values: HashSet<String> = saved_names(&json!(step));
@@ -223,10 +287,13 @@ fn values_of(step: &ScriptStep) -> HashSet<String> {
 
 /// The names that `{{saved.NAME}}` takes anywhere in a value.
 fn saved_names(value: &Value) -> HashSet<String> {
+    let name = |whole: &String| Some(whole.strip_prefix("saved.")?.split('.').next()?.to_owned());
+    placeholders(value).iter().filter_map(name).collect()
+}
+
+fn placeholders(value: &Value) -> HashSet<String> {
     let name = |piece| match piece {
-        Piece::Placeholder(one) => {
-            one.name_and_filter().0.strip_prefix("saved.")?.split('.').next()
-        }
+        Piece::Placeholder(one) => Some(one.name_and_filter().0),
         Piece::Text(_) | Piece::Unclosed(_) => None,
     };
     strings(value)

@@ -135,6 +135,16 @@ impl Visit {
         lock(&self.exchange).response_headers = headers.into_iter().collect();
     }
 
+    /// Says that one of the step's requests was answered 429. If the step then runs out of time,
+    /// that does not count against the product.
+    pub fn note_throttled(&self) {
+        lock(&self.exchange).was_throttled = true;
+    }
+
+    pub(crate) fn was_throttled(&self) -> bool {
+        lock(&self.exchange).was_throttled
+    }
+
     pub(crate) fn response_headers(&self) -> Vec<(String, String)> {
         lock(&self.exchange).response_headers.clone()
     }
@@ -149,6 +159,8 @@ impl Visit {
     }
 
     pub(crate) fn take_request(&self) -> Option<HttpRequest> {
-        lock(&self.exchange).request.take()
+        let mut exchange = lock(&self.exchange);
+        exchange.was_throttled = false;
+        exchange.request.take()
     }
 }

@@ -30,6 +30,12 @@ pub trait Conversation: Send + Sync + 'static {
         false
     }
 
+    /// Whether its replies have the product's own [calls](Reply::calls). A job that checks them is
+    /// refused where they never do.
+    fn call_reporting(&self) -> CallReporting {
+        CallReporting::Never
+    }
+
     /// Starts one run's conversation, under its credential. Give the product's own id for it to
     /// [`Scope::set_session`](super::Scope::set_session) as soon as it is known.
     async fn open(&self, visit: &Visit) -> Result<Box<dyn Channel>, Fault>;
@@ -47,10 +53,25 @@ pub enum Medium {
     Either,
 }
 
+/// Whether a protocol tells of the calls that the product makes of its own tools.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum CallReporting {
+    /// It has no way to.
+    Never,
+    /// Some products do, and others keep their calls to themselves. A pass on the absence of a call
+    /// has a doubt, unless the run saw another.
+    Optional,
+    /// It tells of each.
+    Always,
+}
+
 /// One open conversation. The driver calls `send`, then `receive` until the turn ends, and so on.
 #[async_trait]
 pub trait Channel: Send {
-    /// Sends a message, which is never empty. Send it once: a retry would say it twice.
+    /// Sends a message, which is never empty. Send it once: a retry would say it twice. After a
+    /// fault with the status 429 that is [without effect](Fault::without_effect), the driver waits
+    /// and calls this again.
     async fn send(&mut self, text: &str) -> Result<(), Fault>;
 
     /// Sends a message aloud, in place of `send`, and returns when it has been said. If there is

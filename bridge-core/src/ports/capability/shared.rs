@@ -9,8 +9,8 @@ use async_trait::async_trait;
 use serde_json::Value;
 
 use super::{
-    Actors, Catalog, Channel, Conversation, Credentials, Issued, Medium, Oracle, Publish, Retire,
-    Site, Target, Tools, Visit,
+    Actors, CallReporting, Catalog, Channel, Conversation, Credentials, Issued, Medium, Oracle,
+    Publish, Retire, Site, Target, Tools, Visit,
 };
 use crate::base::Fault;
 use crate::data::{Args, Artifact, Health, Identity, Lease, Revocation, Signature, ToolResult};
@@ -66,6 +66,7 @@ forward!(Conversation {
     fn medium() -> Medium;
     fn stays_connected() -> bool;
     fn asks_approval() -> bool;
+    fn call_reporting() -> CallReporting;
     =>
     async fn open(visit: &Visit) -> Box<dyn Channel>;
 });

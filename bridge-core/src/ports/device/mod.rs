@@ -120,6 +120,8 @@ pub struct Offer {
     pub problems: bool,
     /// Whether it heeds [`Wanted::sign_in`].
     pub sign_in: bool,
+    /// Whether a run [reserves](Scheme::reserve) it, so that a second actor would wait for the first.
+    pub exclusive: bool,
 }
 
 impl Offer {
@@ -132,6 +134,12 @@ impl Offer {
     #[must_use]
     pub fn with_extras(self, extras: &'static [Extra]) -> Self {
         Self { extras, ..self }
+    }
+
+    /// Says whether a run has it to itself. A job that gives such a device to two actors is refused.
+    #[must_use]
+    pub fn with_exclusive(self, exclusive: bool) -> Self {
+        Self { exclusive, ..self }
     }
 
     /// Adds a conversation.

@@ -83,15 +83,12 @@ impl HeldLease {
     pub(crate) async fn give_back(&self, site: &Site, clock: Clock, deadline: Deadline) -> Return {
         match self.end(site, deadline).await {
             Ok(ending) => Return::new(&self.marker, ending, clock.now()),
-            Err(problem) => Return {
-                problem: Some(site.scope().scrub(problem)),
-                ..Return::new(&self.marker, Ending::Held, clock.now())
-            },
+            Err(problem) => Return::held(&self.marker, site.scope().scrub(problem), clock.now()),
         }
     }
 
     async fn end(&self, site: &Site, deadline: Deadline) -> Result<Ending, String> {
-        let (Marker { confirmed, revocation, .. }, Lease { key, id, secret, .. }) =
+        let (Marker { confirmed, revocation, .. }, Lease { id, secret, .. }) =
             (&self.marker, &self.lease);
         let lost = match revocation {
             _ if !confirmed && self.request == Request::WithoutEffect => {
@@ -106,10 +103,7 @@ impl HeldLease {
             _ => return self.revoke(site, deadline).await.map(|()| Ending::GivenBack),
         };
         let doubt = if *confirmed { "" } else { "the request for it may have succeeded, and " };
-        Err(format!(
-            "{doubt}revoking it takes {lost}, which is not known; remove it in the product, \
-             then run `bridge leases --forget {key}`"
-        ))
+        Err(format!("{doubt}revoking it takes {lost}, which is not known"))
     }
 
     async fn revoke(&self, site: &Site, deadline: Deadline) -> Result<(), String> {

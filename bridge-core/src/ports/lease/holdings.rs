@@ -11,7 +11,7 @@ use tokio::time::timeout;
 
 use super::{CredentialLessor, Deadline, HeldLease, Lessor, Request, Unsettled, recipe_digest};
 use crate::base::{Clock, Fault, Handle, Secret, catch_panic, lock};
-use crate::data::{Ending, Identity, Lease, Marker, Place, Return, Revocation, UNDO};
+use crate::data::{Identity, Lease, Marker, Place, Return, Revocation, UNDO};
 use crate::ports::{Credentials, Ledger, Site, Target};
 
 /// How long a run that is ending waits for the answer to an issue request.
@@ -212,8 +212,8 @@ impl HeldLeases {
             let ended = if is_tried {
                 holding.give_back(site, self.clock, Deadline::of_undo()).await
             } else {
-                let problem = Some("the product did not answer an earlier undo".to_owned());
-                Return { problem, ..Return::new(&holding.marker, Ending::Held, self.clock.now()) }
+                let problem = "the product did not answer an earlier undo".to_owned();
+                Return::held(&holding.marker, problem, self.clock.now())
             };
             self.note_ending(holding, ended);
         }

@@ -6,14 +6,14 @@ mod task;
 use std::sync::Arc;
 use std::time::Duration;
 
-use bridge_core::capability::{Channel, Conversation, Scope, Visit};
+use bridge_core::capability::{CallReporting, Channel, Conversation, Scope, Visit};
 use bridge_core::file::Section;
 use bridge_core::{Fault, Refusals, Value, async_trait, excerpt, json};
 use serde::Deserialize;
 use uuid::Uuid;
 
 use super::turn::{Dialect, Turn, Turns};
-use crate::client::{Call, Events, Method};
+use crate::client::{Call, Events, Method, StatusCode};
 use crate::request::{Endpoint, UrlPath};
 use card::Version;
 use task::Progress;
@@ -48,6 +48,10 @@ pub(super) fn read(
 
 #[async_trait]
 impl Conversation for A2a {
+    fn call_reporting(&self) -> CallReporting {
+        CallReporting::Optional
+    }
+
     async fn open(&self, visit: &Visit) -> Result<Box<dyn Channel>, Fault> {
         let values = self.endpoint.values(visit);
         let request = |method, url: &str| {
@@ -114,7 +118,7 @@ impl Agent {
         self.call.clone().json(&body)
     }
 
-    /// The next JSON-RPC response, or `None` if a stream has ended.
+    /// The next JSON-RPC response, or `None` if a stream has ended or a poll must be repeated.
     async fn next(&mut self) -> Result<Option<Value>, Fault> {
         match std::mem::replace(&mut self.source, Source::Poll) {
             Source::Answer(response) => Ok(Some(response)),
@@ -130,7 +134,12 @@ impl Agent {
                 let params = json!({ "id": self.progress.task().ok_or_else(unknown)? });
                 tokio::time::sleep(POLL).await;
                 let method = self.version.pick("GetTask", "tasks/get");
-                self.rpc(method, params).fetch().await?.success()?.json().map(Some)
+                let answer = self.rpc(method, params).fetch().await?;
+                if answer.status() == StatusCode::TOO_MANY_REQUESTS {
+                    tokio::time::sleep(answer.retry_after().unwrap_or_default()).await;
+                    return Ok(None);
+                }
+                answer.success()?.json().map(Some)
             }
         }
     }

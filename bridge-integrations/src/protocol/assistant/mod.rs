@@ -10,7 +10,7 @@ pub(super) mod responses;
 
 use std::sync::Arc;
 
-use bridge_core::capability::{Channel, Conversation, Visit};
+use bridge_core::capability::{CallReporting, Channel, Conversation, Visit};
 use bridge_core::file::Section;
 use bridge_core::{Fault, FaultKind, Refusals, Value, async_trait, excerpt};
 use serde::de::DeserializeOwned;
@@ -101,6 +101,10 @@ fn read<P: Protocol>(
 
 #[async_trait]
 impl<P: Protocol> Conversation for Assistant<P> {
+    fn call_reporting(&self) -> CallReporting {
+        CallReporting::Always
+    }
+
     fn stays_connected(&self) -> bool {
         false
     }

@@ -56,3 +56,13 @@ async fn a_next_page_at_another_origin_is_not_asked_for() {
     assert!(ask(&stub, "get = '/x'\npages.link = true").await.is_err());
     assert!(other.seen().is_empty());
 }
+
+#[tokio::test]
+async fn a_report_of_an_error_is_no_empty_list() {
+    let stub = Stub::always(crate::support::json_answer(
+        200,
+        bridge_core::json!({ "error": "rate limit" }),
+    ));
+    let fault = super::ask(&stub, "get = '/notes'\nvalue = '$.items[*]'").await.unwrap_err();
+    assert!(fault.to_string().contains("nothing but an error"), "{fault}");
+}

@@ -2,6 +2,7 @@
 
 mod a2a;
 mod assistants;
+mod blame;
 mod chat;
 mod http;
 mod live_protocols;

@@ -4,6 +4,7 @@ use super::Validator;
 use crate::base::{SAY, excerpt, suggest};
 use crate::data::{Check, Matcher, ONE_SUBJECT, Operand, Path, Question, Subject};
 use crate::define::{Filler, Grant};
+use crate::ports::CallReporting;
 
 impl Validator<'_> {
     pub(super) fn checks(&mut self, grant: &Grant) {
@@ -49,6 +50,10 @@ impl Validator<'_> {
         if let Some(name) = needs.filter(|name| !self.asks_for(grant, name)) {
             self.refuse(at, format!("it reads {}, but `{name}` is not granted", check.subject));
         }
+        if matches!(check.subject, Subject::Called(_)) && self.never_reports_calls() {
+            let advice = "ask an `oracle` what the tool did";
+            self.refuse(at, format!("the conversation's protocol does not report calls; {advice}"));
+        }
         if check.subject == Subject::Screen && !self.device_plan.has_screen() {
             self.refuse(at, "it reads the screen, so it needs a `device_uri` that has one");
         }
@@ -79,6 +84,15 @@ impl Validator<'_> {
                 self.refuse(at, "its value is empty, so it checks nothing");
             }
         }
+    }
+
+    /// What a device's conversation reports is known only in the run.
+    fn never_reports_calls(&self) -> bool {
+        let integration = self.project.integration();
+        let names = integration.specialists().map(|(name, _)| Some(name)).chain([None]);
+        let mut conversations = names.filter_map(|name| integration.conversation(name));
+        self.device_plan.conversation().is_none()
+            && conversations.all(|one| one.call_reporting() == CallReporting::Never)
     }
 
     pub(super) fn question(&mut self, at: &[&str], question: &Question, whole: bool) {

@@ -354,7 +354,20 @@ impl<'a> Validator<'a> {
                 )));
             }
         }
+        self.exclusive_device(&parts);
         parts
+    }
+
+    /// An actor keeps such a device until the run ends, so a second would wait for ever.
+    fn exclusive_device(&mut self, parts: &[Plan]) {
+        // A procedure's own run takes no device.
+        let has_own = self.job.procedure.is_none() && self.device_plan.is_exclusive();
+        let parts = parts.iter().filter(|part| part.device_plan().is_exclusive());
+        if let Some(second) = parts.map(|part| part.actor(0).0).nth(usize::from(!has_own)) {
+            self.refuse(&["with", second], format!(
+                "the job's device serves one actor at a time, so `{second}` would wait for ever; grant it only tools, by name"
+            ));
+        }
     }
 
     fn leader(&mut self, chain: &mut Chain) -> Option<Plan> {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
-use bridge_core::capability::{Args, Channel, Conversation, Medium, Visit};
+use bridge_core::capability::{Args, CallReporting, Channel, Conversation, Medium, Visit};
 use bridge_core::file::{Section, duration};
 use bridge_core::voice::{Audio, Call, Ear, Mouth, Turns};
 use bridge_core::{Fault, Refusals, Value, async_trait, excerpt, json};
@@ -54,6 +54,10 @@ pub(in crate::protocol) fn read(
 
 #[async_trait]
 impl Conversation for Realtime {
+    fn call_reporting(&self) -> CallReporting {
+        CallReporting::Always
+    }
+
     fn greets(&self) -> bool {
         self.keys.greets
     }
