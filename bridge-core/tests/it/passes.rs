@@ -335,12 +335,14 @@ async fn a_turn_that_is_only_a_tool_call_has_calls_and_no_text() {
     assert!(!replying(lookup, unasked).await.checks[0].held);
 }
 
-fn error_reports() -> [Value; 12] {
+fn error_reports() -> [Value; 14] {
     [
         json!({ "error": "rate limit" }),
         json!(r#"{"error": "rate limit"}"#),
         json!({ "error": { "code": 8, "message": "quota" }, "request_id": "r1", "wait": 5 }),
         json!({ "error": "index unavailable", "items": [], "total": 0 }),
+        json!({ "error": "timed out", "items": [], "paging": { "page": 1 } }),
+        json!({ "name": "RateLimitError", "code": 429 }),
         json!({ "ok": false, "needed": ["search:read"] }),
         json!({ "success": false, "message": "Try later", "items": null }),
         json!({ "status": "error", "message": "Try later" }),

@@ -40,6 +40,7 @@ fn reports_error(fields: &Map<String, Value>) -> bool {
     };
     let is_content = |(name, value): &(&String, &Value)| match is_among(name, "status") {
         true => value.is_string() && !is_failure(value),
+        false if is_among(name, "name") && names_an_error(value) => false,
         false => !is_about_error(name) && !is_among(name, "id jsonrpc") && is_set(value),
     };
     let content: Vec<&Value> = fields.iter().filter(is_content).map(|(_, value)| value).collect();
@@ -47,7 +48,7 @@ fn reports_error(fields: &Map<String, Value>) -> bool {
     if any(IDENTITIES, is_set) && !content.is_empty() {
         return false;
     }
-    let has_results = content.iter().any(|value| value.is_array() || value.is_object());
+    let has_results = content.iter().copied().any(has_items);
     any(VERDICTS, |value| *value == false)
         || (!has_results && (any(ERRORS, is_set) || any(STATUSES, is_failure)))
         || (content.is_empty() && any("errors", lists_failures))
@@ -72,6 +73,19 @@ fn lists_failures(errors: &Value) -> bool {
         Value::Array(items) => !items.is_empty() && items.iter().all(is_failure),
         other => !other.is_number() && is_set(other),
     }
+}
+
+/// An object without a list, such as the paging of an empty page, holds no results.
+fn has_items(value: &Value) -> bool {
+    match value {
+        Value::Array(items) => !items.is_empty(),
+        Value::Object(fields) => fields.values().any(has_items),
+        _ => false,
+    }
+}
+
+fn names_an_error(name: &Value) -> bool {
+    name.as_str().is_some_and(|name| name.ends_with("Error") || name.ends_with("Exception"))
 }
 
 fn is_failure(status: &Value) -> bool {

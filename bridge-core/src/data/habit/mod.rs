@@ -104,6 +104,11 @@ impl Habits {
         Self { typos: 0.0, ..self }
     }
 
+    /// Whether any of them changes what the product gets, and not only when.
+    pub(crate) fn change_input(self) -> bool {
+        Self { pause: None, ..self } != Self::default()
+    }
+
     /// The keys whose values make no sense, and why.
     pub(crate) fn problems(&self) -> impl Iterator<Item = (&'static str, String)> {
         let shares = [

@@ -40,6 +40,10 @@ pub(super) async fn confirm(
         return Absence::Undoubted;
     }
     let transcript = Transcript::read(cx, parts).await;
+    if cx.trail.report().tried && transcript.steps().next().is_none() {
+        let why = "its record could not be read, so it is not known what the actor's habits did";
+        return Absence::Unknown(Stop::errored(why));
+    }
     let is_doubted = |at: &usize| lapses::may_have_let_off(cx, &transcript, end, &checked[*at]);
     let doubted: Vec<usize> = (0..checked.len()).filter(is_doubted).collect();
     let Some(&first) = doubted.first() else { return Absence::Undoubted };

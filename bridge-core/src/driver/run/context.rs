@@ -34,6 +34,7 @@ pub(super) struct Context {
     pub(super) undos: IndexMap<String, (u32, String)>,
     /// Whether the ending of a lease is among the entries that are still to be written.
     pub(super) has_returns: bool,
+    /// Whether its actor has habits that change what the product gets.
     pub(super) has_habits: bool,
     /// Whether habits change what the product gets in ways that no step shows.
     pub(super) has_unseen_habits: bool,

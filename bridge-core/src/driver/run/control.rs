@@ -76,7 +76,7 @@ fn order(cx: &Context, transcript: &Transcript) -> Option<Order> {
     };
     let script = match plan.agent().script() {
         Some(script) => script.clone(),
-        None if transcript.lacks_a_secret() => return None,
+        None if transcript.lacks_a_secret() || transcript.has_approvals() => return None,
         None => Script::from_iter(transcript.actions_as_meant()),
     };
     let tools = plan.project().integration().tools();

@@ -15,8 +15,8 @@ use super::throttle::{Backoff, retry_after};
 use super::{Participant, speech};
 use crate::base::{Fault, FaultKind, PUBLISH, SAY, Secret, excerpt, millis};
 use crate::data::{
-    Action, Answer, Args, Artifact, Deed, HabitState, Habits, HttpExchange, Observation,
-    PendingUndo, Reply, ToolResult, UndoCall, View,
+    Action, Answer, Args, Artifact, Deed, HabitState, HttpExchange, Observation, PendingUndo,
+    Reply, ToolResult, UndoCall, View,
 };
 use crate::define::{Admitted, DeviceCall, Dispatch, Gate, Refused, Role, ToolRequest, Utterance};
 use crate::driver::Undoer;
@@ -57,7 +57,7 @@ impl Committed {
 impl<'a> Episode<'a> {
     pub(super) fn new(Participant { cx, devices }: &'a mut Participant, setup: Setup) -> Self {
         let Setup { gate, visit, habits } = setup;
-        cx.has_habits = habits.habits() != Habits::default();
+        cx.has_habits = habits.habits().change_input();
         cx.has_unseen_habits = habits.acts_unseen(cx.job().voice);
         let (conversations, exchange) =
             (Conversations::new(visit.clone()), HttpExchange::default());

@@ -98,6 +98,10 @@ impl Transcript {
         self.deeds().filter_map(as_meant).collect()
     }
 
+    pub(super) fn has_approvals(&self) -> bool {
+        self.deeds().any(|deed| matches!(deed, Deed::Approved { .. }))
+    }
+
     /// Whether a secret was scrubbed from something that was sent.
     pub(super) fn lacks_a_secret(&self) -> bool {
         format!("{:?}", self.actions_as_meant()).contains(REDACTED)
