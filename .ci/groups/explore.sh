@@ -13,4 +13,4 @@ if ((${#command[@]} > 0)) && [[ -z ${BRIDGE_LIVE_LOOPBACK_ONLY-} ]]; then
 fi
 
 export PYTHON=${python:?}
-use gitea kinto
+use chromium gitea kinto

@@ -3,10 +3,11 @@
 
 Usage: prepare.py BRIDGE gitea|kinto PRODUCT_URL [PROJECT_URL]
 
-The project takes its secrets from ADMIN_PASSWORD and STAFF_PASSWORD.
+The project takes its secrets from ADMIN_PASSWORD and STAFF_PASSWORD. With PAGES=1 it has a browser, for Gitea.
 """
 
 import json
+import os
 import re
 import subprocess
 import sys
@@ -40,10 +41,15 @@ def main(bridge: str, product: str, url: str, address: str = "") -> None:
     manifest.write_text("\n".join([head, accounts, *tools]))
 
     credential = 'credential = { env = "STAFF_PASSWORD" }\n' if product == "kinto" else ""
+    browser = ""
+    if os.environ.get("PAGES") and product == "gitea":
+        credential = 'password = { env = "STAFF_PASSWORD" }\n'
+        browser = '\n[devices.browser]\nsign_out.post = "/user/logout"\n'
     Path("bridge.toml").write_text(
         f'name = "{product}"\nintegration = "{manifest}"\naddress = "{address or url}"\n\n'
         '[secrets]\nadmin_password = { env = "ADMIN_PASSWORD" }\nstaff_password = { env = "STAFF_PASSWORD" }\n'
         + "".join(f'\n[actors.{name}]\npermit = ["*"]\n{credential}' for name in ("ann", "bob"))
+        + browser
     )
 
 

@@ -48,8 +48,11 @@ impl Explore {
                 "the project has no actors; add two `[actors.NAME]` tables",
             ));
         }
-        let settings = Section::load(context.project_file())?.at("explore");
-        let mut explorer = Explorer::new().with_settings(&settings)?;
+        let file = Section::load(context.project_file())?;
+        let mut explorer = Explorer::new().with_settings(&file.at("explore"))?;
+        if file.at("devices").at("browser").exists() {
+            explorer = explorer.with_browser();
+        }
         if let Some(duration) = self.duration {
             explorer = explorer.lasting(duration);
         }

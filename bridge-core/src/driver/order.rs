@@ -25,6 +25,8 @@ pub struct Order {
     pub(crate) after: Option<Handle>,
     pub(crate) replay_of: Option<Handle>,
     pub(crate) device_query: Option<String>,
+    /// Whether the job's device is left unopened.
+    pub(crate) without_device: bool,
     pub(crate) seed: u64,
     pub(crate) labels: Labels,
     /// The budget of the shift that it is part of.
@@ -105,6 +107,7 @@ impl From<&Plan> for Order {
             after: None,
             replay_of: None,
             device_query: plan.job().device_queries.first().cloned(),
+            without_device: false,
             seed: crate::base::random_seed(),
             labels: Labels::new(),
             meter: None,

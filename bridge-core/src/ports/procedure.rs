@@ -48,7 +48,7 @@ pub struct Team {
 /// The run's side of a [`Team`].
 #[async_trait]
 pub(crate) trait TeamDriver: Send + Sync {
-    async fn session(&self, actor: &str) -> Result<Session, Fault>;
+    async fn session(&self, actor: &str, without_device: bool) -> Result<Session, Fault>;
     async fn play(&self, errand: &str, script: Script) -> Result<Record, Fault>;
     fn report(&self, finding: Occurrence);
     fn write_report(&self, text: String);
@@ -88,7 +88,16 @@ impl Team {
     /// # Errors
     /// If there is no such actor, the product is down, or no credential can be had.
     pub async fn session(&self, actor: &str) -> Result<Session, Fault> {
-        self.driver.session(actor).await
+        self.driver.session(actor, false).await
+    }
+
+    /// As [`session`](Self::session), but the job's device is not opened, so no call waits for a
+    /// look at the screen. The device's commands are still among its tools, and fail.
+    ///
+    /// # Errors
+    /// As [`session`](Self::session).
+    pub async fn session_without_device(&self, actor: &str) -> Result<Session, Fault> {
+        self.driver.session(actor, true).await
     }
 
     /// Plays a script as a scenario that is a part of this run, and returns its record. A step

@@ -76,6 +76,7 @@ pub(crate) struct Acted {
     pub(crate) answer: Answer,
     pub(crate) request: Option<HttpRequest>,
     pub(crate) headers: Vec<(String, String)>,
+    pub(crate) view: Option<Box<View>>,
 }
 
 /// The product's answer to a session's call. It dereferences to its [`ToolResult`].
@@ -88,6 +89,8 @@ pub struct Response {
     pub headers: Vec<(String, String)>,
     /// The request as it was sent, scrubbed.
     pub request: Option<HttpRequest>,
+    /// The screen after the call, where the session has one. Its errors are not in a later look.
+    pub view: Option<Box<View>>,
     run: Handle,
 }
 
@@ -235,8 +238,8 @@ impl Session {
     async fn send(&self, tool: &str, args: Args, unchecked: bool) -> Result<Response, Fault> {
         let call = Action::Call { tool: tool.to_owned(), args };
         match self.perform(call, unchecked).await? {
-            Acted { answer: Answer::Result(result), request, headers } => {
-                Ok(Response { result, headers, request, run: self.handle() })
+            Acted { answer: Answer::Result(result), request, headers, view } => {
+                Ok(Response { result, headers, request, view, run: self.handle() })
             }
             _ => Err(Fault::ours(format!("`{}` gave no result", excerpt(tool)))),
         }

@@ -37,6 +37,11 @@ impl Budget {
         self.duration.saturating_sub(self.elapsed())
     }
 
+    /// Whether it counts requests, so that its choices must not depend on the time.
+    pub(super) fn counts_requests(&self) -> bool {
+        self.requests.is_some()
+    }
+
     pub(super) fn is_half_spent(&self, staff: &Staff<'_>) -> bool {
         self.elapsed() > self.duration / 2
             || self.requests.is_some_and(|most| staff.requests() > most / 2)

@@ -10,7 +10,7 @@ use futures::channel::mpsc::{self, UnboundedSender};
 
 use super::finding::occurrence;
 use super::report::{Progress, Sight};
-use super::routines::Routine;
+use super::routines::{Case, Routine, Surfaces};
 use super::rules::{Rules, Suspicion};
 use super::shrink::{Reproduction, Shrinker};
 use super::trail::Trail;
@@ -24,6 +24,8 @@ const MOST_ATTEMPTS: u32 = 3;
 const OVERTIME: u32 = 25;
 const SAVING_INTERVAL: Duration = Duration::from_secs(15);
 const WITNESSES_AT_ONCE: usize = 8;
+/// Each of these may need browsers.
+const CASES_AT_ONCE: usize = 2;
 const LAG: Duration = Duration::from_secs(4);
 const SHORTEST_LAG: Duration = Duration::from_secs(2);
 
@@ -60,19 +62,28 @@ impl Cases {
 
 impl Exploration<'_> {
     /// Works until the budget is spent. Witnesses are played meanwhile, since some must wait.
-    pub(super) async fn run(&self, state: &mut State) {
+    pub(super) async fn run(&self, state: &mut State, surfaces: &mut Surfaces<'_>) {
         let (sender, receiver) = mpsc::unbounded();
         let witnesses = receiver
             .map(|(found, key)| self.testify(found, key))
             .buffer_unordered(WITNESSES_AT_ONCE);
         let leaks = witnesses.filter_map(std::future::ready).collect::<Vec<_>>();
-        let ((), leaks) = futures::join!(self.work(state, sender), leaks);
-        for (noun, actor) in leaks {
+        let (case_sender, cases) = mpsc::unbounded();
+        let cases = cases.map(|case| self.try_case(case)).buffer_unordered(CASES_AT_ONCE);
+        let more = cases.filter_map(std::future::ready).collect::<Vec<_>>();
+        let work = self.work(state, sender, (surfaces, case_sender));
+        let ((), leaks, more) = futures::join!(work, leaks, more);
+        for (noun, actor) in leaks.into_iter().chain(more) {
             state.coverage.see(&noun, actor, Sight::Leaked);
         }
     }
 
-    async fn work(&self, state: &mut State, witnesses: UnboundedSender<(Reproduction, String)>) {
+    async fn work(
+        &self,
+        state: &mut State,
+        witnesses: UnboundedSender<(Reproduction, String)>,
+        (surfaces, raised): (&mut Surfaces<'_>, UnboundedSender<Case>),
+    ) {
         let Context { api, settings, staff, budget } = self.context;
         let (mut cases, mut spent) = (Cases::default(), [0; Routine::ALL.len()]);
         let (mut idle, mut saved_at) = (0, Duration::ZERO);
@@ -80,6 +91,12 @@ impl Exploration<'_> {
             let tours = state.coverage.fewest_tours(api);
             // All else builds on what the first tour of each operation learns.
             let is_opening = tours == 0 && !budget.is_half_spent(staff);
+            if !is_opening {
+                for case in Box::pin(surfaces.take_turn(state, self.lag())).await {
+                    // The receiver lives as long as this loop.
+                    let _ = raised.unbounded_send(case);
+                }
+            }
             let turn = (0..spent.len())
                 .min_by_key(|turn| spent[*turn])
                 .filter(|_| !is_opening)
@@ -174,6 +191,13 @@ impl Exploration<'_> {
     fn lag(&self) -> Duration {
         let left = self.context.budget.extended(45).time_left();
         self.context.settings.lag.unwrap_or(left.clamp(SHORTEST_LAG, LAG))
+    }
+
+    /// As [`testify`](Self::testify), for what an assistant or a page has shown.
+    async fn try_case(&self, case: Case) -> Option<(String, usize)> {
+        let is_defect = case.report(self.context, self.lag()).await;
+        self.defects.fetch_add(usize::from(is_defect), Ordering::Relaxed);
+        case.leaked().filter(|_| is_defect)
     }
 
     /// Plays a witness and reports its finding. Gives what leaked to whom, if that is what it shows.

@@ -49,7 +49,7 @@ pub(super) fn occurrence(
     finding
 }
 
-fn told(exchange: &Exchange) -> String {
+pub(super) fn told(exchange: &Exchange) -> String {
     let ending = match (exchange.status(), exchange.answer.ending) {
         (Some(status), _) => status.to_string(),
         (_, Ending::Accepted) => "accepted".to_owned(),

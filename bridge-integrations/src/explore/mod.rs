@@ -18,6 +18,7 @@
 
 mod api;
 mod budget;
+mod calls;
 mod coverage;
 mod exploration;
 mod finding;
@@ -54,9 +55,10 @@ use self::coverage::Coverage;
 use self::exploration::Exploration;
 use self::knowledge::Knowledge;
 pub use self::report::{Access, Progress, Reach, Report, Sight};
+use self::routines::Surfaces;
 use self::rules::Rules;
 pub use self::rules::{Expectation, Rule, Suspicion};
-use self::settings::{Bounds, Settings};
+use self::settings::{Bounds, Pages, Settings};
 use self::staff::Staff;
 pub use self::trail::{Exchange, Trail};
 use self::trial::{Context, State};
@@ -65,6 +67,8 @@ const NAME: &str = "explore";
 const DEFAULT_DURATION: Duration = Duration::from_secs(60);
 /// The time for an exploration that only a number of requests bounds.
 const LONGEST_DURATION: Duration = Duration::from_secs(3600);
+/// A browser takes its time to start, and a page to settle.
+const PAGE_TIMEOUT: Duration = Duration::from_secs(20);
 /// Where core keeps what procedures save.
 const SHELF: &str = "learned";
 
@@ -136,6 +140,13 @@ impl Explorer {
         self
     }
 
+    /// Has its [job](Self::job) also walk the product's pages in the project's `browser`, from the
+    /// product's root or from where the settings say.
+    pub fn with_browser(mut self) -> Self {
+        self.settings.pages.get_or_insert(Pages::Walked(true));
+        self
+    }
+
     /// Calls `on_progress` after each short stretch of work.
     pub fn on_progress(mut self, on_progress: impl Fn(Progress) + Send + Sync + 'static) -> Self {
         self.on_progress = Some(Arc::new(on_progress));
@@ -164,6 +175,7 @@ impl Explorer {
         self.settings.values.extend(settings.values);
         self.settings.skip.extend(settings.skip);
         self.settings.lag = settings.lag.or(self.settings.lag);
+        self.settings.pages = settings.pages.or(self.settings.pages);
         refusals.into_result(self)
     }
 
@@ -171,7 +183,11 @@ impl Explorer {
     pub fn job(self, project: &Project) -> Job {
         let mut actors = project.actors().map(|(name, _)| name);
         let job = Job::new(actors.next().unwrap_or_default(), "Explore the product.").named(NAME);
-        let limits = Limits::default().silence(self.timeout());
+        let (job, silence) = match self.start_page(project) {
+            Some(start) => (job.device(format!("browser:{start}")), PAGE_TIMEOUT),
+            None => (job, self.timeout()),
+        };
+        let limits = Limits::default().silence(silence);
         actors.fold(job, Job::also_for).grant(["*"]).limits(limits).procedure(self)
     }
 
@@ -183,6 +199,14 @@ impl Explorer {
             let explorer = refusals.keep(self.clone().with_settings(project)).unwrap_or_default();
             refusals.into_result(Self { bounds, ..explorer })
         })
+    }
+
+    fn start_page(&self, project: &Project) -> Option<String> {
+        match self.settings.pages.as_ref()? {
+            Pages::Walked(false) => None,
+            Pages::Walked(true) => Some(routines::root_page(project.address())),
+            Pages::Start(start) => Some(start.clone()),
+        }
     }
 
     /// How long an answer may take before the product counts as hanging.
@@ -245,7 +269,9 @@ impl Procedure for Explorer {
             on_progress: &on_progress,
             defects: 0.into(),
         };
-        exploration.run(&mut state).await;
+        let mut surfaces = Surfaces::new(context);
+        exploration.run(&mut state, &mut surfaces).await;
+        let remarks = surfaces.close().await;
         Learned::save(context, &state).await?;
         let (defects, requests, reached) =
             (exploration.defects.into_inner(), staff.requests(), state.coverage.reached());
@@ -258,7 +284,7 @@ impl Procedure for Explorer {
         }
         let (all, plural) = (api.operations.len(), if defects == 1 { "" } else { "s" });
         Ok(format!(
-            "{requests} calls reached {reached} of {all} operations, and confirmed {defects} defect{plural}"
+            "{requests} calls reached {reached} of {all} operations, and confirmed {defects} defect{plural}{remarks}"
         ))
     }
 }

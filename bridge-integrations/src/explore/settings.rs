@@ -22,6 +22,16 @@ pub(super) struct Settings {
     /// How long the product may take to show a change everywhere.
     #[serde(with = "duration::optional")]
     pub lag: Option<Duration>,
+    /// Where the product's pages start.
+    pub pages: Option<Pages>,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(untagged, expecting = "a path such as \"/app\", or `false`")]
+pub(super) enum Pages {
+    /// At the product's root, or not at all.
+    Walked(bool),
+    Start(String),
 }
 
 #[derive(Debug, Clone, Copy, Default, Deserialize)]

@@ -69,37 +69,8 @@ impl Shrinker<'_, '_> {
         None
     }
 
-    /// These steps, and all whose things and answers they use.
     fn with_sources(&self, steps: impl Iterator<Item = StepId>) -> BTreeSet<StepId> {
-        let (mut all, mut queue) = (BTreeSet::new(), steps.collect::<Vec<_>>());
-        while let Some(id) = queue.pop() {
-            let Some(step) = self.trail.get(id).map(|old| &old.step).filter(|_| all.insert(id))
-            else {
-                continue;
-            };
-            let templates =
-                [&step.args].into_iter().chain(step.undo.as_ref().map(|(_, args)| args));
-            for (_, saved) in templates.flat_map(|template| self.trail.used(template)) {
-                queue.push(saved.step);
-                let writes = |old: &&Exchange| {
-                    old.wrote.iter().any(|(marker, _)| Some(*marker) == saved.item)
-                };
-                queue.extend(self.trail.exchanges.iter().find(writes).map(Exchange::id));
-            }
-            queue.extend(&step.things);
-            queue.extend(step.together.then(|| id - 1));
-            // A thing that only a list shows is deleted by way of that list.
-            queue.extend(
-                self.trail
-                    .get(id + 1)
-                    .filter(|next| {
-                        next.step.made.is_some()
-                            && self.context.api.operations[next.step.op].reads()
-                    })
-                    .map(Exchange::id),
-            );
-        }
-        all
+        self.trail.with_sources(self.context.api, steps)
     }
 
     fn steps(&self, ids: &BTreeSet<StepId>) -> Vec<Step> {

@@ -17,6 +17,10 @@ use super::api::OpId;
 use super::json;
 use super::trail::{Answer, Ending};
 
+pub(super) const SAY: &str = "conversation.say";
+/// What the names of a device's commands start with.
+const COMMANDS: &str = "device.";
+
 /// Sessions are renewed after so many calls, which keeps each record of a size to read.
 const CALLS_PER_SESSION: u64 = 2000;
 const RETRIES: u32 = 5;
@@ -29,6 +33,8 @@ pub(super) struct Staff<'a> {
     pub tools: Vec<Signature>,
     actors: Vec<Identity>,
     grants: Vec<BTreeSet<OpId>>,
+    /// What each actor is granted beside the product's tools: speaking, and a device's commands.
+    extras: Vec<BTreeSet<String>>,
     /// Two for each actor. The second is opened for the first pair of calls at one moment.
     sessions: Mutex<Vec<[Arc<OnceCell<Session>>; 2]>>,
     timeout: Duration,
@@ -61,22 +67,38 @@ impl Lease {
 
 impl<'a> Staff<'a> {
     pub(super) async fn open(team: &'a Team, timeout: Duration) -> Result<Self, Fault> {
-        let opened = try_join_all(team.actors().iter().map(|actor| team.session(actor))).await?;
-        let (mut tools, mut grants) = (Vec::<Signature>::new(), Vec::new());
+        let opening = team.actors().iter().map(|actor| team.session_without_device(actor));
+        let opened = try_join_all(opening).await?;
+        let (mut tools, mut grants, mut extras) = (Vec::<Signature>::new(), Vec::new(), Vec::new());
         for session in &opened {
+            let (commands, own): (Vec<_>, Vec<_>) =
+                session.tools().iter().partition(|tool| tool.name.starts_with(COMMANDS));
+            let commands = commands.into_iter().map(|command| command.name.clone());
+            extras.push(commands.chain(session.may_speak().then(|| SAY.to_owned())).collect());
             let place = |tool: &Signature| {
                 tools.iter().position(|known| known.name == tool.name).unwrap_or_else(|| {
                     tools.push(tool.clone());
                     tools.len() - 1
                 })
             };
-            grants.push(session.tools().iter().map(place).collect());
+            grants.push(own.into_iter().map(place).collect());
         }
         let actors = opened.iter().map(|session| session.who().clone()).collect();
         let pair = |first: Session| [Arc::new(first.with_timeout(timeout).into()), Arc::default()];
         let sessions = Mutex::new(opened.into_iter().map(pair).collect());
         let (requests, renewed_at, fault) = Default::default();
-        Ok(Self { team, tools, actors, grants, sessions, timeout, requests, renewed_at, fault })
+        Ok(Self {
+            team,
+            tools,
+            actors,
+            grants,
+            extras,
+            sessions,
+            timeout,
+            requests,
+            renewed_at,
+            fault,
+        })
     }
 
     pub(super) fn actors(&self) -> &[Identity] {
@@ -85,6 +107,11 @@ impl<'a> Staff<'a> {
 
     pub(super) fn permits(&self, actor: usize, op: OpId) -> bool {
         self.grants[actor].contains(&op)
+    }
+
+    /// Whether an actor is granted `conversation.say`, or a device's command.
+    pub(super) fn grants(&self, actor: usize, name: &str) -> bool {
+        self.extras[actor].contains(name)
     }
 
     pub(super) fn requests(&self) -> u64 {
@@ -104,7 +131,8 @@ impl<'a> Staff<'a> {
     pub(super) async fn session(&self, actor: usize, which: usize) -> Arc<OnceCell<Session>> {
         let cell = Arc::clone(&self.sessions.lock().await[actor][which.min(1)]);
         let open = async || {
-            Ok(self.team.session(&self.actors[actor].name).await?.with_timeout(self.timeout))
+            let session = self.team.session_without_device(&self.actors[actor].name).await?;
+            Ok(session.with_timeout(self.timeout))
         };
         if !self.must_stop()
             && let Err(fault) = cell.get_or_try_init(open).await

@@ -3,13 +3,13 @@
 //! A step's arguments are a template in the language of scenarios, so the same steps can be taken
 //! again with new things, shrunk, and written out as a job.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use bridge_core::agent::Selector;
 use bridge_core::capability::{HttpRequest, Identity};
 use serde_json::Value;
 
-use super::api::{KindId, OpId};
+use super::api::{Api, KindId, OpId};
 use super::json::{self, leaves, plain};
 use super::marker::Marker;
 
@@ -262,6 +262,38 @@ impl Trail {
             used.extend(names.filter_map(|(name, _)| self.saved.get_key_value(name)));
         });
         used
+    }
+
+    /// These steps, and all whose things and answers they use.
+    pub(super) fn with_sources(
+        &self,
+        api: &Api,
+        steps: impl Iterator<Item = StepId>,
+    ) -> BTreeSet<StepId> {
+        let (mut all, mut queue) = (BTreeSet::new(), steps.collect::<Vec<_>>());
+        while let Some(id) = queue.pop() {
+            let Some(step) = self.get(id).map(|old| &old.step).filter(|_| all.insert(id)) else {
+                continue;
+            };
+            let templates =
+                [&step.args].into_iter().chain(step.undo.as_ref().map(|(_, args)| args));
+            for (_, saved) in templates.flat_map(|template| self.used(template)) {
+                queue.push(saved.step);
+                let writes = |old: &&Exchange| {
+                    old.wrote.iter().any(|(marker, _)| Some(*marker) == saved.item)
+                };
+                queue.extend(self.exchanges.iter().find(writes).map(Exchange::id));
+            }
+            queue.extend(&step.things);
+            queue.extend(step.together.then(|| id - 1));
+            // A thing that only a list shows is deleted by way of that list.
+            queue.extend(
+                self.get(id + 1)
+                    .filter(|next| next.step.made.is_some() && api.operations[next.step.op].reads())
+                    .map(Exchange::id),
+            );
+        }
+        all
     }
 
     /// A template with its placeholders filled in, unless an answer lacks one.

@@ -8,11 +8,12 @@ use bridge_core::{Outcome, Record, Script};
 use serde_json::Value;
 
 use super::api::Operation;
+use super::calls::Calls;
 use super::json;
 use super::marker::NONCE;
 use super::rules::Expectation;
 use super::shrink::Reproduction;
-use super::trail::{Exchange, Purpose, Saved, Step, Trail};
+use super::trail::{Saved, Step, Trail};
 use super::trial::Context;
 
 /// Two requests at once do not always meet.
@@ -49,7 +50,7 @@ pub(super) async fn play(
     for (nonce, has_control) in forms {
         let mut writer =
             Writer { context, found, trail: found.trail.clone(), nonce, lag, has_control };
-        if !found.steps.iter().all(|step| writer.is_written_out(&step.args)) {
+        if !found.steps.iter().all(|step| writer.calls().is_written_out(&step.args)) {
             return Some(Verdict::Unverified(
                 "it happened twice, but no answer gives the id that a scenario needs",
             ));
@@ -121,7 +122,7 @@ impl<'a> Writer<'a> {
             shows.extend(own.iter().map(|_| step.id == suspicion.step || is_paging));
             checks.push(own);
         }
-        let undos: Vec<_> = steps.iter().map(|step| self.undo(step)).collect();
+        let undos: Vec<_> = steps.iter().map(|step| self.calls().undo(step)).collect();
         let compared =
             suspicion.expectations.iter().filter_map(|(_, expectation)| match expectation {
                 Expectation::SameAs(_, step, pointer) => {
@@ -139,13 +140,17 @@ impl<'a> Writer<'a> {
         let mut written = Vec::<(bool, ScriptStep)>::new();
         for ((step, checks), undo) in steps.iter().zip(checks).zip(&undos) {
             let is_attempt = checks.is_empty() && self.may_be_refused(step, steps[0]);
-            let call = if is_attempt { self.call(step).unchecked() } else { self.call(step) };
+            let call = if is_attempt {
+                self.calls().call(step).unchecked()
+            } else {
+                self.calls().call(step)
+            };
             let mut line = checks.into_iter().fold(call, ScriptStep::expect);
             for (name, saved) in used.iter().filter(|(_, saved)| saved.step == step.id) {
                 line = line.save(*name, json::path(&saved.pointer));
             }
             if let Some((tool, args)) = undo {
-                line = line.undo(*tool, self.with_nonce(args));
+                line = line.undo(*tool, self.calls().with_nonce(args));
             }
             let within = Duration::from_secs(self.lag.as_secs().max(1));
             let awaits = |(id, expectation): &(usize, Expectation)| {
@@ -164,7 +169,8 @@ impl<'a> Writer<'a> {
                 let found = this_step().contains(text.replace(&self.trail.nonce, self.nonce));
                 written.push((
                     false,
-                    self.call(&Step { actor: *owner, ..(*step).clone() })
+                    self.calls()
+                        .call(&Step { actor: *owner, ..(*step).clone() })
                         .expect(found)
                         .within(within),
                 ));
@@ -182,41 +188,14 @@ impl<'a> Writer<'a> {
         (script, shows)
     }
 
+    fn calls(&self) -> Calls<'a> {
+        let Reproduction { trail, steps, .. } = self.found;
+        Calls { context: self.context, trail, steps, nonce: self.nonce }
+    }
+
     /// Whether the scenario is to go on if the product refuses the step, now or once it is fixed.
     fn may_be_refused(&self, step: &Step, first: &Step) -> bool {
         step.actor != first.actor || self.trail.get(step.id).is_some_and(|one| !one.is_accepted())
-    }
-
-    fn call(&self, step: &Step) -> ScriptStep {
-        let signature = &self.context.api.operations[step.op].signature;
-        let call = ScriptStep::call(&signature.name, self.with_nonce(&step.args));
-        let call = call.by(&self.context.staff.actors()[step.actor].name);
-        let sent = self.trail.get(step.id).map(Exchange::args);
-        let fits = sent.is_some_and(|args| {
-            jsonschema::validator_for(&signature.schema).is_ok_and(|schema| schema.is_valid(args))
-        });
-        if fits { call } else { call.unchecked() }
-    }
-
-    /// A step's undo, if that worked in the repeat. One that is refused would be held for ever.
-    fn undo(&self, step: &'a Step) -> Option<(&'a str, &'a Value)> {
-        let (_, args) = step.undo.as_ref().filter(|(_, args)| self.is_written_out(args))?;
-        let (op, _) = self.trail.get(step.id)?.step.undo.as_ref()?;
-        let deletions: Vec<_> =
-            self.trail.after(step.id).filter(|old| old.is(Purpose::Delete, step.id)).collect();
-        let is_tidying =
-            |delete: &&Exchange| self.found.steps.iter().all(|step| step.id != delete.id());
-        let works = match deletions.iter().copied().find(is_tidying) {
-            Some(delete) => delete.is_accepted() || delete.status() == Some(404),
-            // The scenario deletes it, unless the product is fixed and refuses that.
-            None => deletions.iter().any(|delete| delete.step.actor != step.actor),
-        };
-        works.then(|| (self.context.api.operations[*op].name(), args))
-    }
-
-    /// Whether a scenario can fill a template in. It has no way to find an item by its marker.
-    fn is_written_out(&self, template: &Value) -> bool {
-        self.trail.used(template).iter().all(|(_, saved)| saved.item.is_none())
     }
 
     fn check(&mut self, expectation: &Expectation) -> Check {
@@ -243,9 +222,5 @@ impl<'a> Writer<'a> {
     fn rewritten(&self, value: &Value) -> Value {
         let text = value.to_string().replace(&self.found.trail.nonce, self.nonce);
         serde_json::from_str(&text).unwrap_or_default()
-    }
-
-    fn with_nonce(&self, template: &Value) -> Value {
-        serde_json::from_str(&template.to_string().replace(NONCE, self.nonce)).unwrap_or_default()
     }
 }

@@ -9,6 +9,8 @@ mod client;
 mod content;
 #[cfg(feature = "explore")]
 mod explore;
+#[cfg(feature = "explore")]
+mod explore_assistant;
 #[cfg(feature = "gitea")]
 mod gitea;
 #[cfg(feature = "manifest")]

@@ -1,5 +1,6 @@
 //! `bridge explore` on the demo's notes.
 
+mod live_browser;
 mod live_explore;
 
 use bridge_testkit::demo::{Defect, NOTES_MANIFEST, NOTES_PROJECT};
@@ -32,6 +33,7 @@ fn each_planted_fault_is_one_defect_of_its_kind() {
         ("crash", "create_folder"),
         ("foreign-write", "edit_comment"),
         ("garbled", "_comment"),
+        ("leak", "conversation.say"),
         ("leak", "list_shared"),
         ("leak", "search_notes"),
         ("lost-write", "edit_folder"),
@@ -52,7 +54,7 @@ fn each_planted_fault_is_one_defect_of_its_kind() {
 fn the_sound_product_gives_no_defect() {
     let office = notes(&[], "");
     let explored = office.bridge("explore --requests 1500 --seed 2").exits(0);
-    explored.prints("Operations reached").prints("hidden");
+    explored.prints("Operations reached").prints("hidden").prints("the assistant gave");
     assert_eq!(defects(&office), []);
     assert!(office.bridge("leases --json").lines().is_empty());
 }
@@ -90,4 +92,11 @@ fn a_job_explores_within_its_grant_and_the_projects_settings() {
 fn an_unknown_kind_is_refused_with_those_that_there_are() {
     let office = notes(&[], "[explore]\noff = [\"leek\"]");
     office.bridge("explore").exits(2).tells("no rule finds `leek`").tells("leak");
+}
+
+#[test]
+fn a_browser_that_does_not_start_is_named_and_the_tools_are_still_explored() {
+    let office = notes(&[], "[devices.browser]\nprogram = \"./no-browser\"");
+    let explored = office.bridge("explore --requests 400 --seed 1 --json").exits(0).line();
+    assert!(explored["reason"].as_str().unwrap().contains("no page was opened: "), "{explored}");
 }

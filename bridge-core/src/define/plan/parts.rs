@@ -100,6 +100,7 @@ impl Plan {
             limits: own.limits,
             habits: own.habits,
             device_uri: own.device_uri.clone().filter(|_| uses_device),
+            sign_in: own.sign_in.clone().filter(|_| uses_device),
             ..Job::new(first, errand)
         })
     }

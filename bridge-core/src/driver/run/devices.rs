@@ -44,7 +44,8 @@ pub(super) enum Field {
 impl Devices {
     /// Waits for a device that another run may have. That is our own time.
     pub(super) async fn reserve(cx: &mut Context) -> Result<(), Stop> {
-        let Some(request) = cx.order.plan.device_plan().device.clone() else { return Ok(()) };
+        let request = cx.order.plan.device_plan().device.clone();
+        let Some(request) = request.filter(|_| !cx.order.without_device) else { return Ok(()) };
         let (wanted, started) = (wanted(cx, &request), Instant::now());
         cx.deadline.begin("reserving a device");
         let reserved =
@@ -55,6 +56,9 @@ impl Devices {
 
     /// Starts the video, the relay and the device, and has a first look.
     pub(super) async fn open(&mut self, cx: &mut Context, visit: &Visit) -> Result<(), End> {
+        if cx.order.without_device {
+            return Ok(());
+        }
         let plan = cx.order.plan.clone();
         let (devices, mut invitation) = (plan.device_plan(), None);
         if devices.has_screen() || plan.job().voice {

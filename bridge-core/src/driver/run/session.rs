@@ -159,5 +159,5 @@ async fn act(
         return Ok(Err(Fault::ours(reason).with_kind(FaultKind::Rejected).without_effect()));
     }
     let HttpExchange { request, response_headers: headers, .. } = episode.last_exchange();
-    Ok(Ok(Acted { answer, request, headers }))
+    Ok(Ok(Acted { answer, request, headers, view: episode.view().cloned().map(Box::new) }))
 }

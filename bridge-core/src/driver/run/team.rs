@@ -106,11 +106,12 @@ impl TeamRun {
     async fn accept(
         &self,
         plan: &Plan,
+        without_device: bool,
     ) -> Result<(Accepted, impl FnOnce(&Summary) + Send + use<>), Fault> {
         let cleanup = self.cleanup.upgrade().ok_or_else(|| Fault::ours("the run has ended"))?;
         let (guard, results) =
             (Arc::clone(&self.parts).read_owned().await, Arc::clone(&self.results));
-        let order = self.order.part(plan, self.parent.clone());
+        let order = Order { without_device, ..self.order.part(plan, self.parent.clone()) };
         let accepted = Accepted::open(&self.services, &cleanup, order).await.map_err(unstored)?;
         Ok((accepted, move |part: &Summary| {
             lock(&results).held.extend(part.leases_held.iter().cloned());
@@ -121,10 +122,10 @@ impl TeamRun {
 
 #[async_trait]
 impl TeamDriver for TeamRun {
-    async fn session(&self, actor: &str) -> Result<Session, Fault> {
+    async fn session(&self, actor: &str, without_device: bool) -> Result<Session, Fault> {
         let plan = self.order.plan.parts().iter().find(|part| part.actor(0).0 == actor);
         let plan = plan.ok_or_else(|| Fault::ours(format!("the job has no actor `{actor}`")))?;
-        let (accepted, at_end) = self.accept(plan).await?;
+        let (accepted, at_end) = self.accept(plan, without_device).await?;
         accepted.into_session(at_end).await
     }
 
@@ -134,7 +135,7 @@ impl TeamDriver for TeamRun {
             .plan
             .scenario_within(errand, script)
             .map_err(|refusals| Fault::ours(self.scope.scrub(refusals)))?;
-        let (accepted, at_end) = self.accept(&plan).await?;
+        let (accepted, at_end) = self.accept(&plan, false).await?;
         self.services.record(accepted.spawn_then(at_end).await.handle).await.map_err(unstored)
     }
 

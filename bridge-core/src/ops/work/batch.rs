@@ -120,6 +120,7 @@ impl Batch {
         let (actors, queries) = (job.actors.len(), &job.device_queries);
         let rows = stage.rows.as_ref().ok().and_then(Option::as_ref);
         Order {
+            without_device: false,
             plan: stage.plan.clone(),
             actor: number % actors,
             row: rows.map(|rows| rows.row(number % stage.width / actors / job.devices())),

@@ -10,8 +10,10 @@ mod privacy;
 mod reads;
 mod roads;
 mod sharing;
+mod surfaces;
 mod tour;
 
+pub(super) use self::surfaces::{Case, Surfaces, root_page};
 use super::api::KindId;
 use super::trial::Trial;
 
