@@ -43,8 +43,16 @@ impl Budget {
     }
 
     pub(super) fn is_half_spent(&self, staff: &Staff<'_>) -> bool {
-        self.elapsed() > self.duration / 2
-            || self.requests.is_some_and(|most| staff.requests() > most / 2)
+        self.is_part_spent(staff, 2)
+    }
+
+    pub(super) fn is_quarter_spent(&self, staff: &Staff<'_>) -> bool {
+        self.is_part_spent(staff, 4)
+    }
+
+    fn is_part_spent(&self, staff: &Staff<'_>, parts: u32) -> bool {
+        self.elapsed() > self.duration / parts
+            || self.requests.is_some_and(|most| staff.requests() > most / u64::from(parts))
     }
 
     pub(super) fn is_spent(&self, staff: &Staff<'_>) -> bool {

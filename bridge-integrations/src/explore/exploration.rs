@@ -25,7 +25,7 @@ const OVERTIME: u32 = 25;
 const SAVING_INTERVAL: Duration = Duration::from_secs(15);
 const WITNESSES_AT_ONCE: usize = 8;
 /// Each of these may need browsers.
-const CASES_AT_ONCE: usize = 2;
+const CASES_AT_ONCE: usize = 3;
 const LAG: Duration = Duration::from_secs(4);
 const SHORTEST_LAG: Duration = Duration::from_secs(2);
 
@@ -91,7 +91,7 @@ impl Exploration<'_> {
             let tours = state.coverage.fewest_tours(api);
             // All else builds on what the first tour of each operation learns.
             let is_opening = tours == 0 && !budget.is_half_spent(staff);
-            if !is_opening {
+            if !is_opening || budget.is_quarter_spent(staff) {
                 for case in Box::pin(surfaces.take_turn(state, self.lag())).await {
                     // The receiver lives as long as this loop.
                     let _ = raised.unbounded_send(case);
@@ -135,6 +135,7 @@ impl Exploration<'_> {
         for finding in cases.doubtful.into_values() {
             staff.team.report(finding);
         }
+        surfaces.close().await;
     }
 
     /// A suspicion that repeats, and the key of its finding.

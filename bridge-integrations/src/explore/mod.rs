@@ -271,7 +271,7 @@ impl Procedure for Explorer {
         };
         let mut surfaces = Surfaces::new(context);
         exploration.run(&mut state, &mut surfaces).await;
-        let remarks = surfaces.close().await;
+        let remarks = surfaces.remarks();
         Learned::save(context, &state).await?;
         let (defects, requests, reached) =
             (exploration.defects.into_inner(), staff.requests(), state.coverage.reached());

@@ -91,9 +91,14 @@ impl<'a> Surfaces<'a> {
         cases
     }
 
-    /// Ends the sessions, and gives the clauses that say what came of each surface.
-    pub(crate) async fn close(self) -> String {
-        let remarks = [self.assistant.remark(), self.pages.close().await];
+    /// Closes the browsers.
+    pub(crate) async fn close(&mut self) {
+        self.pages.close().await;
+    }
+
+    /// The clauses that say what came of each surface.
+    pub(crate) fn remarks(self) -> String {
+        let remarks = [self.assistant.remark(), self.pages.remark()];
         remarks.into_iter().flatten().fold(String::new(), |all, remark| all + "; " + &remark)
     }
 }

@@ -19,6 +19,8 @@ use crate::explore::trail::{Purpose, Step, StepId, Trail};
 use crate::explore::trial::Context;
 use crate::explore::witness::Verdict;
 
+/// Hundredths of the budget beyond its end. The rest of the half is for closing browsers.
+const OVERTIME: u32 = 42;
 /// How a browser says that a page came with an error's status and no content.
 const EMPTY_ERROR_PAGE: &str = "ERR_HTTP_RESPONSE_CODE_FAILURE";
 
@@ -48,7 +50,7 @@ pub(super) async fn play(
             }
             let (script, checks) = Writer { calls, raised, lag }.script();
             context.staff.count(script.steps().len());
-            let time = context.budget.extended(50).time_left();
+            let time = context.budget.extended(OVERTIME).time_left();
             let playing = context.staff.team.play(&errand, script);
             let Ok(played) = tokio::time::timeout(time, playing).await else {
                 return unverified("the budget ran out before its scenario ended");

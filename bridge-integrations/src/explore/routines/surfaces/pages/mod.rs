@@ -108,9 +108,11 @@ impl<'a> Pages<'a> {
         actors.iter().all(|actor| self.tabs.contains_key(actor)).then_some(())
     }
 
-    /// Closes the browsers, and says what came of the pages.
-    pub(super) async fn close(self) -> Option<String> {
-        join_all(self.tabs.into_values().map(Tab::close)).await;
+    pub(super) async fn close(&mut self) {
+        join_all(std::mem::take(&mut self.tabs).into_values().map(Tab::close)).await;
+    }
+
+    pub(super) fn remark(&self) -> Option<String> {
         let (opened, shapes) = (self.opened, self.site.shapes());
         Some(match () {
             () if self.visitors.is_empty() => return None,
