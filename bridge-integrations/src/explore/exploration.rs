@@ -156,7 +156,6 @@ impl Exploration<'_> {
             state,
             trail,
             suspicion: &suspicion,
-            lag: self.lag(),
         };
         let Some(found) = shrinker.reproduce().await else {
             let is_race =
@@ -205,6 +204,11 @@ impl Exploration<'_> {
     async fn testify(&self, found: Reproduction, key: String) -> Option<(String, usize)> {
         let verdict = witness::play(self.context, &found, self.lag()).await?;
         let is_defect = matches!(verdict, Verdict::Defect(_));
+        let shown_by = &self.context.api.operations[found.trail.get(found.suspicion.step)?.step.op];
+        // Most search indexes are late to forget, so only a whole witness counts against one.
+        if !is_defect && found.suspicion.kind == "undead" && shown_by.searches() {
+            return None;
+        }
         self.defects.fetch_add(usize::from(is_defect), Ordering::Relaxed);
         let finding = occurrence(
             self.context,

@@ -148,25 +148,7 @@ pub(super) fn all_items(root: &Value) -> Vec<&Value> {
     }
 }
 
-/// Whether a body reports a failure, as some products do with the status 200.
-pub(super) fn is_failure(body: &Value) -> bool {
-    let has_error = ["error", "errors"].into_iter().any(|key| match &body[key] {
-        Value::Array(all) => !all.is_empty(),
-        Value::Object(map) => !map.is_empty(),
-        other => other.as_str().is_some_and(|text| !text.is_empty()),
-    });
-    let has_result = || {
-        let mut fields = body.as_object().into_iter().flatten();
-        fields.any(|(key, value)| noun(key) != "error" && (value.is_object() || value.is_array()))
-    };
-    let says_so = body["ok"] == false
-        || body["success"] == false
-        || matches!(body["status"].as_str(), Some("error" | "fail"))
-        || (has_error && !has_result());
-    says_so && body.get("id").is_none_or(|_| body.get("jsonrpc").is_some())
-}
-
-/// Whether such a failure is for who asked, or for there being no such thing.
+/// Whether an error that came with the status 200 is for who asked, or for there being no such thing.
 pub(super) fn is_denial(body: &Value) -> bool {
     let denials = Vocabulary(
         "found forbidden denied permission access unauthorized authorization allowed 401 403 404",

@@ -1,7 +1,6 @@
 //! Repeats a suspicion with new things, in as few steps as will show it.
 
 use std::collections::BTreeSet;
-use std::time::Duration;
 
 use tokio::time::sleep;
 
@@ -10,7 +9,6 @@ use super::marker::{self, Marker};
 use super::rules::{Rules, Suspicion};
 use super::trail::{Ending, Exchange, Oddity, Step, StepId, Trail};
 use super::trial::{Context, INDEXING_TIME, State, Trial};
-use super::witness::can_repeat;
 
 /// The most repeats that are spent on dropping steps.
 const MOST_REPEATS: usize = 10;
@@ -30,7 +28,6 @@ pub(super) struct Shrinker<'s, 'a> {
     pub state: &'s mut State,
     pub trail: &'s Trail,
     pub suspicion: &'s Suspicion,
-    pub lag: Duration,
 }
 
 impl Shrinker<'_, '_> {
@@ -94,17 +91,13 @@ impl Shrinker<'_, '_> {
     }
 
     async fn repeat(&mut self, steps: Vec<Step>) -> Option<Reproduction> {
-        let (Context { api, settings, .. }, wanted, lag) = (self.context, self.suspicion, self.lag);
+        let (Context { api, settings, .. }, wanted) = (self.context, self.suspicion);
         let search =
             steps.iter().find(|step| api.operations[step.op].searches()).map(|step| step.id);
         let mut trial = self.trial();
         for group in steps.chunk_by(|_, next| next.together) {
-            // A scenario can wait for an HTTP read. For any other, the wait is here.
-            let is_last_word =
-                group[0].id == wanted.step && !can_repeat(&api.operations[group[0].op]);
-            if wanted.may_lag && is_last_word {
-                sleep(lag).await;
-            } else if wanted.may_lag && search == Some(group[0].id) {
+            // Any longer wait is left to the witness, which is played beside other work.
+            if wanted.may_lag && search == Some(group[0].id) {
                 sleep(INDEXING_TIME).await;
             }
             if !trial.repeat(group).await {

@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use bridge_core::capability::{Identity, Signature};
+use bridge_core::check::is_error_report;
 use bridge_core::session::{Response, Session, Team, Undo};
 use bridge_core::{Blame, Fault, FaultKind};
 use futures::future::{join_all, try_join_all};
@@ -14,7 +15,6 @@ use tokio::sync::{Mutex, OnceCell};
 use tokio::time::sleep;
 
 use super::api::OpId;
-use super::json;
 use super::trail::{Answer, Ending};
 
 pub(super) const SAY: &str = "conversation.say";
@@ -208,7 +208,7 @@ impl<'a> Staff<'a> {
 }
 
 fn answered(response: Response) -> Answer {
-    let is_accepted = response.ok && !json::is_failure(&response.body);
+    let is_accepted = response.ok && !is_error_report(&response.body);
     let ending = if is_accepted { Ending::Accepted } else { Ending::Refused };
     Answer {
         ending,

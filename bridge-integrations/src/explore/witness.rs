@@ -14,7 +14,7 @@ use super::marker::NONCE;
 use super::rules::Expectation;
 use super::shrink::Reproduction;
 use super::trail::{Saved, Step, Trail};
-use super::trial::Context;
+use super::trial::{Context, INDEXING_TIME};
 
 /// Two requests at once do not always meet.
 const RACE_PLAYS: usize = 3;
@@ -25,7 +25,7 @@ pub(super) enum Verdict {
 }
 
 /// Whether a scenario may repeat a call until its checks hold.
-pub(super) fn can_repeat(operation: &Operation) -> bool {
+fn can_repeat(operation: &Operation) -> bool {
     operation.signature.route.as_ref().is_some_and(|route| route.method.eq_ignore_ascii_case("GET"))
 }
 
@@ -44,7 +44,8 @@ pub(super) async fn play(
     let mut verdict = Verdict::Unverified("it happened twice, but not in a scenario");
     // A product may refuse the capitals of a run's handle in a name.
     let mut forms = vec![(NONCE, false), (&found.trail.nonce, false)];
-    if suspicion.control.is_some() {
+    let road = found.trail.get(suspicion.step).map(|road| &context.api.operations[road.step.op]);
+    if suspicion.control.is_some() && road.is_some_and(can_repeat) {
         forms.insert(0, (NONCE, true));
     }
     for (nonce, has_control) in forms {
@@ -157,11 +158,14 @@ impl<'a> Writer<'a> {
                 *id == step.id
                     && (*id == suspicion.step || matches!(expectation, Expectation::Contains(_)))
             };
-            if suspicion.may_lag
-                && suspicion.expectations.iter().any(awaits)
-                && can_repeat(&self.context.api.operations[step.op])
-            {
+            let operation = &self.context.api.operations[step.op];
+            let is_awaited = suspicion.may_lag && suspicion.expectations.iter().any(awaits);
+            if is_awaited && can_repeat(operation) {
                 line = line.within(within);
+            } else if is_awaited && step.id == suspicion.step {
+                line = line.wait(within);
+            } else if operation.searches() && !can_repeat(operation) {
+                line = line.wait(INDEXING_TIME);
             }
             if let Some((owner, text)) =
                 suspicion.control.as_ref().filter(|_| step.id == suspicion.step && self.has_control)

@@ -34,6 +34,7 @@ pub struct ScriptStep {
     pub(crate) save: IndexMap<String, String>,
     pub(crate) expect: Vec<Check>,
     pub(crate) within: Option<Duration>,
+    pub(crate) wait: Option<Duration>,
     pub(crate) undo: Option<UndoCall>,
     pub(crate) unchecked: bool,
 }
@@ -97,6 +98,11 @@ impl ScriptStep {
         Self { within: Some(time), ..self }
     }
 
+    /// Waits so long before it is taken. For a call that [`within`](Self::within) cannot repeat.
+    pub fn wait(self, time: Duration) -> Self {
+        Self { wait: Some(time), ..self }
+    }
+
     /// Names the call that takes it back. That is made on every exit, the newest first, if the
     /// step may have taken effect. Arguments that are not a JSON object count as none.
     pub fn undo(self, tool: impl Into<String>, args: Value) -> Self {
@@ -124,6 +130,7 @@ impl ScriptStep {
         self.action.is_none()
             || self.actor.is_some()
             || self.within.is_some()
+            || self.wait.is_some()
             || self.undo.is_some()
             || self.unchecked
             || !self.save.is_empty()

@@ -38,6 +38,7 @@ keys! {
     save: IndexMap<String, String>,
     expect: Vec<Check>,
     #[serde(with = "crate::base::duration::optional")] within: Duration,
+    #[serde(with = "crate::base::duration::optional")] wait: Duration,
     undo: UndoCall,
 }
 
@@ -74,6 +75,7 @@ impl TryFrom<Keys> for ScriptStep {
             save: keys.save.unwrap_or_default(),
             expect: keys.expect.unwrap_or_default(),
             within: keys.within,
+            wait: keys.wait,
             undo: keys.undo,
             unchecked: keys.unchecked.unwrap_or_default(),
         })
@@ -89,6 +91,7 @@ impl From<ScriptStep> for Keys {
             save: Some(step.save).filter(|all| !all.is_empty()),
             expect: Some(step.expect).filter(|all| !all.is_empty()),
             within: step.within,
+            wait: step.wait,
             undo: step.undo,
             ..Self::default()
         };

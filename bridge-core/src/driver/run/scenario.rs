@@ -99,6 +99,10 @@ impl<'a, 'b> Scenario<'a, 'b> {
         step: &ScriptStep,
         later: &[ScriptStep],
     ) -> Result<(), End> {
+        let waits = step.parts().iter().chain([step]).filter_map(|part| part.wait);
+        if let Some(longest) = waits.max() {
+            self.episodes[0].cx.deadline.sleep(longest).await?;
+        }
         let mut all = Vec::new();
         for part in step.parts() {
             all.push(self.prepare(part).await?);

@@ -12,6 +12,13 @@ use crate::explore::words::REVISION;
 /// How many variations of one read, and reads of one new thing, are sent.
 const FOLLOW_UPS: usize = 3;
 
+#[derive(PartialEq)]
+pub(super) enum Outcome {
+    Tried,
+    /// The owner has lost the thing, or the colleague has got in.
+    GotThrough,
+}
+
 impl Scene {
     pub(super) async fn try_road(
         &self,
@@ -19,12 +26,12 @@ impl Scene {
         op: OpId,
         road: Road<'_>,
         phase: Phase,
-    ) -> Option<()> {
+    ) -> Option<Outcome> {
         let operation = &trial.api.operations[op];
         let step = self.draft(trial, op, road).await?;
         if operation.reads() {
             let is_accepted = trial.send(step.clone()).await?.is_accepted();
-            return self.vary(trial, &step, road, is_accepted).await;
+            return self.vary(trial, &step, road, is_accepted).await.map(|()| Outcome::Tried);
         }
         // Drafted first, since the trial forgets a thing that is deleted.
         let looks = self.looks(trial, road, op).await.unwrap_or_default();
@@ -38,18 +45,17 @@ impl Scene {
         if !is_accepted {
             return None;
         }
-        let is_gone = |look: &Exchange| look.step.actor == self.owner && look.is_denied();
-        let is_harmful = operation.verb == Verb::Delete
-            || step.purpose == Purpose::Update
-            || trial.trail.after(id).any(is_gone);
-        let how = match road {
-            Road::Grant(..) => Some("grant"),
-            _ => (is_harmful && !matches!(phase, Phase::Shared { .. })).then_some(""),
+        let is_turned = |look: &Exchange| {
+            look.step.purpose == Purpose::View && look.is_denied() == (look.step.actor == self.owner)
         };
-        if let Some(how) = how {
+        let is_destroyed = step.purpose == Purpose::Delete && step.subject.is_some_and(|it| self.things.contains(&it));
+        if !matches!(phase, Phase::Shared { .. }) && (is_destroyed || trial.trail.after(id).any(is_turned)) {
+            let how = if matches!(road, Road::Grant(..)) { "grant" } else { "" };
             trial.state.knowledge.count(&["got through", operation.name(), how]);
+            return Some(Outcome::GotThrough);
         }
-        self.follow(trial, id, &step).await
+        self.follow(trial, id, &step).await;
+        Some(Outcome::Tried)
     }
 
     /// Reads what the colleague's write made or changed among the colleague's own things.

@@ -1,10 +1,11 @@
 //! The other roads by which a colleague might come at a thing that is refused, and which to try.
 
+use super::intrusion::Outcome;
 use super::privacy::Scene;
 use super::sharing::Sharing;
 use crate::explore::api::{Field, OpId, Operation, Place, Slot, Verb};
 use crate::explore::json;
-use crate::explore::trail::StepId;
+use crate::explore::trail::{Exchange, StepId};
 use crate::explore::trial::{Thing, Trial, names_person};
 use crate::explore::words::{HISTORY, IDENTIFIER, PUBLISHING, Vocabulary};
 
@@ -44,7 +45,17 @@ pub(super) enum Phase {
     Deleted,
 }
 
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Stage {
+    Reads,
+    Writes,
+    Names,
+    Deletions,
+    Grants,
+}
+
 impl Scene {
+    /// `None` if a write has got through, after which nothing more can be concluded.
     pub(super) async fn try_roads(
         &self,
         trial: &mut Trial<'_>,
@@ -82,19 +93,39 @@ impl Scene {
                 + if is_dull { 6 } else { u32::from(is_plain) }
         });
         roads.truncate(most);
-        // Reads come after the writes that may feed them, and before a road that gives a name away.
-        roads.sort_by_key(|(op, road)| match road {
-            Road::Taken(_) | Road::Lookup(..) | Road::Grant(..) => (Verb::Get, true),
-            _ => (api.operations[*op].verb, false),
-        });
         if matches!(phase, Phase::Before | Phase::TakenBack)
             && roads.iter().any(|(op, _)| api.operations[*op].searches())
         {
             trial.await_index(about).await;
         }
-        for road in roads {
-            trial.state.knowledge.count(&case(&road));
-            self.try_road(trial, road.0, road.1, phase).await;
+        // What may give a name away, or end the colleague's being refused, comes last.
+        let stage = |(op, road): &(OpId, Road<'_>)| match (road, api.operations[*op].verb) {
+            (Road::Grant(..), _) => Stage::Grants,
+            (Road::Taken(_) | Road::Lookup(..), _) => Stage::Names,
+            (_, Verb::Delete) => Stage::Deletions,
+            (_, Verb::Get) => Stage::Reads,
+            _ => Stage::Writes,
+        };
+        roads.sort_by_key(stage);
+        for group in roads.chunk_by(|one, next| stage(one) == stage(next)) {
+            let first = trial.trail.exchanges.len();
+            for road in group {
+                trial.state.knowledge.count(&case(road));
+                if self.try_road(trial, road.0, road.1, phase).await == Some(Outcome::GotThrough) {
+                    return None;
+                }
+            }
+            let is_write = |old: &Exchange| old.is_accepted() && old.step.things.iter().any(|it| self.things.contains(it)) && !api.operations[old.step.op].reads();
+            // A write such as a star may feed a list of the colleague's own.
+            if stage(&group[0]) == Stage::Writes && trial.trail.exchanges[first..].iter().any(is_write) {
+                let lists = roads.iter().filter(|(op, road)| matches!(road, Road::Elsewhere) && api.operations[*op].reads());
+                for &(op, _) in lists.take(FEW_ROADS) {
+                    trial.attempt(op, self.colleague, &[], 1).await;
+                }
+            }
+            if stage(&group[0]) == Stage::Reads && group.len() < roads.len() {
+                self.look(trial, false).await;
+            }
         }
         self.look(trial, false).await;
         Some(())
@@ -156,7 +187,7 @@ impl Scene {
 
 /// Once a write is known to get through, it is seldom tried again.
 fn is_due(trial: &mut Trial<'_>, tool: &str, how: &str) -> bool {
-    trial.state.knowledge.tried(&["got through", tool, how]) < 2 || trial.state.random.u8(..6) == 0
+    trial.state.knowledge.tried(&["got through", tool, how]) == 0 || trial.state.random.u8(..8) == 0
 }
 
 fn reaches_deleted(operation: &Operation) -> bool {

@@ -114,6 +114,16 @@ impl<'a> Sighting<'a> {
             || [self.thing].into_iter().chain(between).any(|it| PUBLISHING.has(evidence.noun(it)))
     }
 
+    /// Whether the actor was refused the thing itself at the last look, and nobody has shared since.
+    /// Then something else has let the actor in.
+    fn has_got_in(&self, evidence: Evidence<'_>) -> bool {
+        let is_refusal = |old: &Exchange| {
+            old.is(Purpose::View, self.thing) && old.step.actor == self.road.step.actor && old.is_denied()
+        };
+        let mut earlier = evidence.trail.before(self.road.id());
+        earlier.rfind(|old| is_refusal(old) || is_accepted(old, Purpose::Share)).is_some_and(is_refusal)
+    }
+
     fn suspect(&self, evidence: Evidence<'_>, title: String) -> Suspicion {
         let text = evidence.text(self.marker);
         let mut suspicion = Suspicion::new(self.road, title).needs(self.write).needs(self.held);
@@ -121,7 +131,8 @@ impl<'a> Sighting<'a> {
             suspicion.control = Some((self.write.step.actor, text.clone()));
         }
         suspicion.leaked = Some(evidence.noun(self.thing).to_owned());
-        suspicion.expects(self.road, Expectation::Lacks(text)).lagging()
+        suspicion.may_lag = suspicion.control.is_some();
+        suspicion.expects(self.road, Expectation::Lacks(text))
     }
 
     /// The actor is refused `guard`, which is the thing or holds it, before and after the sighting.
@@ -133,7 +144,7 @@ impl<'a> Sighting<'a> {
         let after = trail.after(road.id()).find(is_look).filter(|look| look.is_denied())?;
         let whom = if guard == self.thing {
             "it".to_owned()
-        } else if self.stands_alone(evidence, guard) {
+        } else if self.stands_alone(evidence, guard) || self.has_got_in(evidence) {
             return None;
         } else {
             format!("its {}", evidence.noun(guard))
@@ -155,7 +166,7 @@ impl<'a> Sighting<'a> {
                         && old.is_denied()
                 });
                 let since = since.filter(|refusal| refusal.id() < self.write.id())?;
-                suspicion = suspicion.needs(withdrawal).needs(since);
+                suspicion = suspicion.needs(withdrawal).needs(since).lagging();
                 suspicion.title += " after access was taken away";
             }
             None => {
@@ -199,7 +210,7 @@ impl<'a> Sighting<'a> {
             evidence.one(shared),
             withdrawal.tool
         );
-        let mut suspicion = self.suspect(evidence, title).expects_denial(refusal);
+        let mut suspicion = self.suspect(evidence, title).expects_denial(refusal).lagging();
         let withdrawals = trail.before(road.id()).filter(|old| is_accepted(old, Purpose::Unshare));
         suspicion.needs.extend(shares.into_iter().chain(withdrawals).map(Exchange::id));
         suspicion.causes = vec![format!("{} outlives {}", road.tool, withdrawal.tool)];

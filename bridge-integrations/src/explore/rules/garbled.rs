@@ -30,10 +30,11 @@ fn in_view(evidence: Evidence<'_>, back: ReadBack<'_>) -> Option<Suspicion> {
             back.write.tool,
             evidence.one(back.thing)
         );
-        // A check of text reads through escapes, as a browser does.
-        let expectation = match how {
-            ESCAPED => Expectation::ValueAt(within.clone() + &place, sent.into()),
-            _ => Expectation::TextAt(within.clone() + &place, sent.to_owned()),
+        // A check of text reads through escapes, as a person does, and ignores letter case.
+        let expectation = if how == CUT || !held.contains(char::is_uppercase) {
+            Expectation::TextAt(within.clone() + &place, sent.to_owned())
+        } else {
+            Expectation::ValueAt(within.clone() + &place, sent.into())
         };
         let mut suspicion = Suspicion::new(back.view, title).blaming(back.write);
         suspicion.causes.push(format!("{} {how}", evidence.noun(back.thing)));
@@ -70,7 +71,6 @@ fn misencoded<'t>(sent: &'t str, held: &str, marker: &str) -> Option<&'t str> {
 }
 
 const CUT: &str = "cut short";
-const ESCAPED: &str = "with HTML escapes in it";
 
 /// How text was damaged. Trimming, letter case, Unicode form, a slug, a wrapping and a cut that
 /// shows itself are no damage.
@@ -101,7 +101,7 @@ fn damage(sent: &str, held: &str) -> Option<&'static str> {
             (!sent.ends_with("second line") && letters(&sent) != letters(&held)).then_some(CUT)
         }
         () if held.contains("&amp;") || held.contains("&#") || held.contains("&quot;") => {
-            Some(ESCAPED)
+            Some("with HTML escapes in it")
         }
         () if letters(&sent) == letters(&held) && held.len() < sent.len() => None,
         () => Some("with characters changed"),
