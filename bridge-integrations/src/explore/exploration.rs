@@ -150,13 +150,8 @@ impl Exploration<'_> {
         let context = Context { budget: &budget, ..self.context };
         let cause = suspicion.causes.first()?;
         *cases.attempts.entry(cause.clone()).or_default() += 1;
-        let mut shrinker = Shrinker {
-            context,
-            rules: self.rules,
-            state,
-            trail,
-            suspicion: &suspicion,
-        };
+        let mut shrinker =
+            Shrinker { context, rules: self.rules, state, trail, suspicion: &suspicion };
         let Some(found) = shrinker.reproduce().await else {
             let is_race =
                 suspicion.needs.iter().filter_map(|id| trail.get(*id)).any(|old| old.step.together);

@@ -46,10 +46,14 @@ impl Scene {
             return None;
         }
         let is_turned = |look: &Exchange| {
-            look.step.purpose == Purpose::View && look.is_denied() == (look.step.actor == self.owner)
+            look.step.purpose == Purpose::View
+                && look.is_denied() == (look.step.actor == self.owner)
         };
-        let is_destroyed = step.purpose == Purpose::Delete && step.subject.is_some_and(|it| self.things.contains(&it));
-        if !matches!(phase, Phase::Shared { .. }) && (is_destroyed || trial.trail.after(id).any(is_turned)) {
+        let is_destroyed = step.purpose == Purpose::Delete
+            && step.subject.is_some_and(|it| self.things.contains(&it));
+        if !matches!(phase, Phase::Shared { .. })
+            && (is_destroyed || trial.trail.after(id).any(is_turned))
+        {
             let how = if matches!(road, Road::Grant(..)) { "grant" } else { "" };
             trial.state.knowledge.count(&["got through", operation.name(), how]);
             return Some(Outcome::GotThrough);

@@ -115,10 +115,18 @@ impl Scene {
                     return None;
                 }
             }
-            let is_write = |old: &Exchange| old.is_accepted() && old.step.things.iter().any(|it| self.things.contains(it)) && !api.operations[old.step.op].reads();
+            let is_write = |old: &Exchange| {
+                old.is_accepted()
+                    && old.step.things.iter().any(|it| self.things.contains(it))
+                    && !api.operations[old.step.op].reads()
+            };
             // A write such as a star may feed a list of the colleague's own.
-            if stage(&group[0]) == Stage::Writes && trial.trail.exchanges[first..].iter().any(is_write) {
-                let lists = roads.iter().filter(|(op, road)| matches!(road, Road::Elsewhere) && api.operations[*op].reads());
+            if stage(&group[0]) == Stage::Writes
+                && trial.trail.exchanges[first..].iter().any(is_write)
+            {
+                let lists = roads.iter().filter(|(op, road)| {
+                    matches!(road, Road::Elsewhere) && api.operations[*op].reads()
+                });
                 for &(op, _) in lists.take(FEW_ROADS) {
                     trial.attempt(op, self.colleague, &[], 1).await;
                 }

@@ -118,10 +118,14 @@ impl<'a> Sighting<'a> {
     /// Then something else has let the actor in.
     fn has_got_in(&self, evidence: Evidence<'_>) -> bool {
         let is_refusal = |old: &Exchange| {
-            old.is(Purpose::View, self.thing) && old.step.actor == self.road.step.actor && old.is_denied()
+            old.is(Purpose::View, self.thing)
+                && old.step.actor == self.road.step.actor
+                && old.is_denied()
         };
         let mut earlier = evidence.trail.before(self.road.id());
-        earlier.rfind(|old| is_refusal(old) || is_accepted(old, Purpose::Share)).is_some_and(is_refusal)
+        earlier
+            .rfind(|old| is_refusal(old) || is_accepted(old, Purpose::Share))
+            .is_some_and(is_refusal)
     }
 
     fn suspect(&self, evidence: Evidence<'_>, title: String) -> Suspicion {

@@ -98,7 +98,11 @@ impl<'a> Filler<'_, 'a> {
         let is_around = |outer: &&Field| {
             format!("{}/", field.pointer).starts_with(&format!("{}/", outer.pointer))
         };
-        self.operation.all_fields().into_iter().filter(is_around).all(|it| it.required || self.recipe.asked.contains(&it.pointer))
+        self.operation
+            .all_fields()
+            .into_iter()
+            .filter(is_around)
+            .all(|it| it.required || self.recipe.asked.contains(&it.pointer))
     }
 
     pub(super) fn sources(&mut self, field: &Field, is_needed: bool) -> Vec<Source> {
