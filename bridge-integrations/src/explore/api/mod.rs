@@ -226,8 +226,12 @@ impl Api {
         };
         let read = best(Verb::Get);
         let beside_read = || self.at(Verb::Get, &self.operations[read?].item()?.collection);
-        let posted = best(Verb::Post)
-            .filter(|op| Vocabulary("update edit").has_any(&words(self.operations[*op].name())));
+        let posted = best(Verb::Post).filter(|op| {
+            let (post, create) = (&self.operations[*op], &self.operations[kind.create]);
+            let is_shared = |field: &&Field| create.field(&field.name).is_some();
+            let takes_the_same = *op != kind.create && post.body_fields().iter().any(is_shared);
+            takes_the_same || Vocabulary("update edit").has_any(&words(post.name()))
+        });
         Kind {
             read,
             list: self.at(Verb::Get, &kind.collection).or_else(beside_read),

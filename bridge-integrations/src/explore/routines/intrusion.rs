@@ -155,7 +155,12 @@ impl Scene {
         };
         // Only the owner can list what the product made from a thing.
         let drafter = if matches!(road, Road::Derived(_)) { self.owner } else { actor };
-        let mut step = Step { actor, ..trial.draft(op, drafter, &pins, Fill::Usual).await? };
+        let more = match road {
+            // An object that holds the id may need other fields beside it.
+            Road::Field(_, field) => operation.fields.iter().flat_map(Field::with_parts).filter(|it| it.children.iter().any(|part| part.pointer == field.pointer)).collect(),
+            _ => Vec::new(),
+        };
+        let mut step = Step { actor, ..trial.draft_with(op, drafter, &pins, Fill::Usual, &more).await? };
         match road {
             Road::Elsewhere => {
                 for slot in operation.slots.iter().filter(|slot| slot.is_person) {

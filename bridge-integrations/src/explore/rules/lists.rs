@@ -130,7 +130,7 @@ fn skipped_or_repeated(evidence: Evidence<'_>, pages: &[Exchange]) -> Option<Sus
     for page in pages {
         let Some(ids) = ids(page) else { break };
         // A product may ignore the size, or answer with its last page for ever.
-        if size.is_some_and(|size| ids.len() > size) {
+        if size.is_some_and(|size| ids.len() > size + usize::from(!walked.is_empty())) {
             return None;
         }
         is_finished = ids.is_empty();
