@@ -180,6 +180,8 @@ fn note_trouble(seen: &mut Seen, event: &str, params: &Value) {
     let text = |pointer| params.pointer(pointer).and_then(Value::as_str).unwrap_or_default();
     let status = params["response"]["status"].as_u64().unwrap_or_default();
     match event {
+        // A worker's script has no loader, and its end is told to the worker alone.
+        "Network.requestWillBeSent" if params["loaderId"] == "" => {}
         "Network.requestWillBeSent" if !matches!(text("/type"), "EventSource" | "Media") => {
             seen.requests.insert(
                 text("/requestId").to_owned(),

@@ -132,6 +132,18 @@ fn a_page_that_never_stops_changing_is_waited_for_once() {
 
 #[test]
 #[ignore = "needs .ci/live browser"]
+fn a_page_that_starts_a_worker_settles_before_the_limit() {
+    let page = Html("Hello<script>new SharedWorker('/worker.js')</script>");
+    let router = axum::Router::new().route("/", get(page));
+    let router = router.route("/worker.js", get(([("content-type", "text/javascript")], "")));
+    let job = job("j", "browser:/", &["open url = '/'"], "");
+    let settings = "video = false\n[devices.browser]\nsettle = '100ms'\nsettle_limit = '10s'";
+    let record = office_at(&serve(router), &format!("{settings}{job}")).record("j", 0);
+    assert!(steps(&record, "returned")[0]["after_ms"].as_u64().unwrap() < 10_000);
+}
+
+#[test]
+#[ignore = "needs .ci/live browser"]
 fn both_kinds_of_page_conform() {
     for (scheme, settings) in schemes("settle = '100ms'\nwait = '200ms'") {
         let office = office_at(&controls(), &settings);
