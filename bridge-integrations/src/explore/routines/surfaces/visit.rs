@@ -12,6 +12,7 @@ use crate::explore::trial::Trial;
 pub(super) const OPEN: &str = "device.open";
 pub(super) const TAP: &str = "device.tap";
 pub(super) const TYPE: &str = "device.type";
+pub(super) const WAIT: &str = "device.wait";
 
 /// A message or a device's command. Its arguments are a template, as those of a step are.
 #[derive(Debug, Clone, PartialEq)]

@@ -12,6 +12,8 @@ use crate::explore::words::{PERSON, Vocabulary, words};
 /// The most pages that are kept from trial to trial.
 const MOST_KEPT: usize = 400;
 const MOST_SEARCHES: usize = 4;
+/// A search box is given up when it was so often not there. Not every actor has each.
+const MOST_MISSES: u32 = 4;
 /// A search box, unless its form is posted.
 const SEARCH_BOX: &str = "input:is([type=search], [role=searchbox], [name=q], [name=query], \
     [name*=search i], [id*=search i], [placeholder*=search i], [aria-label*=search i])\
@@ -65,8 +67,8 @@ pub(super) enum Lead {
 pub(super) struct Site {
     /// The pages that are there whatever things there are.
     pages: Vec<(Route, Lead)>,
-    /// The ways to search, with a placeholder for the term.
-    searches: Vec<Route>,
+    /// The ways to search, with a placeholder for the term, and how often each has failed.
+    searches: Vec<(Route, u32)>,
     /// The names of the menus and search boxes that have been met.
     controls: BTreeSet<String>,
     /// How often each shape of page has been opened, by an owner and by a colleague.
@@ -114,6 +116,7 @@ impl Site {
 
     /// Takes the best page from a queue: by its lead, and by how seldom such a page was opened.
     pub(super) fn next(&mut self, queue: &mut Queue) -> Option<Route> {
+        queue.waiting.retain(|(route, _)| !self.is_outdated(route));
         let rank = |(route, lead): &(Route, Lead)| {
             let shape = route.shape();
             let ever = self.opened.get(&(queue.is_owner, shape.clone())).copied().unwrap_or(0);
@@ -137,9 +140,15 @@ impl Site {
         self.opened.keys().map(|(_, shape)| shape).collect::<BTreeSet<_>>().len()
     }
 
+    /// Whether a route types into a search box that has been given up, or has a shorter way.
+    fn is_outdated(&self, route: &Route) -> bool {
+        let typed = route.0.iter().find(|one| one.tool == TYPE).map(Move::text);
+        typed.is_some_and(|term| !self.searches(&[term.to_owned()]).contains(route))
+    }
+
     /// Each way to search, for each term.
     pub(super) fn searches(&self, terms: &[String]) -> Vec<Route> {
-        let each = |term| self.searches.iter().map(move |search| search.replace(TERM, term));
+        let each = |term| self.searches.iter().map(move |(search, _)| search.replace(TERM, term));
         terms.iter().map(String::as_str).flat_map(each).collect()
     }
 
@@ -150,23 +159,24 @@ impl Site {
             && self.controls.insert(field.name.clone())
         {
             let args = json!({ "selector": SEARCH_BOX, "text": TERM, "enter": true });
-            self.searches.push(route.then(TYPE, args));
+            self.searches.push((route.then(TYPE, args), 0));
         }
     }
 
     /// Takes in where typing into a search box led. With the term in the address, that is the
-    /// shorter way. `None` drops a box that could not be used.
+    /// shorter way. `None` if the box could not be used.
     pub(super) fn note_search(&mut self, route: &Route, address: Option<&str>) {
         let Some(term) = route.0.iter().find(|one| one.tool == TYPE).map(Move::text) else {
             return;
         };
-        let is_it = |search: &Route| search.replace(TERM, term) == *route;
+        let is_it = |(search, _): &(Route, u32)| search.replace(TERM, term) == *route;
         let Some(at) = self.searches.iter().position(is_it) else { return };
         match address {
             Some(address) if address.contains(term) => {
-                self.searches[at] = Route::to(&address.replace(term, TERM));
+                self.searches[at].0 = Route::to(&address.replace(term, TERM));
             }
             Some(_) => {}
+            None if self.searches[at].1 + 1 < MOST_MISSES => self.searches[at].1 += 1,
             None => _ = self.searches.remove(at),
         }
     }

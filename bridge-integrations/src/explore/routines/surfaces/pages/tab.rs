@@ -2,15 +2,14 @@
 
 use std::time::Duration;
 
-use bridge_core::Fault;
-use bridge_core::FaultKind;
 use bridge_core::device::{Element, View};
 use bridge_core::session::Session;
-use serde_json::json;
+use bridge_core::{Fault, FaultKind};
+use serde_json::{Value, json};
 use url::Url;
 
 use super::links;
-use crate::explore::routines::surfaces::visit::{Move, TYPE};
+use crate::explore::routines::surfaces::visit::{Move, TYPE, WAIT};
 use crate::explore::staff::Staff;
 use crate::explore::words::{Vocabulary, words};
 
@@ -73,6 +72,9 @@ impl Tab {
         let mut view = None;
         for Move { tool, args } in moves {
             staff.count(REQUESTS_FOR_A_PAGE);
+            if let Some(selector) = args.get("selector") {
+                self.finds(selector).await.then_some(())?;
+            }
             match self.session.call(tool, args).await {
                 Ok(response) => view = response.view.map(|view| *view),
                 Err(fault) => {
@@ -82,6 +84,13 @@ impl Tab {
             }
         }
         view
+    }
+
+    /// Whether the page may have an element. Any other command would wait long for a missing one.
+    async fn finds(&self, selector: &Value) -> bool {
+        let args = json!({ "selector": selector, "timeout": "200ms" });
+        self.session.tools().iter().all(|tool| tool.name != WAIT)
+            || self.session.call(WAIT, args).await.is_ok()
     }
 
     /// A page with an error's status and no content does not load, and is only a failed request.

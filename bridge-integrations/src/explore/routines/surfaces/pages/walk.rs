@@ -96,7 +96,7 @@ impl<'w, 'p, 'a> Walk<'w, 'p, 'a> {
     fn add_searches(&mut self) {
         for route in self.pages.site.searches(&self.terms) {
             for (actor, queue) in &mut self.queues {
-                let lead = if *actor == self.scene.owner { Lead::Linked } else { Lead::Shows };
+                let lead = if *actor == self.scene.owner { Lead::Names } else { Lead::Shows };
                 if route.0.iter().all(|one| self.trial.staff.grants(*actor, one.tool)) {
                     queue.add(route.clone(), lead);
                 }
