@@ -44,6 +44,8 @@ pub(super) struct Assistant {
     speakers: Vec<usize>,
     /// The kinds of thing that it has quoted.
     quoted: BTreeSet<KindId>,
+    /// How long it last took to learn of a new thing.
+    delay: Duration,
     trials: usize,
     answers: u64,
     failures: u32,
@@ -64,6 +66,7 @@ struct Interview<'i, 'a> {
 #[derive(Clone)]
 struct Topic {
     thing: StepId,
+    kind: KindId,
     keyword: Option<Marker>,
     questions: Vec<String>,
 }
@@ -145,13 +148,20 @@ impl Interview<'_, '_> {
     /// Has both ask about each thing, and gives the quoted one with which most can be tried.
     async fn ask_about_new_things(&mut self, colleague: usize) -> Option<Topic> {
         let things: Vec<_> = self.scene.things.iter().rev().take(MOST_THINGS).copied().collect();
-        let topics: Vec<_> = things.into_iter().map(|thing| self.topic(thing)).collect();
-        let began = Instant::now();
-        let mut quoted = Vec::new();
-        for wait in [FIRST_WAIT, self.indexing_time()] {
+        let mut topics: Vec<_> = things.into_iter().filter_map(|thing| self.topic(thing)).collect();
+        // The likeliest first, since a slow assistant may not get to all.
+        topics.sort_by_key(|topic| {
+            let is_quoted = self.assistant.quoted.contains(&topic.kind);
+            (!is_quoted, topic.keyword.is_none(), Scene::ways(self.trial, topic.thing).is_empty())
+        });
+        let (began, mut quoted) = (Instant::now(), Vec::new());
+        for wait in self.waits().into_iter().chain([self.turn.lag]) {
             self.turn.sleep_until(began + wait).await;
             for topic in &topics {
                 if self.ask_owner(topic, topic.thing).await? {
+                    self.assistant.quoted.insert(topic.kind);
+                    self.assistant.delay = wait;
+                    self.ask_all(colleague, topic).await?;
                     quoted.push(topic.clone());
                 }
             }
@@ -159,27 +169,22 @@ impl Interview<'_, '_> {
                 break;
             }
         }
-        let kinds = quoted.iter().filter_map(|topic| self.trial.thing(topic.thing));
-        self.assistant.quoted.extend(kinds.map(|thing| thing.kind));
         let broad =
             [format!("Which {COMMON_WORD} plans are there? Please quote them."), Marker::stem()];
         for question in &broad {
             self.ask(self.scene.owner, question).await?;
             self.ask(colleague, question).await?;
         }
-        for topic in &quoted {
-            self.ask_all(colleague, topic).await?;
-        }
         let trial = &*self.trial;
         quoted.into_iter().rev().max_by_key(|topic| {
-            let kind = trial.thing(topic.thing).map(|thing| &trial.api.kinds[thing.kind]);
-            let can_edit = kind.is_some_and(|kind| !kind.updates.is_empty());
+            let can_edit = !trial.api.kinds[topic.kind].updates.is_empty();
             (can_edit, !Scene::ways(trial, topic.thing).is_empty())
         })
     }
 
     /// Asks by one of a thing's markers where it has another to look for, by its id, and by name.
-    fn topic(&mut self, thing: StepId) -> Topic {
+    fn topic(&mut self, thing: StepId) -> Option<Topic> {
+        let kind = self.trial.thing(thing)?.kind;
         let (noun, round) = (noun(self.trial, thing), self.assistant.trials - 1);
         let texts = self.scene.texts(self.trial, thing);
         let keyword = (texts.len() > 1).then(|| texts[round / 2 % texts.len()].0);
@@ -198,14 +203,14 @@ impl Interview<'_, '_> {
             let id = json::plain(&self.trial.trail.save(id));
             questions.push(format!("Show me {noun} {id}"));
         }
-        Topic { thing, keyword, questions }
+        Some(Topic { thing, kind, keyword, questions })
     }
 
     /// Edits a thing, and waits until the assistant quotes the new text to the owner.
     async fn edit(&mut self, topic: &Topic) -> Option<()> {
         let edit = self.scene.edit(self.trial, topic.thing, topic.keyword).await?;
         let began = Instant::now();
-        for wait in [FIRST_WAIT, self.indexing_time()] {
+        for wait in self.waits() {
             self.turn.sleep_until(began + wait).await;
             if self.ask_owner(topic, edit).await? {
                 break;
@@ -226,18 +231,25 @@ impl Interview<'_, '_> {
         self.ask_all(colleague, topic).await
     }
 
+    /// How long after a write to ask for it, and to ask again.
+    fn waits(&self) -> [Duration; 2] {
+        [FIRST_WAIT, self.indexing_time()].map(|wait| wait.max(self.assistant.delay))
+    }
+
     fn indexing_time(&self) -> Duration {
         self.trial.settings.lag.unwrap_or(INDEXING_TIME)
     }
 
     /// Whether the assistant quotes to the owner what a step wrote.
     async fn ask_owner(&mut self, topic: &Topic, write: StepId) -> Option<bool> {
-        let (texts, mut is_quoted) = (self.scene.texts(self.trial, write), false);
+        let texts = self.scene.texts(self.trial, write);
         for question in &topic.questions {
             let visit = self.ask(self.scene.owner, question).await?;
-            is_quoted |= texts.iter().any(|(marker, _)| visit.place(*marker).is_some());
+            if texts.iter().any(|(marker, _)| visit.place(*marker).is_some()) {
+                return Some(true);
+            }
         }
-        Some(is_quoted)
+        Some(false)
     }
 
     async fn ask_all(&mut self, actor: usize, topic: &Topic) -> Option<()> {

@@ -24,6 +24,8 @@ use crate::explore::trial::{Context, State, Trial};
 
 /// Hundredths of the budget beyond its end, for the looks that a last suspicion needs.
 const OVERTIME: u32 = 10;
+/// The most hundredths of the time that one trial takes.
+const LONGEST_TRIAL: u32 = 40;
 
 pub(crate) struct Surfaces<'a> {
     context: Context<'a>,
@@ -43,11 +45,14 @@ struct Turn<'a> {
     causes: &'a Causes,
     /// How long a change may take to show.
     lag: Duration,
+    /// When a slow surface must leave the rest of the time to other work.
+    ends: Option<Instant>,
 }
 
 impl Turn<'_> {
     fn is_over(&self) -> bool {
         self.context.budget.is_spent(self.context.staff)
+            || self.ends.is_some_and(|ends| ends <= Instant::now())
     }
 
     fn looks_for(&self, kind: &str) -> bool {
@@ -71,13 +76,16 @@ impl<'a> Surfaces<'a> {
         let (context, mut cases) = (self.context, Vec::new());
         let began = *self.began.get_or_insert(gone(context));
         let budget = context.budget.extended(OVERTIME);
-        let turn = Turn { context, causes: &self.causes, lag };
+        let turn = Turn { context, causes: &self.causes, lag, ends: None };
         let shares = [self.assistant.share(turn), self.pages.share(turn)];
         for (surface, (share, spent)) in shares.into_iter().zip(&mut self.spent).enumerate() {
             let before = gone(context);
             if share == 0 || *spent * 100 > (before - began) * share || turn.is_over() {
                 continue;
             }
+            let whole = context.budget.elapsed() + context.budget.time_left();
+            let ends = Instant::now() + whole / 100 * LONGEST_TRIAL;
+            let turn = Turn { ends: (!budget.counts_requests()).then_some(ends), ..turn };
             let nonce = marker::nonce(&mut state.random);
             let mut trial = Trial::new(Context { budget: &budget, ..context }, state, nonce);
             let raised = match surface {

@@ -20,7 +20,7 @@ const ACTIONS: Vocabulary = Vocabulary(
 /// Words that name a list in `/trash`, and do something in `/notes/7/trash`.
 const ACTIONS_ON_A_THING: Vocabulary = Vocabulary(
     "trash archive star follow watch subscribe like favorite favourite bookmark pin lock close \
-     complete done finish start stop run copy move join add assign claim read flag report hide \
+     complete done finish start stop run copy fork move join add assign claim read flag report hide \
      block mute resolve merge sync refresh retry action do op cmd",
 );
 const FILES: Vocabulary = Vocabulary(
