@@ -1,7 +1,8 @@
 //! The loop: choose a routine, run a trial, judge it, and confirm what is new.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use bridge_core::record::Occurrence;
@@ -34,6 +35,8 @@ pub(super) struct Exploration<'a> {
     pub rules: &'a Rules,
     pub on_progress: &'a (dyn Fn(Progress) + Sync),
     pub defects: AtomicUsize,
+    /// The causes whose witnesses have passed, because the product was only slow.
+    pub passed: Mutex<Vec<String>>,
 }
 
 /// What has become of each cause.
@@ -42,6 +45,7 @@ struct Cases {
     attempts: BTreeMap<String, u32>,
     /// Suspicions that have not repeated.
     doubtful: BTreeMap<String, Occurrence>,
+    reopened: BTreeSet<String>,
 }
 
 impl Cases {
@@ -50,6 +54,13 @@ impl Cases {
         causes.any(|cause| {
             self.attempts.get(cause).is_some_and(|attempts| *attempts >= MOST_ATTEMPTS)
         })
+    }
+
+    /// Gives a cause one more attempt, once: what lagged may have hidden a fault of the same tool.
+    fn reopen(&mut self, cause: String) {
+        if self.reopened.insert(cause.clone()) {
+            self.attempts.insert(cause, MOST_ATTEMPTS - 1);
+        }
     }
 
     fn close(&mut self, suspicion: &Suspicion) {
@@ -110,6 +121,9 @@ impl Exploration<'_> {
                 spent[turn] +=
                     (trail.exchanges.len() as u64 + 10) * 1000 / Routine::ALL[turn].weight(tours);
             }
+            let passed =
+                std::mem::take(&mut *self.passed.lock().unwrap_or_else(PoisonError::into_inner));
+            passed.into_iter().for_each(|cause| cases.reopen(cause));
             for suspicion in self.rules.judge(api, settings, &trail) {
                 if !cases.is_closed(&suspicion)
                     && let Some(found) = self.confirm(state, &mut cases, &trail, suspicion).await
@@ -197,7 +211,13 @@ impl Exploration<'_> {
 
     /// Plays a witness and reports its finding. Gives what leaked to whom, if that is what it shows.
     async fn testify(&self, found: Reproduction, key: String) -> Option<(String, usize)> {
-        let verdict = witness::play(self.context, &found, self.lag()).await?;
+        let Some(verdict) = witness::play(self.context, &found, self.lag()).await else {
+            self.passed
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .extend(found.suspicion.causes);
+            return None;
+        };
         let is_defect = matches!(verdict, Verdict::Defect(_));
         let shown_by = &self.context.api.operations[found.trail.get(found.suspicion.step)?.step.op];
         // Most search indexes are late to forget, so only a whole witness counts against one.

@@ -268,6 +268,7 @@ impl Procedure for Explorer {
             rules: &self.rules,
             on_progress: &on_progress,
             defects: 0.into(),
+            passed: Vec::new().into(),
         };
         let mut surfaces = Surfaces::new(context);
         exploration.run(&mut state, &mut surfaces).await;

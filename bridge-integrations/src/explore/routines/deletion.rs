@@ -1,5 +1,6 @@
 //! Deletes a thing, and looks for it in every list that showed it.
 
+use super::paging::widen;
 use super::reads::search;
 use crate::explore::api::{Operation, Place, Verb};
 use crate::explore::trail::{Purpose, Step, StepId};
@@ -69,7 +70,9 @@ pub(super) async fn delete_and_look(
         variants.push(unfiltered(trial, variants[0].clone()));
         variants.sort_by_cached_key(|step| step.args.to_string());
         variants.dedup_by(|one, other| one.args == other.args);
-        for step in variants {
+        for mut step in variants {
+            widen(&api.operations[list], &mut step);
+
             let sent = trial.send(step.clone()).await?;
             showing.extend(written.iter().any(|marker| sent.shows(*marker)).then_some(step));
         }

@@ -1,5 +1,6 @@
 //! The colleague takes one road, and then looks at what came of it.
 
+use super::paging::widen;
 use super::privacy::Scene;
 use super::reads::{below, options, search};
 use super::roads::{Phase, Road};
@@ -157,12 +158,21 @@ impl Scene {
         let drafter = if matches!(road, Road::Derived(_)) { self.owner } else { actor };
         let more = match road {
             // An object that holds the id may need other fields beside it.
-            Road::Field(_, field) => operation.fields.iter().flat_map(Field::with_parts).filter(|it| it.children.iter().any(|part| part.pointer == field.pointer)).collect(),
+            Road::Field(_, field) => operation
+                .fields
+                .iter()
+                .flat_map(Field::with_parts)
+                .filter(|it| it.children.iter().any(|part| part.pointer == field.pointer))
+                .collect(),
             _ => Vec::new(),
         };
-        let mut step = Step { actor, ..trial.draft_with(op, drafter, &pins, Fill::Usual, &more).await? };
+        let mut step =
+            Step { actor, ..trial.draft_with(op, drafter, &pins, Fill::Usual, &more).await? };
         match road {
             Road::Elsewhere => {
+                if trial.state.random.bool() {
+                    widen(operation, &mut step);
+                }
                 for slot in operation.slots.iter().filter(|slot| slot.is_person) {
                     let field = operation.field(slot.params.first()?)?;
                     step.args[&field.name] = trial.person(self.owner, field, 0);

@@ -36,7 +36,7 @@ impl Routine {
             Self::Tour if tours < 2 => 30,
             Self::Tour => 3,
             Self::Privacy => 14,
-            Self::Mistakes => 10,
+            Self::Mistakes => 13,
             Self::Edits => 8,
             Self::Paging => 3,
         }

@@ -39,9 +39,7 @@ impl<'a> Paging<'a> {
                 field.place != Place::Path && Vocabulary(names).has(&field.words.concat())
             })
         };
-        let size = named(
-            "limit perpage pagesize pagelimit size count max maxresult maxitem take top first row",
-        );
+        let size = size_field(list);
         let styles = [
             ("page pagenumber pagenum pageno pageindex", Style::Page),
             ("offset pageoffset skip start startat startindex from", Style::Offset),
@@ -61,6 +59,21 @@ impl<'a> Paging<'a> {
                 && position.words != ["offset"];
             (!is_date).then_some(Self { size, position, style })
         })
+    }
+}
+
+fn size_field(list: &Operation) -> Option<&Field> {
+    let sizes = Vocabulary(
+        "limit perpage pagesize pagelimit size count max maxresult maxitem take top first row",
+    );
+    list.fields.iter().find(|field| field.place == Place::Query && sizes.has(&field.words.concat()))
+}
+
+/// Asks for as much of a list as it is likely to give, so that newer things hide nothing.
+pub(super) fn widen(list: &Operation, step: &mut Step) {
+    if let Some(field) = size_field(list).filter(|_| list.item().is_none()) {
+        step.args[&field.name] =
+            WHOLE.min(field.schema["maximum"].as_u64().unwrap_or(WHOLE)).into();
     }
 }
 
