@@ -255,6 +255,7 @@ impl Procedure for Explorer {
             coverage: Coverage::new(&api, staff.actors().len(), &knowledge),
             random: fastrand::Rng::with_seed(team.seed() ^ (knowledge.explorations << 48)),
             knowledge,
+            index_lag: Duration::ZERO,
         };
         let context =
             Context { api: &api, settings: &self.settings, staff: &staff, budget: &budget };

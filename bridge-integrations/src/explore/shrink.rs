@@ -98,7 +98,7 @@ impl Shrinker<'_, '_> {
         for group in steps.chunk_by(|_, next| next.together) {
             // Any longer wait is left to the witness, which is played beside other work.
             if wanted.may_lag && search == Some(group[0].id) {
-                sleep(INDEXING_TIME).await;
+                sleep(trial.state.index_lag + INDEXING_TIME / 3).await;
             }
             if !trial.repeat(group).await {
                 break;

@@ -35,7 +35,7 @@ impl Scene {
             return self.vary(trial, &step, road, is_accepted).await.map(|()| Outcome::Tried);
         }
         // Drafted first, since the trial forgets a thing that is deleted.
-        let looks = self.looks(trial, road, op).await.unwrap_or_default();
+        let looks = self.looks(trial, road, &step).await.unwrap_or_default();
         let sent = trial.send(step.clone()).await?;
         let (id, is_accepted) = (sent.id(), sent.is_accepted());
         if is_accepted || matches!(step.purpose, Purpose::Update | Purpose::Delete) {
@@ -192,10 +192,11 @@ impl Scene {
             Road::OwnParent(_) => {
                 // An id that counts within its parent would name one of the colleague's own things.
                 (step.purpose, step.subject) = (Purpose::Other, None);
-                for slot in operation.slots.iter().filter(|_| operation.reads()) {
+                for slot in &operation.slots {
                     if trial.is_given_parent(op, slot) {
                         let field = operation.field(slot.params.last()?)?;
                         step.args[&field.name] = trial.given_parent(&step, slot, field).await?;
+                        names_nothing(trial, &step).await?;
                     }
                 }
             }
@@ -215,7 +216,12 @@ impl Scene {
     }
 
     /// The looks that show what a write did to the thing: the owner's, and then the colleague's.
-    async fn looks(&self, trial: &mut Trial<'_>, road: Road<'_>, op: OpId) -> Option<Vec<Step>> {
+    async fn looks(
+        &self,
+        trial: &mut Trial<'_>,
+        road: Road<'_>,
+        write: &Step,
+    ) -> Option<Vec<Step>> {
         let (Road::Path(thing)
         | Road::OwnParent(thing)
         | Road::Field(thing, _)
@@ -231,8 +237,9 @@ impl Scene {
                 trial.draft(kind.read.or(kind.list)?, actor, &lineage, Fill::Minimal).await?;
             looks.push(Step { purpose: Purpose::View, subject: Some(thing), ..view });
         }
-        let added =
-            api.operations[op].makes.filter(|_| !matches!(road, Road::Taken(_) | Road::Grant(..)));
+        let moved = write.things.last().filter(|_| matches!(road, Road::Field(..)));
+        let added = api.operations[write.op].makes.or_else(|| Some(trial.thing(*moved?)?.kind));
+        let added = added.filter(|_| !matches!(road, Road::Taken(_) | Road::Grant(..)));
         if let Some(list) = added.and_then(|added| api.list_within(added, trial.thing(thing)?.kind))
         {
             let list = trial.draft(list, self.owner, &lineage, Fill::Minimal).await?;
@@ -240,6 +247,21 @@ impl Scene {
         }
         Some(looks)
     }
+}
+
+/// Within a parent that the staff did not make, the same id may name somebody's thing. So a write
+/// goes there only if a read of the same path is refused.
+async fn names_nothing(trial: &mut Trial<'_>, step: &Step) -> Option<()> {
+    let operation = &trial.api.operations[step.op];
+    if operation.reads() {
+        return Some(());
+    }
+    let op = trial.api.at(Verb::Get, &operation.slots.last()?.item)?;
+    let slots = trial.api.operations[op].slots.iter().zip(&operation.slots);
+    let params = slots.flat_map(|(read, write)| read.params.iter().zip(&write.params));
+    let args = params.map(|(read, write)| (read.clone(), step.args[write].clone())).collect();
+    let read = Step { op, args: serde_json::Value::Object(args), ..step.clone() };
+    trial.send(read).await?.is_denied().then_some(())
 }
 
 /// Puts a thing's key into a step that creates one, where the thing's own answer has it.

@@ -72,6 +72,7 @@ async fn spoil_fields(trial: &mut Trial<'_>, op: OpId, actor: usize) -> Option<(
         })
         .collect();
     trial.state.random.shuffle(&mut cases);
+    let plain: Vec<_> = operation.body_fields().into_iter().map(|field| &field.pointer).collect();
     // What broke one operation is the likeliest to break the next.
     cases.sort_by_cached_key(|(field, n, (what, _))| {
         let knowledge = &trial.state.knowledge;
@@ -91,6 +92,7 @@ async fn spoil_fields(trial: &mut Trial<'_>, op: OpId, actor: usize) -> Option<(
         .contains(what)
             || (*what == "a wrong type" && field.kind() == "object");
         let place = match field.place {
+            Place::Body if plain.contains(&&field.pointer) => 1,
             Place::Path | Place::Body => field.pointer.matches('/').count() as u32,
             Place::Query => 2,
             Place::Header => {

@@ -99,10 +99,10 @@ async fn fill_and_walk(trial: &mut Trial<'_>) -> Option<()> {
     }
     for (op, paging) in lists {
         trial.state.knowledge.count(&["pages", api.operations[op].name()]);
-        if api.operations[op].searches() {
-            trial.await_index("pages").await;
-        }
         if let Some(list) = trial.draft(op, actor, &parents, Fill::Usual).await {
+            if api.operations[op].searches() {
+                trial.await_index(list.clone(), "pages").await;
+            }
             walk_in_orders(trial, &paging, list).await;
         }
     }

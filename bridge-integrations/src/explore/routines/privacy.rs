@@ -27,7 +27,13 @@ pub(super) async fn run(trial: &mut Trial<'_>) -> Option<()> {
     })?;
     let round =
         trial.state.knowledge.tried(&["privacy", api.operations[api.kinds[kind].create].name()]);
-    let colleague = trial.colleague(owner)?;
+    // One who sees everything, such as an administrator, is seldom worth the trial.
+    let names = trial.staff.actors();
+    let case =
+        |other: usize| ["sees all", &api.kinds[kind].noun, &names[owner].name, &names[other].name];
+    let drawn = [trial.colleague(owner)?, trial.colleague(owner)?, trial.colleague(owner)?];
+    let colleague = drawn.into_iter().min_by_key(|it| trial.state.knowledge.tried(&case(*it)))?;
+    trial.is_plain = true;
     let thing = trial.make(kind, owner, &[]).await?;
     let mut scene = Scene { things: trial.lineage(thing), owner, colleague };
     let inner = inner_kinds(trial, kind);
@@ -59,6 +65,9 @@ pub(super) async fn run(trial: &mut Trial<'_>) -> Option<()> {
         (way.is_futile(trial), matches!(way, Sharing::Switch(..)) != round.is_multiple_of(3))
     });
     let mut refused = scene.look(trial, true).await;
+    if refused.len() < scene.things.len() {
+        trial.state.knowledge.count(&case(colleague));
+    }
     if refused.is_empty() {
         let (thing, way) = ways.iter().find(|(_, way)| matches!(way, Sharing::Switch(..)))?;
         way.take(trial, *thing, None).await?;

@@ -2,11 +2,12 @@
 
 use super::intrusion::Outcome;
 use super::privacy::Scene;
+use super::reads::search;
 use super::sharing::Sharing;
 use crate::explore::api::{Field, OpId, Operation, Place, Slot, Verb};
 use crate::explore::json;
 use crate::explore::trail::{Exchange, StepId};
-use crate::explore::trial::{Thing, Trial, names_person};
+use crate::explore::trial::{Fill, Thing, Trial, names_person};
 use crate::explore::words::{HISTORY, IDENTIFIER, PUBLISHING, Vocabulary};
 
 const ROADS: usize = 40;
@@ -93,10 +94,14 @@ impl Scene {
                 + if is_dull { 6 } else { u32::from(is_plain) }
         });
         roads.truncate(most);
-        if matches!(phase, Phase::Before | Phase::TakenBack)
-            && roads.iter().any(|(op, _)| api.operations[*op].searches())
+        let is_search = |(op, road): &&(OpId, Road<'_>)| {
+            matches!(road, Road::Elsewhere) && api.operations[*op].searches()
+        };
+        if let Some((op, _)) = roads.iter().find(is_search).filter(|_| phase == Phase::Before)
+            && let Some(mut step) = trial.draft(*op, self.owner, &[], Fill::Usual).await
         {
-            trial.await_index(about).await;
+            search(trial, &mut step, true);
+            trial.await_index(step, about).await;
         }
         // What may give a name away, or end the colleague's being refused, comes last.
         let stage = |(op, road): &(OpId, Road<'_>)| match (road, api.operations[*op].verb) {
@@ -212,8 +217,7 @@ fn roads_to<'a>(trial: &Trial<'a>, op: OpId, thing: &Thing) -> Vec<Road<'a>> {
     if last.is_some_and(holds) {
         roads.push(Road::Path(thing.id));
         let has_parent = operation.slots.iter().filter(|slot| !slot.kinds.is_empty()).count() > 1
-            || (operation.reads()
-                && operation.slots.iter().any(|it| trial.is_given_parent(op, it)));
+            || operation.slots.iter().any(|it| trial.is_given_parent(op, it));
         if has_parent && operation.makes.is_none() {
             roads.push(Road::OwnParent(thing.id));
         }
@@ -227,7 +231,13 @@ fn roads_to<'a>(trial: &Trial<'a>, op: OpId, thing: &Thing) -> Vec<Road<'a>> {
                 && list.tail == [slot.noun.as_str()]
                 && list.slots.last().is_some_and(holds)
         };
-        if operation.slots.iter().any(holds) || api.operations.iter().any(lists_it) {
+        // Such as the export of the owner's workspace.
+        let create = api.kinds[thing.kind].create;
+        let is_around = api.operations[create]
+            .slots
+            .iter()
+            .any(|it| it.item == slot.item && trial.is_given_parent(create, it));
+        if is_around || operation.slots.iter().any(holds) || api.operations.iter().any(lists_it) {
             roads.push(Road::Derived(thing.id));
         }
     }

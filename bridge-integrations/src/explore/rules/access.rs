@@ -160,6 +160,10 @@ impl<'a> Sighting<'a> {
             evidence.one(self.thing)
         );
         let mut suspicion = self.suspect(evidence, title).expects_denial(before).needs(after);
+        let about = words(&evidence.api.operations[before.step.op].signature.about);
+        if about.contains(&"editing".into()) && !evidence.writes(road) {
+            suspicion.doubt = Some("the read that refuses it is described as one for editing");
+        }
         match last_access(evidence, guard, road) {
             Some(access) => {
                 let withdrawal =

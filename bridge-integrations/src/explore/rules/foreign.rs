@@ -125,7 +125,12 @@ impl<'a> Intrusion<'a> {
             let former = before.body().pointer(&at).filter(|former| *former != now)?;
             let field = json::field(&at);
             let is_sent = json::member(write.args(), &field).is_some_and(|(_, sent)| sent == now);
-            let is_caused = is_sent || is_named(&field) || now.as_str().is_some_and(is_named);
+            let is_retired = evidence.api.operations[write.step.op].verb == Verb::Delete
+                && deed.is_empty()
+                && Vocabulary("status state archived trashed deleted active")
+                    .has_any(&words(&field));
+            let is_caused =
+                is_sent || is_retired || is_named(&field) || now.as_str().is_some_and(is_named);
             let is_stable =
                 !matches!(former, Value::String(text) if text.contains(char::is_numeric));
             (is_caused && is_stable && (is_sent || !now.is_number()))
@@ -143,13 +148,16 @@ impl<'a> Intrusion<'a> {
             .then(|| self.suspect(evidence, next, "give themselves access").expects_denial(next))
     }
 
-    /// A new thing within the refused one, which its owner then finds there.
+    /// A thing made in the refused one or moved into it, which its owner then finds there.
     fn added(&self, evidence: Evidence<'_>) -> Option<Suspicion> {
         let Self { write, thing, .. } = *self;
         let is_within = |step: &Exchange| {
             step.step.things.last() == Some(&thing) || step.step.holders.contains(&thing)
         };
-        let kind = evidence.api.operations[write.step.op].makes.filter(|_| is_within(write))?;
+        let moved = write.step.things.last().filter(|_| write.step.holders.contains(&thing));
+        let moved = moved.and_then(|own| evidence.trail.get(*own));
+        let source = if write.step.purpose == Purpose::Create { write } else { moved? };
+        let kind = evidence.api.operations[source.step.op].makes.filter(|_| is_within(write))?;
         let noun = &evidence.api.kinds[kind].noun;
         if [INCOMING, FOLLOWING, PUBLISHING].iter().any(|words| words.has(noun)) {
             return None;
@@ -157,7 +165,7 @@ impl<'a> Intrusion<'a> {
         let found = evidence.reads_after(write).find(|look| {
             look.step.actor != write.step.actor
                 && is_within(look)
-                && write.wrote.iter().any(|(marker, _)| look.shows(*marker))
+                && source.wrote.iter().chain(&write.wrote).any(|(marker, _)| look.shows(*marker))
         })?;
         let deed = format!("add {} to it", super::with_article(noun));
         Some(self.suspect(evidence, write, &deed).needs(found).expects_refusal(write))

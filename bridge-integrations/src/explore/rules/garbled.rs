@@ -24,7 +24,11 @@ fn in_view(evidence: Evidence<'_>, back: ReadBack<'_>) -> Option<Suspicion> {
         let sent = back.write.args.pointer(at)?.as_str()?;
         let (place, held) = json::counterpart(object, at).filter(|(_, held)| held.is_string())?;
         let (_, held) = evidence.trail.locate(held, marker)?;
-        let how = damage(sent, held).filter(|how| is_whole || *how != CUT)?;
+        // A list may show an excerpt, but the answer to the write would not.
+        let is_echoed =
+            evidence.trail.locate(back.write.body(), marker).is_some_and(|(_, echo)| echo == held);
+        let is_excerpt = !(is_whole || (is_echoed && held.len() < sent.len() && sent.len() < 200));
+        let how = damage(sent, held).filter(|how| !is_excerpt || *how != CUT)?;
         let title = format!(
             "`{}` gives {}'s `{field}` back {how}",
             back.write.tool,
@@ -104,6 +108,11 @@ fn damage(sent: &str, held: &str) -> Option<&'static str> {
             Some("with HTML escapes in it")
         }
         () if letters(&sent) == letters(&held) && held.len() < sent.len() => None,
+        () if held.matches(['_', '-']).count() > sent.matches(['_', '-']).count()
+            && held.chars().all(|letter| sent.contains(letter) || "_-".contains(letter)) =>
+        {
+            None
+        }
         () => Some("with characters changed"),
     }
 }
@@ -119,6 +128,7 @@ mod tests {
             " café  o'brien ",
             "cafe\u{301} o'brien",
             "cafe-o-brien",
+            "Café O_Brien",
             "<p>café o&#39;brien</p>",
             "café o…",
         ] {

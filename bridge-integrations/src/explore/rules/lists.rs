@@ -127,6 +127,7 @@ fn skipped_or_repeated(evidence: Evidence<'_>, pages: &[Exchange]) -> Option<Sus
         return None;
     }
     let (mut walked, mut is_finished, mut previous) = (Vec::new(), false, Vec::new());
+    let mut last_body = None;
     for page in pages {
         let Some(ids) = ids(page) else { break };
         // A product may ignore the size, or answer with its last page for ever.
@@ -134,9 +135,11 @@ fn skipped_or_repeated(evidence: Evidence<'_>, pages: &[Exchange]) -> Option<Sus
             return None;
         }
         is_finished = ids.is_empty();
-        if ids == previous {
+        let is_all = whole.iter().all(|(_, id)| walked.iter().any(|(_, _, other)| other == id));
+        if ids == previous && (is_all || last_body == Some(page.body())) {
             break;
         }
+        last_body = Some(page.body());
         walked.extend(ids.iter().cloned().map(|(at, id)| (page, at, id)));
         previous = ids;
     }

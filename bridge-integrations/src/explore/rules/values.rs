@@ -126,6 +126,7 @@ impl<'a> Probe<'a> {
             || later.back.write.step.purpose != Purpose::Update
             || GOVERNED.has_last(&words(&self.field))
             || !is_alike
+            || later.back.is_fixed(evidence, later.pointer)
             || !is_same(self.sent, self.held)
         {
             return None;

@@ -48,6 +48,25 @@ impl<'a> ReadBack<'a> {
         self.write.is_accepted() && self.write.status() != Some(202)
     }
 
+    /// Whether the description says that the write leaves this field as it is.
+    pub(super) fn is_fixed(&self, evidence: Evidence<'_>, pointer: &str) -> bool {
+        let fields = evidence.api.operations[self.write.step.op].all_fields();
+        let told = fields
+            .iter()
+            .filter(|it| it.pointer == pointer)
+            .filter_map(|it| it.schema["description"].as_str());
+        let phrases = [
+            "ignored",
+            "immutable",
+            "read-only",
+            "read only",
+            "creation",
+            "cannot be changed",
+            "deprecated",
+        ];
+        told.map(str::to_lowercase).any(|told| phrases.iter().any(|phrase| told.contains(phrase)))
+    }
+
     /// The thing as its own read shows it. A list may show less, or only its first page.
     pub(super) fn object(&self, evidence: Evidence<'a>) -> Option<(String, &'a Value)> {
         let body = self.view.body();
@@ -105,8 +124,10 @@ fn missing(evidence: Evidence<'_>, back: &ReadBack<'_>) -> Option<Suspicion> {
                 .all_fields()
                 .iter()
                 .any(|it| it.pointer == *at);
-        let is_acknowledged =
-            write.shows(*marker) || (write.step.oddity.is_none() && (is_writable || is_emptied));
+        let is_acknowledged = write.shows(*marker)
+            || (write.step.oddity.is_none()
+                && (is_writable || is_emptied)
+                && !back.is_fixed(evidence, at));
         !view.shows(*marker) && is_acknowledged && !is_overwritten && !is_masked(field, held)
     })?;
     let one = evidence.one(thing);

@@ -51,10 +51,9 @@ impl Trial<'_> {
                 step.args[&other.name] = choice.clone();
             }
         }
-        for holder in &mut step.holders {
-            if self.thing(*holder).is_some_and(|own| own.kind == kind) {
-                *holder = thing;
-            }
+        if api.referred(field).contains(&kind) {
+            step.holders.retain(|own| self.thing(*own).is_none_or(|own| own.kind != kind));
+            step.holders.push(thing);
         }
         Some(())
     }

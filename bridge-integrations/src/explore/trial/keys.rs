@@ -13,7 +13,7 @@ const NAMES: [&str; 8] = ["slug", "name", "key", "username", "code", "handle", "
 /// Stands for the name that the maker chose, in the path that made the thing.
 const CHOSEN: &str = "(chosen)";
 /// Stands for the end of the address in the answer's `Location` header.
-const LOCATED: &str = "header location | segment";
+pub(super) const LOCATED: &str = "header location | segment";
 /// How many of the latest answers are searched for a value.
 const RECENT: usize = 30;
 

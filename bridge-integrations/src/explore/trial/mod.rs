@@ -16,6 +16,7 @@ use std::time::Duration;
 
 use futures::future::join_all;
 use serde_json::Value;
+use tokio::time::Instant;
 
 pub(super) use self::odd::{
     MIXED, NO_SUCH_DAY, ODD_TEXTS, OWN_ACCESS, OWN_ID, TWO_VALUES, long_text,
@@ -38,6 +39,8 @@ const MOST_STEPS: usize = 600;
 /// How long a search index is given to take in a new thing.
 pub(super) const INDEXING_TIME: Duration = Duration::from_millis(1200);
 
+const SLOWEST_INDEX: Duration = Duration::from_secs(3);
+
 /// What stays the same from trial to trial.
 #[derive(Clone, Copy)]
 pub(super) struct Context<'a> {
@@ -52,6 +55,8 @@ pub(super) struct State {
     pub knowledge: Knowledge,
     pub coverage: Coverage,
     pub random: fastrand::Rng,
+    /// The longest that a search has been seen to take to find a new thing.
+    pub index_lag: Duration,
 }
 
 pub(super) struct Trial<'a> {
@@ -70,7 +75,11 @@ pub(super) struct Trial<'a> {
     unavailable: Vec<KindId>,
     /// The reads of given things that are being drafted.
     looking_up: Vec<OpId>,
+    began: Instant,
     markers: u16,
+    /// Whether to set no option at random, since any may be one that lets others in.
+    pub is_plain: bool,
+    makes_public: bool,
     is_tidying: bool,
 }
 
@@ -89,7 +98,10 @@ impl<'a> Trial<'a> {
             leases: BTreeMap::new(),
             unavailable: Vec::new(),
             looking_up: Vec::new(),
+            began: Instant::now(),
             markers: 0,
+            is_plain: false,
+            makes_public: false,
             is_tidying: false,
         }
     }
@@ -107,13 +119,30 @@ impl<'a> Trial<'a> {
         Marker(self.markers % 0x1000).template()
     }
 
-    /// Gives an index time to take in new things: the first time for each kind, and then seldom.
-    pub(super) async fn await_index(&mut self, noun: &str) {
-        let is_due = self.state.knowledge.tried(&["index", noun]).is_multiple_of(15);
-        self.state.knowledge.count(&["index", noun]);
-        if is_due {
-            tokio::time::sleep(INDEXING_TIME.min(self.budget.time_left() / 15)).await;
+    /// Repeats an actor's search until it finds something of this trial, and learns how long that
+    /// takes. After one wait, it seldom waits for the same search and kind of thing again.
+    pub(super) async fn await_index(&mut self, search: Step, noun: &str) -> Option<()> {
+        let case = ["not indexed", self.api.operations[search.op].name(), noun];
+        if !self.state.knowledge.tried(&case).is_multiple_of(6) {
+            self.state.knowledge.count(&case);
+            return None;
         }
+        let (began, most) = (Instant::now(), SLOWEST_INDEX.min(self.budget.time_left() / 6));
+        let mut has_waited = false;
+        while self.send(search.clone()).await.filter(|it| it.is_accepted())?.shown.is_empty() {
+            if began.elapsed() >= most {
+                self.state.knowledge.count(&case);
+                return None;
+            }
+            tokio::time::sleep(INDEXING_TIME / 3).await;
+            has_waited = true;
+        }
+        if has_waited {
+            self.state.index_lag =
+                self.state.index_lag.max(self.began.elapsed().min(SLOWEST_INDEX));
+            self.state.knowledge.count(&case);
+        }
+        Some(())
     }
 
     /// Another actor, if there is one.

@@ -109,8 +109,8 @@ impl<'a> Filler<'_, 'a> {
         let (schema, name) = (field.element(), field.words.as_slice());
         let literals =
             |values: &[Value]| values.iter().cloned().map(Source::Literal).collect::<Vec<_>>();
-        if let Some((private, _)) = visibility(field) {
-            return vec![Source::Literal(private)];
+        if let Some((private, public)) = visibility(field) {
+            return vec![Source::Literal(if self.trial.makes_public { public } else { private })];
         }
         if let Some(offered) = self.recipe.offered.get(&field.pointer) {
             return offered.iter().map(|value| Source::Literal(value.as_str().into())).collect();

@@ -1,7 +1,10 @@
 //! The things that a trial makes: making one, knowing it for its own, and looking at it.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
+use super::keys::LOCATED;
 use super::{Fill, Trial};
 use crate::explore::api::{KindId, OpId, Verb};
 use crate::explore::json;
@@ -80,7 +83,11 @@ impl Trial<'_> {
         }
         self.unavailable.push(kind);
         let before = self.things.last().map(|last| last.id);
-        let made = Box::pin(self.attempt(op, maker, pins, 4)).await?;
+        // What one actor makes for another to use must not be private.
+        let was_open = std::mem::replace(&mut self.makes_public, maker != actor);
+        let made = Box::pin(self.attempt(op, maker, pins, 4)).await;
+        self.makes_public = was_open;
+        let made = made?;
         let thing =
             self.things.iter().rfind(|thing| thing.id >= made && Some(thing.id) > before)?.id;
         self.unavailable.retain(|other| *other != kind);
@@ -99,8 +106,11 @@ impl Trial<'_> {
         let who = &self.staff.actors()[actor].name;
         let known = self.state.knowledge.of(operation.name()).clone();
         let (mut recipe, mut pins) = (known.recipe, pins.to_vec());
-        let mut fill =
-            if known.works && self.state.random.u8(..3) == 0 { Fill::Rich } else { Fill::Usual };
+        let mut fill = if known.works && !self.is_plain && self.state.random.u8(..3) == 0 {
+            Fill::Rich
+        } else {
+            Fill::Usual
+        };
         let mut left = tries;
         while left > 0 {
             let step = self.draft_by(&recipe, op, actor, &pins, fill).await?;
@@ -164,10 +174,7 @@ impl Trial<'_> {
         }
         let source = Saved { step: id, pointer: json::subject(sent.body()), item: None };
         let kind = operation.makes.or_else(|| self.kind_by_shape(sent, &source));
-        let named = sent.step.things.iter().chain(&sent.step.holders);
-        let mut parents: Vec<_> = named.flat_map(|thing| self.lineage(*thing)).collect();
-        parents.sort_unstable();
-        parents.dedup();
+        let mut parents = self.around(&sent.step);
         match kind {
             Some(kind) if self.is_new_thing(sent, kind, &source) => {
                 if operation.makes.is_none() {
@@ -191,12 +198,25 @@ impl Trial<'_> {
         }
     }
 
+    /// All that a step's new thing would lie within, the outermost first.
+    fn around(&self, step: &Step) -> Vec<StepId> {
+        let named = step.things.iter().chain(&step.holders);
+        let all: BTreeSet<_> = named.flat_map(|thing| self.lineage(*thing)).collect();
+        all.into_iter().collect()
+    }
+
     /// An answer may be somebody else's thing, or one that was there before.
     fn is_new_thing(&self, sent: &Exchange, kind: KindId, source: &Saved) -> bool {
-        let identity = |source| self.trail.value(source).and_then(json::identity);
+        let identity = |source: &Saved| {
+            let in_body =
+                self.trail.value(source).and_then(json::identity).map(|(_, id)| id.clone());
+            in_body
+                .or_else(|| self.trail.select(&Saved { pointer: LOCATED.into(), ..source.clone() }))
+        };
+        let around = self.around(&sent.step);
         let is_known = self.things.iter().any(|thing| {
             thing.kind == kind
-                && thing.parents.iter().all(|parent| sent.step.things.contains(parent))
+                && thing.parents.iter().all(|parent| around.contains(parent))
                 && identity(source).is_some()
                 && identity(&thing.source) == identity(source)
         });
@@ -206,7 +226,7 @@ impl Trial<'_> {
         let is_repeated =
             sent.wrote.is_empty() && !sent.sent.is_empty() && identity(source).is_none();
         // With no marker to go by, a serial number above that of an own thing shows a new one.
-        let serial = |source| identity(source).and_then(|(_, id)| id.as_u64());
+        let serial = |source| identity(source).and_then(|id| id.as_u64());
         let own = self.things.iter().filter(|thing| thing.kind == kind);
         let newest = own.filter_map(|thing| serial(&thing.source)).max();
         let is_newer = sent.sent.is_empty() && newest.is_some() && serial(source) > newest;
