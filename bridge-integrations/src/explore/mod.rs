@@ -3,7 +3,8 @@
 //! Several actors work in the product through its tools. All that they write carries a unique
 //! marker, so the truth is known by construction, and a finding is a place where the product
 //! contradicts itself. Each is repeated with new things, shrunk, and played as a scenario before
-//! it is called a defect.
+//! it is called a defect. Where there is an assistant or a browser, what that shows an actor is
+//! held against what the tools refuse the actor.
 //!
 //! ```no_run
 //! use bridge_core::{Bridge, Project};

@@ -128,7 +128,12 @@ impl Site {
                 Lead::Linked => 2 + 4 * now + 2 * ever,
             }
         };
-        let best = (0..queue.waiting.len()).min_by_key(|at| rank(&queue.waiting[*at]))?;
+        // The many pages of one thing must not crowd out the feeds and lists that span things.
+        let is_turn_of_links = queue.done.len() % 3 == 2;
+        let best = (0..queue.waiting.len()).min_by_key(|at| {
+            let page = &queue.waiting[*at];
+            (is_turn_of_links && page.1 != Lead::Linked, rank(page))
+        })?;
         let (route, _) = queue.waiting.remove(best);
         *self.opened.entry((queue.is_owner, route.shape())).or_default() += 1;
         queue.done.push(route.clone());
