@@ -52,6 +52,7 @@ pub(super) async fn delete_and_look(
         })
         .collect();
     trial.state.random.shuffle(&mut others);
+    others.sort_by_key(|op| api.operations[*op].slots.is_empty());
     let written: Vec<_> = trial
         .trail
         .exchanges

@@ -78,7 +78,9 @@ pub(super) async fn run(trial: &mut Trial<'_>) -> Option<()> {
         return None;
     }
     scene.try_roads(trial, &refused, Phase::Before).await?;
-    if let Some(&(shared, way)) = ways.iter().find(|(thing, _)| refused.contains(thing)) {
+    // Text that was once shared proves nothing in the trash, so some trials share none.
+    let way = ways.iter().find(|(thing, _)| refused.contains(thing)).filter(|_| round % 4 != 2);
+    if let Some(&(shared, way)) = way {
         let inner = inner.first().map(|kind| (*kind, thing));
         scene.share_and_take_back(trial, &refused, (shared, way), inner).await;
     }
