@@ -23,6 +23,7 @@ use crate::explore::words::{Vocabulary, words};
 const ROUNDS: usize = 12;
 const ROUNDS_AROUND_A_SHARE: usize = 3;
 const ADDRESS: Vocabulary = Vocabulary("url link href permalink web html self");
+const PICTURE: Vocabulary = Vocabulary("avatar image picture photo icon logo thumbnail");
 
 pub(super) struct Walk<'w, 'p, 'a> {
     pages: &'w mut Pages<'p>,
@@ -77,8 +78,7 @@ impl<'w, 'p, 'a> Walk<'w, 'p, 'a> {
             for (pointer, value) in fields.unwrap_or_default() {
                 let is_address = |text: &&str| text.starts_with('/') || text.starts_with("http");
                 let text = value.as_str().filter(is_address);
-                addresses
-                    .extend(text.filter(|_| ADDRESS.has_any(&words(&pointer))).map(String::from));
+                addresses.extend(text.filter(|_| names_page(&words(&pointer))).map(String::from));
             }
         }
         for actor in self.queues.keys().copied().collect::<Vec<_>>() {
@@ -279,4 +279,9 @@ impl<'w, 'p, 'a> Walk<'w, 'p, 'a> {
         let visit = views.get(&actor).map(|view| self.read(actor, route, view));
         visit.is_some_and(|visit| visit.place(secret.marker).is_some())
     }
+}
+
+/// Whether a field of an answer may hold the address of a page.
+fn names_page(field: &[String]) -> bool {
+    ADDRESS.has_any(field) && !PICTURE.has_any(field)
 }
