@@ -367,3 +367,17 @@ mod live_gitea {
         }
     }
 }
+
+#[test]
+fn a_step_waits_and_saves_a_header() {
+    let steps = [
+        r#"{ call = "list_notes", wait = "10ms", save = { type = "header Content-Type | segment" } }"#,
+        &CREATE.replace(
+            r#""Plan" }"#,
+            r#""{{saved.type}}" }, expect = [{ path = "$.title", equals = "json" }]"#,
+        ),
+    ];
+    let office = notes(&[], &job("ann", &steps));
+    office.bridge("run it").exits(0);
+    assert_as_found(&office);
+}

@@ -219,9 +219,10 @@ impl Exploration<'_> {
             return None;
         };
         let is_defect = matches!(verdict, Verdict::Defect(_));
-        let shown_by = &self.context.api.operations[found.trail.get(found.suspicion.step)?.step.op];
-        // Most search indexes are late to forget, so only a whole witness counts against one.
-        if !is_defect && found.suspicion.kind == "undead" && shown_by.searches() {
+        let is_own_list = |op| self.context.api.kinds.iter().any(|kind| kind.list == Some(op));
+        let shown_by = found.trail.get(found.suspicion.step)?.step.op;
+        // Most indexes and caches are late to forget, so only a whole witness counts against one.
+        if !is_defect && found.suspicion.kind == "undead" && !is_own_list(shown_by) {
             return None;
         }
         self.defects.fetch_add(usize::from(is_defect), Ordering::Relaxed);

@@ -1,6 +1,7 @@
 //! Repeats a suspicion with new things, in as few steps as will show it.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use tokio::time::sleep;
 
@@ -8,7 +9,7 @@ use super::api::Place;
 use super::marker::{self, Marker};
 use super::rules::{Rules, Suspicion};
 use super::trail::{Ending, Exchange, Oddity, Step, StepId, Trail};
-use super::trial::{Context, INDEXING_TIME, State, Trial};
+use super::trial::{Context, INDEXING_TIME, SLOWEST_INDEX, State, Trial};
 
 /// The most repeats that are spent on dropping steps.
 const MOST_REPEATS: usize = 10;
@@ -20,6 +21,8 @@ pub(super) struct Reproduction {
     pub suspicion: Suspicion,
     pub steps: Vec<Step>,
     pub trail: Trail,
+    /// How long the step that shows it had to wait for an index or a cache.
+    pub delay: Duration,
 }
 
 pub(super) struct Shrinker<'s, 'a> {
@@ -44,6 +47,14 @@ impl Shrinker<'_, '_> {
             if let Some(found) = self.repeat(steps.clone()).await {
                 return Some(found);
             }
+        }
+        let road = &self.trail.get(self.suspicion.step)?.step;
+        let is_list = road.things.is_empty() && self.context.api.operations[road.op].reads();
+        if self.suspicion.kind == "leak"
+            && is_list
+            && let Some(found) = self.repeat_after(steps, SLOWEST_INDEX).await
+        {
+            return Some(found);
         }
         // It may rest on something else that was done to the same things, or on anything before.
         let last = *needed.last()?;
@@ -91,13 +102,19 @@ impl Shrinker<'_, '_> {
     }
 
     async fn repeat(&mut self, steps: Vec<Step>) -> Option<Reproduction> {
+        self.repeat_after(steps, Duration::ZERO).await
+    }
+
+    async fn repeat_after(&mut self, steps: Vec<Step>, delay: Duration) -> Option<Reproduction> {
         let (Context { api, settings, .. }, wanted) = (self.context, self.suspicion);
         let search =
             steps.iter().find(|step| api.operations[step.op].searches()).map(|step| step.id);
         let mut trial = self.trial();
         for group in steps.chunk_by(|_, next| next.together) {
             // Any longer wait is left to the witness, which is played beside other work.
-            if wanted.may_lag && search == Some(group[0].id) {
+            if group[0].id == wanted.step && !delay.is_zero() {
+                sleep(delay).await;
+            } else if wanted.may_lag && search == Some(group[0].id) {
                 sleep(trial.state.index_lag + INDEXING_TIME / 3).await;
             }
             if !trial.repeat(group).await {
@@ -107,7 +124,7 @@ impl Shrinker<'_, '_> {
         let trail = trial.tidy().await;
         let is_same = |found: &Suspicion| found.kind == wanted.kind && found.step == wanted.step;
         let suspicion = self.rules.judge(api, settings, &trail).into_iter().find(is_same)?;
-        Some(Reproduction { suspicion, steps, trail })
+        Some(Reproduction { suspicion, steps, trail, delay })
     }
 
     /// Drops halves, then quarters and so on, of the steps that may not be needed.

@@ -167,6 +167,9 @@ impl<'a> Writer<'a> {
             } else if operation.searches() && !can_repeat(operation) {
                 line = line.wait(INDEXING_TIME);
             }
+            if step.id == suspicion.step && !self.found.delay.is_zero() {
+                line = line.wait(self.found.delay.max(within));
+            }
             if let Some((owner, text)) =
                 suspicion.control.as_ref().filter(|_| step.id == suspicion.step && self.has_control)
             {

@@ -100,3 +100,16 @@ fn a_browser_that_does_not_start_is_named_and_the_tools_are_still_explored() {
     let explored = office.bridge("explore --requests 400 --seed 1 --json").exits(0).line();
     assert!(explored["reason"].as_str().unwrap().contains("no page was opened: "), "{explored}");
 }
+
+#[test]
+fn a_dismissed_defect_no_longer_fails_an_exploration() {
+    let office = notes(
+        &[Defect::UnsavedDescription],
+        "[explore]\nskip = [\"conversation.say\"]\nlag = \"1s\"",
+    );
+    office.bridge("explore --requests 900 --seed 1").exits(1);
+    for finding in office.bridge("journal --json").lines() {
+        office.bridge(&format!("journal dismiss {}", finding["id"].as_str().unwrap())).exits(0);
+    }
+    office.bridge("explore --requests 900 --seed 1").exits(0).tells("has been dismissed");
+}

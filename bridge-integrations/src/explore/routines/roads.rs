@@ -100,7 +100,8 @@ impl Scene {
         if let Some((op, _)) = roads.iter().find(is_search).filter(|_| phase == Phase::Before)
             && let Some(mut step) = trial.draft(*op, self.owner, &[], Fill::Usual).await
         {
-            search(trial, &mut step, true);
+            let by_word = trial.state.random.bool();
+            search(trial, &mut step, by_word);
             trial.await_index(step, about).await;
         }
         // What may give a name away, or end the colleague's being refused, comes last.

@@ -164,23 +164,19 @@ impl<'a> Sighting<'a> {
         if about.contains(&"editing".into()) && !evidence.writes(road) {
             suspicion.doubt = Some("the read that refuses it is described as one for editing");
         }
-        match last_access(evidence, guard, road) {
-            Some(access) => {
-                let withdrawal =
-                    trail.after(access.id()).find(|old| is_accepted(old, Purpose::Unshare))?;
-                let since = trail.after(withdrawal.id()).find(|old| {
-                    old.step.actor == road.step.actor
-                        && old.step.purpose == Purpose::View
-                        && old.is_denied()
-                });
-                let since = since.filter(|refusal| refusal.id() < self.write.id())?;
-                suspicion = suspicion.needs(withdrawal).needs(since).lagging();
-                suspicion.title += " after access was taken away";
-            }
-            None => {
-                let shares = trail.before(road.id()).filter(|old| is_accepted(old, Purpose::Share));
-                suspicion.needs.extend(shares.map(Exchange::id));
-            }
+        let shares = trail.before(road.id()).filter(|old| is_accepted(old, Purpose::Share));
+        suspicion.needs.extend(shares.map(Exchange::id));
+        if let Some(access) = last_access(evidence, guard, road) {
+            let withdrawal =
+                trail.after(access.id()).find(|old| is_accepted(old, Purpose::Unshare))?;
+            let since = trail.after(withdrawal.id()).find(|old| {
+                old.step.actor == road.step.actor
+                    && old.step.purpose == Purpose::View
+                    && old.is_denied()
+            });
+            let since = since.filter(|refusal| refusal.id() < self.write.id())?;
+            suspicion = suspicion.needs(withdrawal).needs(since).lagging();
+            suspicion.title += " after access was taken away";
         }
         Some(suspicion)
     }

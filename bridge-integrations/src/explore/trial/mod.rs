@@ -39,7 +39,7 @@ const MOST_STEPS: usize = 600;
 /// How long a search index is given to take in a new thing.
 pub(super) const INDEXING_TIME: Duration = Duration::from_millis(1200);
 
-const SLOWEST_INDEX: Duration = Duration::from_secs(3);
+pub(super) const SLOWEST_INDEX: Duration = Duration::from_secs(3);
 
 /// What stays the same from trial to trial.
 #[derive(Clone, Copy)]
