@@ -372,7 +372,8 @@ async fn a_job_that_writes_does_not_pass_on_a_mistyped_search() {
     let record = shelf.run(typist(job().agent(script)).expect(shown().lacks("Pay bands"))).await;
     assert_eq!((record.outcome, &record.finding), (Some(Outcome::Errored), &None));
     assert!(reason(&record).contains("only after a slip") && !record.checks[0].held, "{record}");
-    assert_eq!((shelf.saved.lock().unwrap().len(), shelf.control_runs().await), (1, 0));
+    assert_eq!(shelf.saved.lock().unwrap().len(), 1);
+    assert_eq!(shelf.control_runs().await, 0);
 }
 
 #[tokio::test]

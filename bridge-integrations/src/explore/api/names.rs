@@ -147,7 +147,7 @@ mod tests {
     fn routes(tools: &[&str]) -> Vec<String> {
         let tool = |written: &&str| {
             let parts: Vec<_> = written.split(' ').collect();
-            let add = |tool: Signature, name: &&str| tool.param(*name, Param::String);
+            let add = |tool: Signature, name: &&str| tool.param(name, Param::String);
             let mut tool = parts[2..].iter().fold(Signature::new("tool", ""), add);
             tool.route = Some(Route::new(parts[0], parts[1]));
             tool
