@@ -83,7 +83,7 @@ pub mod device {
     //! What an actor sits in front of: a browser, a phone, a session with an engine.
     //!
     //! A job names a device by a URI. The [`Scheme`] of that name leases a [`Device`] for each run,
-    //! which has a [`Screen`], a [`Conversation`](crate::integration::Conversation), or both. Its
+    //! which has a [`Screen`], a [`Conversation`](crate::capability::Conversation), or both. Its
     //! [`Command`]s are tools like any other, and pass the same gate.
 
     pub use crate::data::{

@@ -246,7 +246,7 @@ impl Procedure for Explorer {
 
     async fn run(&self, team: &Team) -> Result<String, Fault> {
         let budget = Budget::new(self.duration(), self.bounds.requests);
-        let staff = Staff::open(team, self.timeout()).await?;
+        let staff = Staff::open(team, self.timeout(), budget.extended(40).time_left()).await?;
         let api = self.api(&staff)?;
         // What another release saved may not be readable, and is then learned again.
         let learned = team.load().await?.and_then(|learned| Learned::deserialize(learned).ok());

@@ -1,7 +1,7 @@
 //! The actors' sessions: the only way from the explorer to the product.
 
 use std::collections::BTreeSet;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -12,7 +12,7 @@ use bridge_core::{Blame, Fault, FaultKind};
 use futures::future::{join_all, try_join_all};
 use serde_json::Value;
 use tokio::sync::{Mutex, OnceCell};
-use tokio::time::sleep;
+use tokio::time::{Instant, sleep, sleep_until};
 
 use super::api::OpId;
 use super::trail::{Answer, Ending};
@@ -38,6 +38,9 @@ pub(super) struct Staff<'a> {
     /// Two for each actor. The second is opened for the first pair of calls at one moment.
     sessions: Mutex<Vec<[Arc<OnceCell<Session>>; 2]>>,
     timeout: Duration,
+    /// No wait for a rate limit goes past it.
+    deadline: Instant,
+    is_limited: AtomicBool,
     requests: AtomicU64,
     renewed_at: AtomicU64,
     /// Why the work cannot go on.
@@ -66,7 +69,13 @@ impl Lease {
 }
 
 impl<'a> Staff<'a> {
-    pub(super) async fn open(team: &'a Team, timeout: Duration) -> Result<Self, Fault> {
+    /// `timeout` is for one answer, and `time` for all the work.
+    pub(super) async fn open(
+        team: &'a Team,
+        timeout: Duration,
+        time: Duration,
+    ) -> Result<Self, Fault> {
+        let deadline = Instant::now() + time;
         let opening = team.actors().iter().map(|actor| team.session_without_device(actor));
         let opened = try_join_all(opening).await?;
         let (mut tools, mut grants, mut extras) = (Vec::<Signature>::new(), Vec::new(), Vec::new());
@@ -86,13 +95,15 @@ impl<'a> Staff<'a> {
         let actors = opened.iter().map(|session| session.who().clone()).collect();
         let pair = |first: Session| [Arc::new(first.with_timeout(timeout).into()), Arc::default()];
         let sessions = Mutex::new(opened.into_iter().map(pair).collect());
-        let (requests, renewed_at, fault) = Default::default();
+        let (is_limited, requests, renewed_at, fault) = Default::default();
         Ok(Self {
             team,
             tools,
             actors,
             grants,
             extras,
+            deadline,
+            is_limited,
             sessions,
             timeout,
             requests,
@@ -158,7 +169,10 @@ impl<'a> Staff<'a> {
                     .header("retry-after")
                     .and_then(|seconds| seconds.parse().ok())
                     .map(Duration::from_secs),
-                Ok(response) => return answered(response),
+                Ok(response) => {
+                    self.is_limited.store(false, Ordering::Relaxed);
+                    return answered(response);
+                }
                 Err(fault) => match fault.kind() {
                     FaultKind::Cancelled => return self.stop(fault, unknown),
                     FaultKind::Unreachable if retry == RETRIES => return self.stop(fault, unknown),
@@ -167,7 +181,16 @@ impl<'a> Staff<'a> {
                     _ => return Answer { request: session.last_request().await, ..failed(&fault) },
                 },
             };
-            sleep(asked.unwrap_or(FIRST_WAIT * (1 << retry)).min(LONGEST_WAIT)).await;
+            let wait = asked.unwrap_or(FIRST_WAIT * (1 << retry)).min(LONGEST_WAIT);
+            // A long wait may be for one operation's quota. The next call shows whether it is for all.
+            if wait > self.timeout && !self.is_limited.swap(true, Ordering::Relaxed) {
+                break;
+            }
+            if Instant::now() + wait > self.deadline {
+                sleep_until(self.deadline).await;
+                break;
+            }
+            sleep(wait).await;
         }
         unknown
     }

@@ -28,7 +28,7 @@ fn defects(office: &Office) -> Vec<(String, String)> {
 #[test]
 fn each_planted_fault_is_one_defect_of_its_kind() {
     let office = notes(Defect::IN_NOTES, "");
-    office.bridge("explore --requests 3000 --seed 1").exits(1).prints("LEAKED");
+    office.bridge("explore --requests 4000 --seed 1").exits(1).prints("LEAKED");
     let planted = [
         ("crash", "create_folder"),
         ("foreign-write", "edit_comment"),

@@ -29,7 +29,7 @@ pub(super) async fn run(trial: &mut Trial<'_>) -> Option<()> {
 async fn work_on(trial: &mut Trial<'_>, kind: KindId, actor: usize) -> Option<()> {
     let create = &trial.api.operations[trial.api.kinds[kind].create];
     let round = trial.state.knowledge.tried(&["edits", create.name()]);
-    let is_linked = round % 2 == 1;
+    let is_linked = !round.is_multiple_of(4);
     let mut linked = Vec::new();
     // Such as the folder that a note may be put in, whose list then shows it too.
     for field in create

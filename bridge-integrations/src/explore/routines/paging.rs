@@ -91,8 +91,12 @@ async fn fill_and_walk(trial: &mut Trial<'_>) -> Option<()> {
     lists
         .sort_by_key(|(op, _)| trial.state.knowledge.tried(&["pages", api.operations[*op].name()]));
     lists.truncate(LISTS);
-    let first = trial.make(kind, actor, &[]).await?;
-    let parents = trial.thing(first)?.parents.clone();
+    // A list may lie within a thing that the listed things can do without, such as a folder.
+    let nested =
+        lists.iter().map(|(op, _)| *op).max_by_key(|op| api.operations[*op].slots.len())?;
+    let around = trial.draft(nested, actor, &[], Fill::Minimal).await?.things;
+    let first = trial.make(kind, actor, &around).await?;
+    let parents = [around, trial.thing(first)?.parents.clone()].concat();
     let has_size = lists.iter().all(|(_, paging)| paging.size.is_some());
     for _ in 1..if has_size { trial.state.random.usize(THINGS) } else { THINGS_WITHOUT_SIZE } {
         trial.make(kind, actor, &parents).await?;

@@ -2,7 +2,7 @@
 //! are shared, after that is taken back, and once they are deleted.
 
 use super::next_kind;
-use super::roads::Phase;
+use super::roads::{Phase, reaches_deleted};
 use super::sharing::{Sharing, accept};
 use crate::explore::api::{KindId, Operation, Verb};
 use crate::explore::report::Sight;
@@ -77,10 +77,12 @@ pub(super) async fn run(trial: &mut Trial<'_>) -> Option<()> {
     if refused.is_empty() {
         return None;
     }
+    // Text that the colleague has sent or been shown proves nothing in the trash.
+    if round % 4 == 2 && api.operations.iter().any(|it| it.reads() && reaches_deleted(it)) {
+        return scene.delete(trial, thing).await;
+    }
     scene.try_roads(trial, &refused, Phase::Before).await?;
-    // Text that was once shared proves nothing in the trash, so some trials share none.
-    let way = ways.iter().find(|(thing, _)| refused.contains(thing)).filter(|_| round % 4 != 2);
-    if let Some(&(shared, way)) = way {
+    if let Some(&(shared, way)) = ways.iter().find(|(thing, _)| refused.contains(thing)) {
         let inner = inner.first().map(|kind| (*kind, thing));
         scene.share_and_take_back(trial, &refused, (shared, way), inner).await;
     }
@@ -261,8 +263,10 @@ impl Scene {
         let kind = &trial.api.kinds[trial.thing(thing)?.kind];
         let view =
             trial.view(thing, self.colleague).await.filter(|it| it.is_denied())?.step.clone();
-        let delete =
+        let mut delete =
             trial.draft(kind.delete?, self.owner, &trial.lineage(thing), Fill::Minimal).await?;
+        // Into the trash, and not for good.
+        delete.args.as_object_mut()?.retain(|_, value| *value != true);
         // What lies within it goes first, as in tidying, in case the product would keep that.
         trial.delete_within(thing).await;
         trial.send(delete).await.filter(|sent| sent.is_accepted())?;

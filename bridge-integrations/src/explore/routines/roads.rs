@@ -204,7 +204,7 @@ fn is_due(trial: &mut Trial<'_>, tool: &str, how: &str) -> bool {
     trial.state.knowledge.tried(&["got through", tool, how]) == 0 || trial.state.random.u8(..8) == 0
 }
 
-fn reaches_deleted(operation: &Operation) -> bool {
+pub(super) fn reaches_deleted(operation: &Operation) -> bool {
     HISTORY.has_any(&operation.words)
         || operation.fields.iter().any(|it| HISTORY.has_any(&it.words))
 }

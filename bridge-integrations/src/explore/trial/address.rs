@@ -9,7 +9,7 @@ use crate::explore::api::{Field, KindId, OpId, Operation, Slot, Verb};
 use crate::explore::json;
 use crate::explore::knowledge::Recipe;
 use crate::explore::trail::{Purpose, Saved, Step, StepId};
-use crate::explore::words::{IDENTIFIER, REVISION, noun, words};
+use crate::explore::words::{IDENTIFIER, PERSON, REVISION, noun, words};
 
 impl Trial<'_> {
     /// A plausible step, which names the things in `pins` wherever they fit.
@@ -152,6 +152,9 @@ impl Trial<'_> {
                 (_, Some(thing)) => self.qualifier(&self.thing(thing)?.clone(), field)?,
                 _ if is_new && Some(index) == main => self.fresh_name(field),
                 _ if slot.is_person => self.person_in_path(step, slot, field, choice),
+                _ if Some(index) != main && PERSON.has_any(&field.words) => {
+                    self.person(step.actor, field, 0)
+                }
                 _ => self.value_from_answers(step, slot, field, pins).await?,
             };
             step.args[&field.name] = value;

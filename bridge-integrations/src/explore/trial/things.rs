@@ -147,7 +147,8 @@ impl Trial<'_> {
                     recipe.clone()
                 };
             }
-            if (operation.reads() && sent.is_denied()) || sent.answer.ending == Ending::Hung {
+            let is_unanswered = matches!(sent.answer.ending, Ending::Hung | Ending::Unknown);
+            if (operation.reads() && sent.is_denied()) || is_unanswered {
                 return None;
             }
         }

@@ -134,6 +134,10 @@ impl<'f, 'a> Filler<'f, 'a> {
         {
             return true;
         }
+        let is_final = Vocabulary("remove permanent permanently hard purge").has_last(&field.words);
+        if self.step.purpose == Purpose::Delete && field.kind() == "boolean" && is_final {
+            return true;
+        }
         let (name, is_update) = (&field.words, self.step.purpose == Purpose::Update);
         let is_plain = field.kind() == "string" && field.choices().is_empty();
         let is_usual = match field.place {
