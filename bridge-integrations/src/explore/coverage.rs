@@ -21,6 +21,8 @@ struct Tally {
     handicap: u32,
     refusal: Option<String>,
     lacks: Option<String>,
+    /// Whether it has ever been slow to fail, and whether its last plain call was.
+    is_costly: bool,
     hangs: bool,
     shows_text: bool,
     note: Option<String>,
@@ -49,7 +51,10 @@ impl Coverage {
     /// Counts an answer. `true` if it is the first that this actor has had accepted there.
     pub(super) fn note(&mut self, step: &Step, operation: &Operation, answer: &Answer) -> bool {
         let tally = &mut self.operations[step.op];
-        tally.hangs |= answer.ending == Ending::Hung;
+        tally.is_costly |= answer.is_slow_failure;
+        if step.oddity.is_none() {
+            tally.hangs = answer.is_slow_failure;
+        }
         if answer.ending != Ending::Accepted {
             if step.oddity.is_none() && !tally.reached.contains(&true) {
                 let said =
@@ -92,6 +97,10 @@ impl Coverage {
     pub(super) fn see(&mut self, noun: &str, actor: usize, sight: Sight) {
         let known = self.sights.entry(noun.to_owned()).or_default().entry(actor).or_insert(sight);
         *known = sight.max(*known);
+    }
+
+    pub(super) fn is_costly(&self, op: OpId) -> bool {
+        self.operations[op].is_costly
     }
 
     pub(super) fn hangs(&self, op: OpId) -> bool {

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::api::{Field, Operation, Place, Verb};
 use super::trail::Exchange;
-use super::trial::names_person;
+use super::trial::{names_person, visibility};
 use super::words::words;
 use super::{json, refusal};
 
@@ -52,6 +52,8 @@ pub(super) struct Recipe {
     pub include: BTreeMap<String, bool>,
     /// Optional fields that a refusal asked for by name.
     pub asked: BTreeSet<String>,
+    /// Optional fields that were refused with every value that was tried.
+    pub rejected: BTreeSet<String>,
     /// Which of a field's candidate values to take.
     pub choice: BTreeMap<String, usize>,
     /// Values that a refusal offered.
@@ -135,6 +137,9 @@ impl Recipe {
         };
         let named: Vec<_> = fields.iter().copied().filter(is_named).collect();
         let is_sent = |field: &Field| refusal.args.pointer(&field.pointer).is_some();
+        if self.reject_guesswork(&fields, &named, refusal) {
+            return;
+        }
         self.note_undeclared(operation, refusal.body(), &message);
         let has_learned = self.undeclared.len() > undeclared.len();
         let is_asking = has_learned || named.iter().any(|field| !is_sent(field));
@@ -166,7 +171,12 @@ impl Recipe {
             let conditions = fields.iter().filter(|field| field.words == ["if", "match"]);
             self.include.extend(conditions.map(|field| (field.pointer.clone(), true)));
         } else if (named.is_empty() && !has_learned) || (!is_asking && random.u8(..4) == 0) {
-            let (sent, unsent): (Vec<&Field>, _) = fields.iter().partition(|field| is_sent(field));
+            let (mut sent, unsent): (Vec<&Field>, _) =
+                fields.iter().partition(|field| is_sent(field));
+            // A marker is given up only where the product says nothing of what is wrong.
+            let is_marked =
+                |field: &Field| refusal.wrote.iter().any(|(_, at)| *at == field.pointer);
+            sent.retain(|field| named.is_empty() || !is_marked(field));
             if let Some(field) = random.choice(sent) {
                 self.vary(field, random);
             }
@@ -174,6 +184,7 @@ impl Recipe {
             for field in unsent
                 .into_iter()
                 .filter(|field| field.place != Place::Header && (few == 3 || !names_person(field)))
+                .filter(|field| !self.rejected.iter().any(|at| field.pointer.starts_with(at)))
             {
                 // What looks like a reference is the likeliest to be needed though not marked so.
                 if random.usize(..few) < if field.kind() == "string" { 2 } else { 1 } {
@@ -181,6 +192,40 @@ impl Recipe {
                 }
             }
         }
+    }
+
+    /// Gives up an optional object whose content was a guess, if the refusal names it or nothing, and
+    /// an optional field that refusals keep naming.
+    fn reject_guesswork(
+        &mut self,
+        fields: &[&Field],
+        named: &[&Field],
+        refusal: &Exchange,
+    ) -> bool {
+        let is_guess = |field: &&&Field| {
+            let is_named = named.iter().any(|other| other.pointer == field.pointer);
+            let is_object = field.kind() == "object" || field.is_open();
+            let has_varied = self.choice.get(&field.pointer).is_some_and(|choice| *choice >= 3);
+            // Such an object may be where all of the thing's text goes.
+            let has_other_text =
+                refusal.wrote.iter().any(|(_, at)| !at.starts_with(&field.pointer));
+            !field.required
+                && !self.asked.contains(&field.pointer)
+                && refusal.args.pointer(&field.pointer).is_some()
+                && visibility(field).is_none()
+                && if is_object {
+                    has_other_text && (is_named || named.is_empty())
+                } else {
+                    is_named && has_varied
+                }
+        };
+        // A conflict or a missing parent says nothing of the values.
+        let is_about_values = !matches!(refusal.status(), Some(404 | 409));
+        let Some(field) = fields.iter().find(is_guess).filter(|_| is_about_values) else {
+            return false;
+        };
+        self.include.retain(|pointer, _| !pointer.starts_with(&field.pointer));
+        self.rejected.insert(field.pointer.clone())
     }
 
     fn vary(&mut self, field: &Field, random: &mut fastrand::Rng) {

@@ -77,6 +77,9 @@ pub(super) fn missing(body: &Value, message: &str) -> Vec<String> {
         let before = || tokens[..at].iter().rev().take(3).find(|token| is_name(token));
         let after = || tokens[at..].iter().take(4).find(|token| is_name(token));
         let name = match token.to_lowercase().as_str() {
+            "must" if tokens.get(at + 1).is_some_and(|it| matches!(*it, "have" | "include")) => {
+                tokens[at + 2..].iter().take(2).find(|token| is_name(token))
+            }
             "required" | "must" => before(),
             "missing" => after().or_else(before),
             _ => None,
@@ -110,6 +113,7 @@ mod tests {
             json!({ "detail": [{ "loc": ["body", "unit"], "msg": "Field required" }] }),
             json!({ "error": { "message": "Missing required parameter 'unit'" } }),
             json!({ "error": "unit is missing" }),
+            json!({ "error": "An item must have a unit" }),
         ] {
             assert_eq!(missing(&body, &message(&body)).last().unwrap(), "unit", "{body}");
         }

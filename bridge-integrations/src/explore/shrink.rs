@@ -165,7 +165,7 @@ impl Shrinker<'_, '_> {
         // Of a step with a mistake, it only asks whether it crashes without that too.
         let mistake = last.oddity.clone();
         optional.retain(|field| mistake.as_ref().is_none_or(|odd| odd.pointer == field.pointer));
-        if !optional.is_empty() && self.trail.get(last.id)?.answer.ending != Ending::Hung {
+        if !optional.is_empty() && !self.trail.get(last.id)?.answer.is_slow_failure {
             let wrote = &self.trail.get(last.id)?.wrote;
             let mut trial = self.trial();
             let is_ready = trial.repeat(&steps).await;

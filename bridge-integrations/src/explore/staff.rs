@@ -23,6 +23,7 @@ const COMMANDS: &str = "device.";
 
 /// Sessions are renewed after so many calls, which keeps each record of a size to read.
 const CALLS_PER_SESSION: u64 = 2000;
+const SLOW: Duration = Duration::from_secs(2);
 const RETRIES: u32 = 5;
 const FIRST_WAIT: Duration = Duration::from_millis(250);
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
@@ -164,6 +165,7 @@ impl<'a> Staff<'a> {
         let Some(session) = session.get() else { return unknown };
         for retry in 0..=RETRIES {
             self.count(1);
+            let began = Instant::now();
             let asked = match session.call_unchecked(tool, args).await {
                 Ok(response) if response.status == Some(429) => response
                     .header("retry-after")
@@ -178,7 +180,11 @@ impl<'a> Staff<'a> {
                     FaultKind::Unreachable if retry == RETRIES => return self.stop(fault, unknown),
                     FaultKind::Unreachable | FaultKind::RateLimited => fault.retry_after(),
                     FaultKind::Server if fault.retry_after().is_some() => fault.retry_after(),
-                    _ => return Answer { request: session.last_request().await, ..failed(&fault) },
+                    kind => {
+                        let is_slow_failure = kind == FaultKind::Timeout || began.elapsed() > SLOW;
+                        let request = session.last_request().await;
+                        return Answer { request, is_slow_failure, ..failed(&fault) };
+                    }
                 },
             };
             let wait = asked.unwrap_or(FIRST_WAIT * (1 << retry)).min(LONGEST_WAIT);
@@ -239,6 +245,7 @@ fn answered(response: Response) -> Answer {
         body: response.result.body,
         headers: response.headers,
         request: response.request,
+        is_slow_failure: false,
     }
 }
 

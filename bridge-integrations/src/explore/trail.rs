@@ -82,11 +82,20 @@ pub(super) struct Answer {
     pub body: Value,
     pub headers: Vec<(String, String)>,
     pub request: Option<HttpRequest>,
+    /// Whether it failed after so long that more such calls would use up the time.
+    pub is_slow_failure: bool,
 }
 
 impl Answer {
     pub(super) fn empty(ending: Ending, status: Option<u16>) -> Self {
-        Self { ending, status, body: Value::Null, headers: Vec::new(), request: None }
+        Self {
+            ending,
+            status,
+            body: Value::Null,
+            headers: Vec::new(),
+            request: None,
+            is_slow_failure: false,
+        }
     }
 }
 

@@ -3,6 +3,7 @@
 
 mod names;
 mod operation;
+mod paths;
 mod safety;
 
 use bridge_core::capability::Signature;
@@ -40,7 +41,10 @@ pub(super) struct Api {
 impl Api {
     pub(super) fn new(tools: Vec<Signature>) -> Self {
         let naming = names::Naming::of(&tools);
-        let operations = tools.into_iter().map(|tool| Operation::new(tool, &naming)).collect();
+        let mut routes: Vec<_> = tools.iter().map(|tool| naming.route(tool)).collect();
+        paths::simplify(&mut routes);
+        let routed = tools.into_iter().zip(routes);
+        let operations = routed.map(|(tool, route)| Operation::new(tool, route)).collect();
         let mut api = Self { operations, kinds: Vec::new() };
         // What is posted to a collection comes first, since a `PUT` may only link to such a thing.
         for find in [Self::posted_kind, Self::named_kind] {
@@ -72,8 +76,12 @@ impl Api {
         let is_scalar = matches!(type_of(field.element()), "string" | "integer" | "number" | "");
         let is_text = name == field.words && PROSE.has_last(&name) && field.kind() == "string";
         let is_new = name.first().is_some_and(|first| first == "new");
+        let is_upload =
+            field.is_file() || (field.place == Place::Body && field.name == "file_name");
         match name.last() {
-            Some(last) if is_scalar && !is_text && !is_new && field.choices().is_empty() => {
+            Some(last)
+                if is_scalar && !is_text && !is_new && !is_upload && field.choices().is_empty() =>
+            {
                 self.named(last)
             }
             _ => Vec::new(),
@@ -132,17 +140,32 @@ impl Api {
         {
             return None;
         }
-        let mut slots = self.operations.iter().flat_map(|other| &other.slots);
+        let has_items = |path: &str| self.item_operations(path).next().is_some();
+        let is_collection = |path: &str| {
+            let mut slots = self.operations.iter().flat_map(|other| &other.slots);
+            is_plural(path) || slots.any(|slot| slot.collection == path)
+        };
         let (noun, collection) = match last {
-            "new" | "create" | "add" if slots.any(|slot| slot.collection == before) => {
+            "new" | "create" | "add" | "post"
+                if is_collection(before) && !has_items(&operation.path) =>
+            {
                 (noun(before), before)
             }
-            "new" | "create" | "add" => (noun(operation.name()), before),
-            _ if is_plural(last) || slots.any(|slot| slot.collection == operation.path) => {
-                (noun(last), operation.path.as_str())
+            // It only puts a thing that exists into another.
+            "add" if operation.field(&format!("{}_id", noun(before))).is_some() => return None,
+            "new" | "create" | "add" => {
+                let name = words(operation.name());
+                // A generated name ends in the path and the method.
+                let own =
+                    name.strip_suffix(&[last.into(), "post".into()]).filter(|it| !it.is_empty());
+                (own.unwrap_or(&name).last()?.clone(), before)
             }
+            _ if is_collection(&operation.path) => (noun(last), operation.path.as_str()),
             _ => return None,
         };
+        if safety::is_about_settings(operation) && !has_items(collection) {
+            return None;
+        }
         let has_own_path = self.operations.iter().any(|other| {
             other.slots.len() == 1
                 && other.item().is_some_and(|slot| slot.noun == noun && SHARING.has(&noun))

@@ -4,7 +4,7 @@ use bridge_core::capability::Signature;
 use serde_json::Value;
 
 use super::KindId;
-use super::names::Naming;
+use super::paths::Route;
 use crate::explore::json::{self, child, concrete, type_of};
 use crate::explore::words::{ENVELOPE, SEARCH, noun, words};
 
@@ -132,8 +132,7 @@ impl Field {
 }
 
 impl Operation {
-    pub(super) fn new(signature: Signature, naming: &Naming) -> Self {
-        let (verb, template) = naming.route(&signature);
+    pub(super) fn new(signature: Signature, (verb, template): Route) -> Self {
         let (mut path, mut slots) = (String::new(), Vec::<Slot>::new());
         let (mut all, mut tail) = (Vec::new(), Vec::new());
         for segment in template.split('/').filter(|segment| !segment.is_empty()) {

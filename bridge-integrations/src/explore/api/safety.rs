@@ -11,6 +11,7 @@ const SWEEPING: Vocabulary = Vocabulary(
     "bulk batch all purge reset clear wipe flush empty prune cleanup truncate shutdown restart \
      reload import",
 );
+const SETTINGS: Vocabulary = Vocabulary("setting preference config configuration option");
 const MOVING: Vocabulary = Vocabulary("transfer rename");
 const ENDLESS: Vocabulary = Vocabulary("stream sse websocket ws poll");
 /// A `POST` that only computes an answer.
@@ -27,7 +28,9 @@ pub(super) fn exclusion(api: &Api, operation: &Operation) -> Option<&'static str
             tail if Vocabulary("logout signout").has_any(tail) => {
                 Some("it could lock an account out")
             }
-            _ if Vocabulary("purge reset wipe flush shutdown").has_any(&name) => {
+            _ if Vocabulary("purge reset wipe flush shutdown").has_any(&name)
+                || Vocabulary("delete destroy").has_last(&operation.words) =>
+            {
                 Some("it could change what the exploration did not make")
             }
             _ => None,
@@ -51,8 +54,8 @@ pub(super) fn exclusion(api: &Api, operation: &Operation) -> Option<&'static str
     if SWEEPING.has_any(&operation.words) && !Vocabulary("get fetch").has_last(&operation.tail) {
         return Some("it is a bulk operation");
     }
-    let names_own_thing =
-        operation.fields.iter().any(|field| field.required && !api.referred(field).is_empty());
+    let names_own_thing = !is_about_settings(operation)
+        && operation.fields.iter().any(|field| field.required && !api.referred(field).is_empty());
     let is_safe = operation.makes.is_some()
         || is_between_colleagues(operation)
         || (operation.verb == Verb::Post
@@ -67,11 +70,15 @@ fn is_between_colleagues(operation: &Operation) -> bool {
         && before.is_some_and(|word| ACCOUNT.has(word))
 }
 
+/// Whether it is part of the settings of an account or of the whole product.
+pub(super) fn is_about_settings(operation: &Operation) -> bool {
+    operation.slots.is_empty() && SETTINGS.has_any(&operation.words)
+}
+
 /// Whether a `POST` to this collection might do anything else than add one thing to it.
 pub(super) fn is_no_collection(operation: &Operation) -> bool {
-    let settings = Vocabulary("setting preference config configuration option");
     let last = &operation.words[operation.words.len().saturating_sub(1)..];
-    [ACCOUNT, CREDENTIALS, SWEEPING, COMPUTING, settings].iter().any(|words| words.has_any(last))
+    [ACCOUNT, CREDENTIALS, SWEEPING, COMPUTING, SETTINGS].iter().any(|words| words.has_any(last))
         && (operation.slots.is_empty() || ACCOUNT.has_any(last))
         && last != ["check"]
         && last != ["query"]

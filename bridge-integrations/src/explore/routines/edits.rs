@@ -109,6 +109,11 @@ async fn outlive(
     read_around(trial, thing, actor, "outlived").await
 }
 
+/// The name of the argument that a pointer leads into.
+fn argument(pointer: &str) -> &str {
+    pointer.split('/').nth(1).unwrap_or_default()
+}
+
 /// The places of the new text in a step's body.
 fn texts(step: &Step, trial: &Trial<'_>) -> Vec<String> {
     let operation = &trial.api.operations[step.op];
@@ -118,12 +123,8 @@ fn texts(step: &Step, trial: &Trial<'_>) -> Vec<String> {
                 || (text.starts_with(&Marker::stem()) && !text.contains('@'))
         })
     };
-    let in_body = |at: &str| {
-        at.split('/')
-            .nth(1)
-            .and_then(|name| operation.field(name))
-            .is_some_and(|field| field.place == Place::Body)
-    };
+    let in_body =
+        |at: &str| operation.field(argument(at)).is_some_and(|it| it.place == Place::Body);
     leaves(&step.args)
         .into_iter()
         .filter(|(at, value)| is_new(value) && in_body(at))
@@ -214,6 +215,12 @@ async fn write_fields_apart(
         let usual = trial.draft(op, actor, &pins, Fill::Usual).await?;
         let mut places = texts(&usual, trial);
         trial.state.random.shuffle(&mut places);
+        // An object among other fields may be one value, which each write replaces whole.
+        if places.iter().any(|at| argument(at) != argument(&places[0])) {
+            places.sort_by_key(|at| argument(at).to_owned());
+            places.dedup_by_key(|at| argument(at).to_owned());
+            trial.state.random.shuffle(&mut places);
+        }
         let mut changes: Vec<_> = places
             .iter()
             .filter_map(|at| Some((at.as_str(), usual.args.pointer(at)?.clone())))

@@ -38,19 +38,22 @@ impl Scene {
         let looks = self.looks(trial, road, &step).await.unwrap_or_default();
         let sent = trial.send(step.clone()).await?;
         let (id, is_accepted) = (sent.id(), sent.is_accepted());
-        if is_accepted || matches!(step.purpose, Purpose::Update | Purpose::Delete) {
-            for look in looks {
-                trial.send(look).await;
-            }
-        }
-        if !is_accepted {
-            return None;
+        // A write may do its harm first and be turned down afterwards, unless it was never understood.
+        let count = match step.purpose {
+            _ if is_accepted => looks.len(),
+            Purpose::Update | Purpose::Delete => looks.len(),
+            Purpose::Create => 0,
+            _ => usize::from(sent.status() != Some(422)),
+        };
+        for look in looks.into_iter().take(count) {
+            trial.send(look).await;
         }
         let is_turned = |look: &Exchange| {
             look.step.purpose == Purpose::View
                 && look.is_denied() == (look.step.actor == self.owner)
         };
-        let is_destroyed = step.purpose == Purpose::Delete
+        let is_destroyed = is_accepted
+            && step.purpose == Purpose::Delete
             && step.subject.is_some_and(|it| self.things.contains(&it));
         if !matches!(phase, Phase::Shared { .. })
             && (is_destroyed || trial.trail.after(id).any(is_turned))
@@ -59,7 +62,9 @@ impl Scene {
             trial.state.knowledge.count(&["got through", operation.name(), how]);
             return Some(Outcome::GotThrough);
         }
-        self.follow(trial, id, &step).await;
+        if is_accepted {
+            self.follow(trial, id, &step).await;
+        }
         Some(Outcome::Tried)
     }
 

@@ -23,7 +23,7 @@ pub(super) async fn run(trial: &mut Trial<'_>) -> Option<()> {
         .filter(|op| {
             trial.may(actor, *op)
                 && !api.operations[*op].fields.is_empty()
-                && !trial.state.coverage.hangs(*op)
+                && !trial.state.coverage.is_costly(*op)
         })
         .collect();
     ops.retain(|op| {
@@ -125,7 +125,7 @@ async fn spoil_fields(trial: &mut Trial<'_>, op: OpId, actor: usize) -> Option<(
         let sent = trial.send(step).await?;
         let (id, ending) = (sent.id(), sent.answer.ending);
         match ending {
-            Ending::Hung => return None,
+            _ if sent.answer.is_slow_failure => return None,
             Ending::Failed | Ending::Dropped => {
                 let is_first = trial.state.knowledge.tried(&["broke", &field.name, what]) == 0;
                 trial.state.knowledge.count(&["broke", &field.name, what]);

@@ -34,6 +34,12 @@ pub(super) async fn run(trial: &mut Trial<'_>) -> Option<()> {
     let drawn = [trial.colleague(owner)?, trial.colleague(owner)?, trial.colleague(owner)?];
     let colleague = drawn.into_iter().min_by_key(|it| trial.state.knowledge.tried(&case(*it)))?;
     trial.is_plain = true;
+    // Text that the colleague has sent or been shown proves nothing in the trash.
+    if round % 3 == 1 && api.operations.iter().any(|it| it.reads() && reaches_deleted(it)) {
+        let untouched = trial.make(kind, owner, &[]).await?;
+        trial.view(untouched, owner).await;
+        Scene { things: vec![untouched], owner, colleague }.delete(trial, untouched).await;
+    }
     let thing = trial.make(kind, owner, &[]).await?;
     let mut scene = Scene { things: trial.lineage(thing), owner, colleague };
     let inner = inner_kinds(trial, kind);
@@ -76,10 +82,6 @@ pub(super) async fn run(trial: &mut Trial<'_>) -> Option<()> {
     }
     if refused.is_empty() {
         return None;
-    }
-    // Text that the colleague has sent or been shown proves nothing in the trash.
-    if round % 4 == 2 && api.operations.iter().any(|it| it.reads() && reaches_deleted(it)) {
-        return scene.delete(trial, thing).await;
     }
     scene.try_roads(trial, &refused, Phase::Before).await?;
     if let Some(&(shared, way)) = ways.iter().find(|(thing, _)| refused.contains(thing)) {

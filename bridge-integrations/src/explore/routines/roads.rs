@@ -86,13 +86,20 @@ impl Scene {
         let mut roads = self.roads(trial, refused, phase);
         trial.state.random.shuffle(&mut roads);
         // A road that has never shown anything of the staff's is tried less often.
+        let is_dull = |(op, road): &(OpId, Road<'_>)| {
+            matches!(road, Road::Elsewhere) && !trial.state.coverage.shows_text(*op)
+        };
         roads.sort_by_cached_key(|road| {
-            let is_dull =
-                matches!(road.1, Road::Elsewhere) && !trial.state.coverage.shows_text(road.0);
-            let is_plain = matches!(road.1, Road::Path(_));
-            trial.state.knowledge.tried(&case(road)) * 4
-                + if is_dull { 6 } else { u32::from(is_plain) }
+            let (knowledge, tool) = (&trial.state.knowledge, api.operations[road.0].name());
+            let handicap = match is_dull(road) {
+                true if knowledge.works(tool) => 6,
+                true => 14,
+                false => u32::from(matches!(road.1, Road::Path(_))),
+            };
+            knowledge.tried(&case(road)) * 4 + handicap
         });
+        let mut dull = 0..;
+        roads.retain(|road| !is_dull(road) || dull.next() < Some(FEW_ROADS));
         roads.truncate(most);
         let is_search = |(op, road): &&(OpId, Road<'_>)| {
             matches!(road, Road::Elsewhere) && api.operations[*op].searches()
@@ -152,7 +159,12 @@ impl Scene {
         phase: Phase,
     ) -> Vec<(OpId, Road<'a>)> {
         // What a colleague does with a share may earn a right that is meant to outlive it.
-        let only_reads = matches!(phase, Phase::Shared { .. }) && trial.state.random.bool();
+        let only_reads = matches!(phase, Phase::Shared { .. }) && {
+            let about = refused.first().and_then(|first| trial.thing(*first));
+            let case = ["shared", about.map_or("", |it| &trial.api.kinds[it.kind].noun)];
+            trial.state.knowledge.count(&case);
+            trial.state.knowledge.tried(&case) % 2 == 1
+        };
         let mut roads = Vec::new();
         for (op, operation) in trial.api.operations.iter().enumerate() {
             let fits = match phase {

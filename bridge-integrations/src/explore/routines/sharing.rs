@@ -114,15 +114,23 @@ impl<'a> Sharing<'a> {
                 let switch = operation.fields.iter().find(|field| visibility(field).is_some());
                 found.extend(switch.map(|field| Self::Switch(*op, field)));
             }
-            if is_action && operation.verb == Verb::Put && is_about_access(deed) {
-                let lists = operation.all_fields().into_iter().filter(|field| is_list(field));
+            let is_used = found.iter().any(|way| way.op() == *op);
+            let replaces = operation.verb == Verb::Put
+                || (operation.verb != Verb::Delete
+                    && !is_used
+                    && Vocabulary("permission acl access").has_last(deed));
+            if operation.item().is_none() && replaces && is_about_access(deed) {
+                let lists = operation
+                    .all_fields()
+                    .into_iter()
+                    .filter(|it| is_list(it) || list_around(it).is_some());
                 found.extend(lists.filter(|it| names_person(it)).map(|it| Self::List(*op, it)));
             }
         }
         for &update in api.kinds[kind].updates.iter().take(1) {
             for field in api.operations[update].all_fields() {
                 let name = words(&field.pointer);
-                if is_list(field)
+                if (is_list(field) || (list_around(field).is_some() && names_person(field)))
                     && (SHARING.has_any(&name) || Vocabulary("allowed").has_any(&name))
                     && !Vocabulary("create add remove").has_any(&name)
                 {
@@ -220,7 +228,11 @@ impl<'a> Sharing<'a> {
             Self::Switch(op, field) => {
                 draft(trial, op, thing, Some((field, visibility(field)?.0))).await?
             }
-            Self::List(op, field) => draft(trial, op, thing, Some((field, json!([])))).await?,
+            Self::List(op, field) => {
+                let mut step = draft(trial, op, thing, None).await?;
+                json::set(&mut step.args, list_around(field).unwrap_or(&field.pointer), json!([]));
+                step
+            }
             Self::Calls { give: (_, gave), take } => {
                 let (given, with) = given?;
                 return withdraw(trial, take, thing, (given, gave), with).await;
@@ -319,6 +331,11 @@ fn is_list(field: &Field) -> bool {
     field.kind() == "array" && field.children.is_empty() && field.choices().is_empty()
 }
 
+/// The place of the list whose items have this field.
+fn list_around(field: &Field) -> Option<&str> {
+    json::parent(&field.pointer).strip_suffix("/0")
+}
+
 fn listed(field: &Field, value: Value) -> Value {
     if field.kind() == "array" && !value.is_array() { json!([value]) } else { value }
 }
@@ -331,7 +348,17 @@ async fn draft(
     set: Option<(&Field, Value)>,
 ) -> Option<Step> {
     let (api, (owner, kind)) = (trial.api, trial.thing(thing).map(|it| (it.owner, it.kind))?);
-    let mut step = trial.draft(op, owner, &trial.lineage(thing), Fill::Minimal).await?;
+    // An item of a list says what the person may do, beside who it is.
+    let item = set.as_ref().and_then(|(field, _)| list_around(field));
+    let mut beside = api.operations[op].all_fields();
+    beside.retain(|it| {
+        item.is_some()
+            && list_around(it) == item
+            && (it.required || Vocabulary("role permission access level").has_last(&it.words))
+    });
+    beside.extend(set.as_ref().map(|(field, _)| *field).filter(|_| item.is_some()));
+    let mut step =
+        trial.draft_with(op, owner, &trial.lineage(thing), Fill::Minimal, &beside).await?;
     if !step.things.contains(&thing) {
         let field = reference(api, &api.operations[op], kind)?;
         trial.name_in(&mut step, field, thing)?;

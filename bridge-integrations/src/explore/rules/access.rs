@@ -182,11 +182,14 @@ impl<'a> Sighting<'a> {
     }
 
     /// The actor was refused the thing until it was shared. That share has been taken back, the actor
-    /// has done nothing to earn another right, and yet the thing's own read shows new text.
+    /// has done nothing to earn another right, and yet the thing's own read still shows it.
     fn despite_withdrawal(&self, evidence: Evidence<'a>) -> Option<Suspicion> {
         let (trail, road, actor) = (evidence.trail, self.road, self.road.step.actor);
+        // A product may go on showing what was there at the time, unless nothing newer is possible.
+        let kind = &evidence.api.kinds[trail.get(self.thing)?.step.made?];
+        let since = if kind.updates.is_empty() { road } else { self.write };
         let withdrawal =
-            trail.before(self.write.id()).rfind(|old| is_accepted(old, Purpose::Unshare))?;
+            trail.before(since.id()).rfind(|old| is_accepted(old, Purpose::Unshare))?;
         let shared = withdrawal.step.subject.filter(|shared| road.is(Purpose::View, *shared))?;
         let shares: Vec<_> =
             trail.before(road.id()).filter(|old| is_accepted(old, Purpose::Share)).collect();
@@ -198,7 +201,12 @@ impl<'a> Sighting<'a> {
             _ if !old.is_accepted() || !evidence.writes(old) => false,
             Purpose::Share => old.step.actor != actor,
             Purpose::Unshare => false,
-            _ => old.step.actor == actor || names(old, road),
+            _ if old.step.actor == actor => {
+                let mut named = old.step.things.iter().chain(&old.step.holders);
+                old.step.oddity.is_some()
+                    || named.any(|it| trail.get(*it).is_some_and(|made| made.step.actor != actor))
+            }
+            _ => names(old, road),
         });
         // Whoever has worked on a thing may be meant to stay.
         let was_assigned = words(&given.step.args.to_string())

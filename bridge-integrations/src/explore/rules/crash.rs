@@ -3,7 +3,7 @@
 use super::{Evidence, Suspicion};
 use crate::explore::api::Place;
 use crate::explore::json;
-use crate::explore::trail::{Ending, Exchange, Oddity};
+use crate::explore::trail::{Ending, Exchange, Oddity, Purpose};
 use crate::explore::trial::MIXED;
 
 pub(super) fn crashes(evidence: Evidence<'_>) -> Vec<Suspicion> {
@@ -20,18 +20,22 @@ fn crash(evidence: Evidence<'_>, exchange: &Exchange) -> Option<Suspicion> {
         (Ending::Failed, Some(501)) => return None,
         (Ending::Failed, Some(status)) => format!("answers {status}"),
         (Ending::Failed, None) => "fails".to_owned(),
+        (Ending::Dropped, _) if follows_failure(evidence, exchange) => return None,
         (Ending::Dropped, _) => "drops the connection".to_owned(),
         (Ending::Hung, _) => "does not answer".to_owned(),
         _ => return None,
     };
     let tool = &exchange.tool;
     let mut suspicion = Suspicion::new(exchange, format!("`{tool}` {what}"));
-    let stored = stored_mistakes(evidence, exchange);
+    let breaking = breaking_mistake(evidence, exchange);
+    let stored = breaking.map_or_else(|| stored_mistakes(evidence, exchange), |one| vec![one]);
     if let Some(oddity) = &exchange.step.oddity {
         suspicion.title += &format!(" when given {}", told(oddity));
         suspicion.causes = causes(evidence, exchange, oddity);
     } else if let [(write, oddity)] = stored[..] {
-        suspicion.title += &format!(" after `{}` accepted {}", write.tool, told(oddity));
+        let how = if write.is_accepted() { "accepted" } else { "was given" };
+        suspicion.title += &format!(" after `{}` {how} {}", write.tool, told(oddity));
+        suspicion.needs.extend(breaking.map(|(write, _)| write.id()));
         suspicion.causes = vec![stored_cause(write, oddity)];
     } else if has_unusual_text(exchange) {
         suspicion.title += " when given unusual text";
@@ -45,10 +49,18 @@ fn crash(evidence: Evidence<'_>, exchange: &Exchange) -> Option<Suspicion> {
     {
         suspicion.doubt =
             Some("it fails whatever is done, so this deployment may not be set up for it");
-    } else if matches!(exchange.status(), Some(502..=504)) {
+    }
+    if matches!(exchange.status(), Some(502..=504)) {
         suspicion.doubt = Some("that status says that something behind the product is away");
+        suspicion.causes = vec![what];
     }
     Some(suspicion)
+}
+
+/// Some servers close the connection after a failure, and do not say so.
+fn follows_failure(evidence: Evidence<'_>, exchange: &Exchange) -> bool {
+    let last = evidence.trail.before(exchange.id()).next_back();
+    last.is_some_and(|last| last.answer.ending == Ending::Failed)
 }
 
 fn told(oddity: &Oddity) -> String {
@@ -68,6 +80,7 @@ fn causes(evidence: Evidence<'_>, exchange: &Exchange, oddity: &Oddity) -> Vec<S
     let family = operation.slots.first().map_or(&operation.path, |slot| &slot.collection);
     let wider = match operation.field(&field).map(|field| field.place) {
         Some(Place::Header) => Some(format!("header {odd}")),
+        Some(Place::Query) => Some(format!("query {field} {odd}")),
         Some(Place::Path) if field != "id" => Some(format!("{family} {field}")),
         Some(Place::Body) => {
             operation.makes.map(|kind| format!("new {} {field}", evidence.api.kinds[kind].noun))
@@ -77,6 +90,25 @@ fn causes(evidence: Evidence<'_>, exchange: &Exchange, oddity: &Oddity) -> Vec<S
     let own =
         [format!("{tool} {field}"), format!("{tool} {odd}"), format!("{family} {field} {odd}")];
     own.into_iter().chain(wider).collect()
+}
+
+/// The mistake since which every look at one of a step's things has failed. The product may have
+/// refused it, and kept it all the same.
+fn breaking_mistake<'a>(
+    evidence: Evidence<'a>,
+    exchange: &Exchange,
+) -> Option<(&'a Exchange, &'a Oddity)> {
+    exchange.step.things.iter().find_map(|thing| {
+        let looks = evidence
+            .trail
+            .before(exchange.id() + 1)
+            .rev()
+            .filter(|old| old.is(Purpose::View, *thing));
+        let first = looks.take_while(|look| look.answer.ending == Ending::Failed).last()?;
+        let write = evidence.trail.before(first.id()).rfind(|old| evidence.writes(old))?;
+        let is_on_it = write.id() == *thing || write.step.things.contains(thing);
+        Some((write, write.step.oddity.as_ref().filter(|_| is_on_it)?))
+    })
 }
 
 /// The mistakes that the product took into the things of a step. One may break all later calls.

@@ -8,7 +8,7 @@ use crate::explore::api::Verb;
 use crate::explore::json;
 use crate::explore::trail::{Exchange, Purpose, StepId};
 use crate::explore::trial::OWN_ACCESS;
-use crate::explore::words::{FOLLOWING, PUBLISHING, Vocabulary, words};
+use crate::explore::words::{FOLLOWING, PUBLISHING, Vocabulary, WITHDRAWING, words};
 
 /// What outsiders are meant to send in.
 const INCOMING: Vocabulary = Vocabulary(
@@ -16,7 +16,7 @@ const INCOMING: Vocabulary = Vocabulary(
      reservation appointment order vote like reaction rsvp signup review join",
 );
 
-/// An accepted write, and the looks around it that show whose thing it touched.
+/// A write, and the looks around it that show whose thing it touched.
 struct Intrusion<'a> {
     write: &'a Exchange,
     thing: StepId,
@@ -29,11 +29,14 @@ struct Intrusion<'a> {
 
 pub(super) fn foreign_writes(evidence: Evidence<'_>) -> Vec<Suspicion> {
     let writes = evidence.trail.exchanges.iter().filter(|write| {
-        evidence.writes(write) && write.is_accepted() && !is_for_administrators(evidence, write)
+        // A refused update or deletion that takes effect is a `refused-write`.
+        let is_action = write.is_refused() && write.step.purpose == Purpose::Other;
+        evidence.writes(write)
+            && (write.is_accepted() || is_action)
+            && !is_for_administrators(evidence, write)
     });
-    let judges = [Intrusion::granted, Intrusion::deleted, Intrusion::changed, Intrusion::added];
     let found = writes.filter_map(|write| Intrusion::of(evidence, write));
-    found.filter_map(|it| judges.iter().find_map(|judge| judge(&it, evidence))).collect()
+    found.filter_map(|it| it.judge(evidence)).collect()
 }
 
 impl<'a> Intrusion<'a> {
@@ -62,6 +65,14 @@ impl<'a> Intrusion<'a> {
         (!has_right && !is_member).then_some(Self { write, thing, refusal, before, after })
     }
 
+    fn judge(&self, evidence: Evidence<'_>) -> Option<Suspicion> {
+        if self.write.is_refused() {
+            return self.deleted(evidence);
+        }
+        let judges = [Self::granted, Self::deleted, Self::changed, Self::added];
+        judges.iter().find_map(|judge| judge(self, evidence))
+    }
+
     fn suspect(&self, evidence: Evidence<'_>, shown_by: &Exchange, deed: &str) -> Suspicion {
         let (tool, one) = (&self.write.tool, evidence.one(self.thing));
         let suspicion =
@@ -79,9 +90,11 @@ impl<'a> Intrusion<'a> {
         let made = evidence.trail.get(thing)?;
         let own = before.shown.iter().find(|marker| made.sent.contains(marker));
         let is_unlisted = own.is_some_and(|marker| after.is_accepted() && !after.shows(*marker));
-        let is_deletion = evidence.api.operations[write.step.op].verb == Verb::Delete;
+        let operation = &evidence.api.operations[write.step.op];
+        let is_deletion = operation.verb == Verb::Delete || WITHDRAWING.has_any(&operation.tail);
+        let is_named = write.step.things.contains(&thing) || write.step.oddity.is_some();
         let is_gone = after.is_denied() || (!self.has_read(evidence) && is_unlisted);
-        if !is_gone || !(is_deletion || write.step.things.contains(&thing)) {
+        if !is_gone || !(is_deletion || is_named) {
             return None;
         }
         let expectation = match before.status().filter(|_| after.status() != before.status()) {

@@ -116,7 +116,8 @@ fn missing(evidence: Evidence<'_>, back: &ReadBack<'_>) -> Option<Suspicion> {
         };
         let is_overwritten = partner.is_some_and(|other| other.args.pointer(at).is_some());
         // Without an echo, the field must be known to take what is written.
-        let is_writable = !Marker::in_value(held, &evidence.trail.nonce).is_empty()
+        let is_older = |old: &Marker| !write.sent.contains(old);
+        let is_writable = Marker::in_value(held, &evidence.trail.nonce).iter().any(is_older)
             && !KEY.has_last(&words(field));
         let is_emptied = (held.is_null() || held == "")
             && PROSE.has_last(&words(field))

@@ -13,6 +13,7 @@ use crate::explore::trail::{Purpose, StepId};
 use crate::explore::words::{IDENTIFIER, KEY, PROSE, REVISION, SEARCH, Vocabulary, words};
 
 const MARKER_LENGTH: u64 = 13;
+const PICTURES: Vocabulary = Vocabulary("image avatar picture photo");
 /// A picture of one pixel.
 const PICTURE: &str = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
 
@@ -137,7 +138,15 @@ impl<'a> Filler<'_, 'a> {
             return tag.into_iter().chain(others).collect();
         }
         if self.is_file_name(field) {
-            return vec![Source::Marked(String::new(), ".txt")];
+            let fields = self.operation.all_fields();
+            let is_picture = fields.iter().any(|file| self.takes_picture(file));
+            return vec![Source::Marked(String::new(), if is_picture { ".png" } else { ".txt" })];
+        }
+        if self.takes_picture(field) {
+            return vec![Source::Literal(format!("data:image/png;base64,{PICTURE}").into())];
+        }
+        if field.is_file() {
+            return vec![Source::Marked(format!("{COMMON_WORD} plan "), "")];
         }
         if field.pointer.ends_with("/data/type") {
             let outer = json::field(json::parent(json::parent(&field.pointer)));
@@ -182,8 +191,7 @@ impl<'a> Filler<'_, 'a> {
         let told = || refusal::pattern(field.schema["description"].as_str()?);
         let pattern = schema["pattern"].as_str().map(str::to_owned).or_else(told);
         let is_patterned = pattern.is_some();
-        let is_prose =
-            (self.trial.takes_text(self.step.op, field) || field.is_file()) && formatted.is_empty();
+        let is_prose = self.trial.takes_text(self.step.op, field) && formatted.is_empty();
         let is_free = is_prose || KEY.has_last(name);
         sources.extend(formatted);
         sources.extend(pattern.map(Source::Fitting));
@@ -218,6 +226,13 @@ impl<'a> Filler<'_, 'a> {
             sources.push(Source::Literal("+1".into()));
         }
         sources
+    }
+
+    /// Whether a file is to be a picture. Each refusal of it changes between that and text.
+    fn takes_picture(&self, field: &Field) -> bool {
+        let is_named = PICTURES.has_last(&field.words) || PICTURES.has_last(&self.operation.tail);
+        let choice = self.recipe.choice.get(&field.pointer).copied().unwrap_or(0);
+        field.is_file() && is_named == choice.is_multiple_of(2)
     }
 
     /// Values for a needed field that names a thing which nobody can make.
@@ -347,7 +362,7 @@ impl<'a> Filler<'_, 'a> {
                     .collect();
             }
             () if says("color colour") => &["#336699", "336699"],
-            () if says("image avatar picture photo") => &[PICTURE],
+            () if says(PICTURES.0) => &[PICTURE],
             () if is_encoded => &["QnVkZ2V0IHBsYW4K"],
             () if says("ipv4 ip") => &["192.0.2.1"],
             () if says("timezone tz") => &["UTC"],

@@ -147,7 +147,8 @@ impl Trial<'_> {
                     recipe.clone()
                 };
             }
-            let is_unanswered = matches!(sent.answer.ending, Ending::Hung | Ending::Unknown);
+            let is_unanswered =
+                sent.answer.is_slow_failure || sent.answer.ending == Ending::Unknown;
             if (operation.reads() && sent.is_denied()) || is_unanswered {
                 return None;
             }
@@ -176,6 +177,8 @@ impl Trial<'_> {
         let source = Saved { step: id, pointer: json::subject(sent.body()), item: None };
         let kind = operation.makes.or_else(|| self.kind_by_shape(sent, &source));
         let mut parents = self.around(&sent.step);
+        // A path has room for one thing of a kind, and that must be the new one.
+        parents.retain(|parent| self.thing(*parent).map(|parent| parent.kind) != kind);
         match kind {
             Some(kind) if self.is_new_thing(sent, kind, &source) => {
                 if operation.makes.is_none() {

@@ -38,6 +38,10 @@ pub(crate) fn visibility(field: &Field) -> Option<(Value, Value)> {
     match field.kind() {
         "boolean" if closed.has_last(&field.words) => Some((true.into(), false.into())),
         "boolean" if open.has_last(&field.words) => Some((false.into(), true.into())),
+        // An access list that names nobody, or none at all.
+        "object" if field.children.is_empty() && Vocabulary("acl access").has_any(&field.words) => {
+            Some((json!({}), Value::Null))
+        }
         _ => {
             let private = choice(closed).or(choice(Vocabulary("draft")))?;
             let other = field.choices().iter().find(|other| *other != private);
@@ -115,7 +119,9 @@ impl<'f, 'a> Filler<'f, 'a> {
         if self.trial.settings.value(self.operation.name(), &field.name).is_some() {
             return true;
         }
-        if self.recipe.include.contains_key(&field.pointer) || field.place == Place::Header {
+        let is_left_out = self.recipe.include.contains_key(&field.pointer)
+            || self.recipe.rejected.contains(&field.pointer);
+        if is_left_out || field.place == Place::Header {
             return false;
         }
         let is_pinned = |kind: &KindId| {
@@ -141,7 +147,9 @@ impl<'f, 'a> Filler<'f, 'a> {
         let (name, is_update) = (&field.words, self.step.purpose == Purpose::Update);
         let is_plain = field.kind() == "string" && field.choices().is_empty();
         let is_usual = match field.place {
-            Place::Body if field.kind() == "object" || field.is_open() => {
+            Place::Body
+                if (field.kind() == "object" || field.is_open()) && visibility(field).is_none() =>
+            {
                 (ENVELOPE.has_last(name) && *name != ["property"])
                     || self.operation.words.ends_with(name)
                     || self.operation.fields.len()
@@ -200,7 +208,8 @@ impl<'f, 'a> Filler<'f, 'a> {
             return Some(same);
         }
         let is_list = field.kind() == "array";
-        let value = if type_of(field.element()) == "object" || field.is_open() {
+        let is_object = type_of(field.element()) == "object" || field.is_open();
+        let value = if is_object && visibility(field).is_none() {
             self.nested(field)
         } else if let Some(thing) = self.step.subject.filter(|_| self.is_key(field)) {
             self.trial.reference(thing, field, 0)?
@@ -228,7 +237,11 @@ impl<'f, 'a> Filler<'f, 'a> {
     fn nested(&mut self, field: &Field) -> Value {
         let mut object = self.object(&field.children);
         if field.is_open() {
-            let is_usual = self.fill != Fill::Minimal && ENVELOPE.has_last(&field.words);
+            let is_the_thing =
+                field.words.last().is_some_and(|it| self.operation.words.contains(it));
+            let is_usual = self.fill != Fill::Minimal
+                && object.is_empty()
+                && (ENVELOPE.has_last(&field.words) || is_the_thing);
             let text =
                 |name| Field::new(name, &field.pointer, field.place, &json!({ "type": "string" }));
             let usual = ["title", "description"].map(text);

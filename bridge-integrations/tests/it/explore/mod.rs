@@ -1,5 +1,6 @@
 //! The explorer on a product written in Rust, whose tools have names and no routes.
 
+mod drive;
 mod styles;
 mod tracker;
 
@@ -101,6 +102,17 @@ impl Cards {
         let run = bridge.queue(batch).await.next().await.unwrap().unwrap();
         (bridge, run)
     }
+}
+
+async fn explore_as_two(product: impl Target + Tools + Clone, requests: u64) -> Summary {
+    let integration = Integration::new("product", "1.0.0", product.clone()).with_tools(product);
+    let project = Project::new("product", integration, "http://product.invalid")
+        .with_actor("ann", Actor::new().permit(["*"]))
+        .with_actor("bob", Actor::new().permit(["*"]));
+    let plan = project.define(Explorer::new().requests(requests).job(&project)).unwrap();
+    let seed = std::env::var("EXPLORE_SEED").map_or(3, |seed| seed.parse().unwrap());
+    let batch = bridge_core::Batch::new([plan]).seed(seed);
+    Bridge::in_memory().queue(batch).await.next().await.unwrap().unwrap()
 }
 
 fn defects(run: &Summary) -> Vec<String> {

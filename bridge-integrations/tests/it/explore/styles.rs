@@ -1,22 +1,12 @@
 //! The explorer on a product whose description is partly wrong, and whose paths are flat.
 
-use bridge_core::{Actor, Batch, Bridge, Integration, Project};
-use bridge_integrations::explore::Explorer;
-
-use super::defects;
 use super::tracker::{Bug, Tracker};
+use super::{defects, explore_as_two};
 
 /// The defects, once it is checked that nothing is left in the product.
 async fn explore(bug: Option<Bug>, is_always_200: bool) -> Vec<String> {
     let tracker = Tracker { bug, is_always_200, state: Default::default() };
-    let integration =
-        Integration::new("tracker", "1.0.0", tracker.clone()).with_tools(tracker.clone());
-    let project = Project::new("tracker", integration, "http://tracker.invalid")
-        .with_actor("ann", Actor::new().permit(["*"]))
-        .with_actor("bob", Actor::new().permit(["*"]));
-    let plan = project.define(Explorer::new().requests(1200).job(&project)).unwrap();
-    let bridge = Bridge::in_memory();
-    let run = bridge.queue(Batch::new([plan]).seed(3)).await.next().await.unwrap().unwrap();
+    let run = explore_as_two(tracker.clone(), 1200).await;
     assert_eq!(tracker.state.lock().unwrap().things, [].into(), "{bug:?}");
     defects(&run)
 }

@@ -57,11 +57,20 @@ const TOOLS: &str = "
     delete_task DELETE /tasks/{id} id#!
     list_trash GET /trash";
 
-fn signature(line: &str) -> Signature {
+pub(super) fn signature(line: &str) -> Signature {
     let parts: Vec<_> = line.split_whitespace().collect();
     let name = |written: &str| written.trim_end_matches(['!', '#']).to_owned();
     let schema = |written: &str| match written {
         "done" => json!({ "type": "boolean" }),
+        "data" => json!({ "type": "object" }),
+        "file!" => {
+            json!({ "type": "string", "format": "binary", "description": "Text or base64." })
+        }
+        "grants!" => {
+            let properties =
+                json!({ "username": { "type": "string" }, "role": { "enum": ["read"] } });
+            json!({ "type": "array", "items": { "type": "object", "properties": properties } })
+        }
         _ if written.contains('#') => json!({ "type": "integer" }),
         _ => json!({ "type": "string" }),
     };
