@@ -181,20 +181,20 @@ impl<'a> Sighting<'a> {
         Some(suspicion)
     }
 
-    /// The actor was refused the thing until it was shared. That share has been taken back, the actor
-    /// has done nothing to earn another right, and yet the thing's own read still shows it.
+    /// The actor was refused the thing until it, or what holds it, was shared. That share has been taken back, the actor
+    /// has done nothing to earn another right, and yet the thing's own read shows new text.
     fn despite_withdrawal(&self, evidence: Evidence<'a>) -> Option<Suspicion> {
         let (trail, road, actor) = (evidence.trail, self.road, self.road.step.actor);
-        // A product may go on showing what was there at the time, unless nothing newer is possible.
-        let kind = &evidence.api.kinds[trail.get(self.thing)?.step.made?];
-        let since = if kind.updates.is_empty() { road } else { self.write };
         let withdrawal =
-            trail.before(since.id()).rfind(|old| is_accepted(old, Purpose::Unshare))?;
-        let shared = withdrawal.step.subject.filter(|shared| road.is(Purpose::View, *shared))?;
+            trail.before(self.write.id()).rfind(|old| is_accepted(old, Purpose::Unshare))?;
+        let seen = road.step.subject.filter(|_| road.step.purpose == Purpose::View)?;
+        let covers =
+            |shared: &StepId| *shared == seen || containers(evidence, seen).contains(shared);
+        let shared = withdrawal.step.subject.filter(covers)?;
         let shares: Vec<_> =
             trail.before(road.id()).filter(|old| is_accepted(old, Purpose::Share)).collect();
         let given = *shares.first().filter(|first| first.step.subject == Some(shared))?;
-        let is_look = |old: &&Exchange| old.is(Purpose::View, shared) && old.step.actor == actor;
+        let is_look = |old: &&Exchange| old.is(Purpose::View, seen) && old.step.actor == actor;
         let refusal = trail.before(given.id()).rfind(is_look).filter(|look| look.is_denied())?;
         let mut since = trail.after(given.id()).take_while(|old| old.id() < road.id());
         let has_other_right = since.any(|old| match old.step.purpose {
@@ -219,13 +219,13 @@ impl<'a> Sighting<'a> {
         let title = format!(
             "`{}` still shows {} to somebody whose access `{}` has taken away",
             road.tool,
-            evidence.one(shared),
+            evidence.one(seen),
             withdrawal.tool
         );
         let mut suspicion = self.suspect(evidence, title).expects_denial(refusal).lagging();
         let withdrawals = trail.before(road.id()).filter(|old| is_accepted(old, Purpose::Unshare));
         suspicion.needs.extend(shares.into_iter().chain(withdrawals).map(Exchange::id));
-        suspicion.causes = vec![format!("{} outlives {}", road.tool, withdrawal.tool)];
+        suspicion.causes = vec![format!("access outlives {}", withdrawal.tool)];
         Some(suspicion)
     }
 }

@@ -110,8 +110,7 @@ async fn explore_as_two(product: impl Target + Tools + Clone, requests: u64) -> 
         .with_actor("ann", Actor::new().permit(["*"]))
         .with_actor("bob", Actor::new().permit(["*"]));
     let plan = project.define(Explorer::new().requests(requests).job(&project)).unwrap();
-    let seed = std::env::var("EXPLORE_SEED").map_or(3, |seed| seed.parse().unwrap());
-    let batch = bridge_core::Batch::new([plan]).seed(seed);
+    let batch = bridge_core::Batch::new([plan]).seed(3);
     Bridge::in_memory().queue(batch).await.next().await.unwrap().unwrap()
 }
 

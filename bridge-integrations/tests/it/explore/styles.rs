@@ -22,7 +22,7 @@ async fn a_sound_product_gives_no_defect() {
 async fn a_leak_is_found_within_a_refused_thing_in_the_trash_and_after_a_removal() {
     assert_eq!(explore(Some(Bug::OpenTask), false).await, ["leak get_task"]);
     assert_eq!(explore(Some(Bug::OpenTrash), false).await, ["leak list_trash"]);
-    assert_eq!(explore(Some(Bug::KeptMember), false).await, ["leak get_project"]);
+    assert_eq!(explore(Some(Bug::KeptMember), false).await, ["leak get_task"]);
 }
 
 #[tokio::test(start_paused = true)]
