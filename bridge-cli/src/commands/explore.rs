@@ -9,7 +9,7 @@ use std::time::Duration;
 use bridge_core::file::{Section, duration};
 use bridge_core::record::Diagnosis;
 use bridge_core::review::{Finding, Status};
-use bridge_core::{Batch, Bridge, Summary};
+use bridge_core::{Batch, Bridge, Project, Refusals, Summary, suggest};
 use bridge_integrations::explore::{self, Explorer, Report, Sight};
 use indicatif::ProgressBar;
 
@@ -50,6 +50,7 @@ impl Explore {
         }
         let file = Section::load(context.project_file())?;
         let mut explorer = Explorer::new().with_settings(&file.at("explore"))?;
+        check_skipped(&file.at("explore").at("skip"), &project)?;
         if file.at("devices").at("browser").exists() {
             explorer = explorer.with_browser();
         }
@@ -102,6 +103,22 @@ impl Explore {
         print("");
         Ok(())
     }
+}
+
+/// A misspelt name would leave its tool to be called.
+fn check_skipped(skip: &Section, project: &Project) -> Result<(), Refusals> {
+    let catalog = project.integration().tools().map(|tools| tools.catalog());
+    let Some(tools) = catalog.as_ref().and_then(|catalog| catalog.fixed()) else { return Ok(()) };
+    let known = || tools.iter().map(|tool| tool.name.as_str());
+    let mut refusals = Refusals::default();
+    for (index, name) in skip.optional::<Vec<String>>()?.iter().flatten().enumerate() {
+        let is_built_in = name == "conversation.say" || name.starts_with("device.");
+        if !is_built_in && !known().any(|tool| tool == name) {
+            let unknown = format!("there is no tool `{name}`; {}", suggest(name, known()));
+            refusals.push(skip.item(index).refuse(unknown));
+        }
+    }
+    refusals.into_result(())
 }
 
 /// The journal's entries for what a run found.

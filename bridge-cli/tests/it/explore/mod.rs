@@ -95,6 +95,12 @@ fn an_unknown_kind_is_refused_with_those_that_there_are() {
 }
 
 #[test]
+fn a_misspelt_tool_to_skip_is_refused() {
+    let office = notes(&[], "[explore]\nskip = [\"create_nite\"]");
+    office.bridge("explore").exits(2).tells("did you mean `create_note`?");
+}
+
+#[test]
 fn a_browser_that_does_not_start_is_named_and_the_tools_are_still_explored() {
     let office = notes(&[], "[devices.browser]\nprogram = \"./no-browser\"");
     let explored = office.bridge("explore --requests 400 --seed 1 --json").exits(0).line();
