@@ -101,6 +101,7 @@ fn imported(import: Import, project: &Path) -> Vec<(PathBuf, String)> {
          [actors.user]\n# Name the tools that this actor may use, such as {tool}, or \"*\" for all.\n\
          permit = []\n{credential}\n\
          # `bridge explore` needs a second actor, with another ordinary account.\n\
+         # To test sharing, give both actors the `login` and `id` of their accounts.\n\
          # [actors.colleague]\n# permit = [\"*\"]\n{own_token}\n\
          # [jobs.first]\n# actor = \"user\"\n# errand = \"Try the API.\"\n# grant = [{tool}]\n\
          # script = [{{ call = {tool} }}]\n",

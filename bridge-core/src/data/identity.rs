@@ -12,6 +12,7 @@ pub struct Identity {
     /// The actor's name, as written in the project.
     pub name: String,
     /// The name marked as synthetic: at most 38 of `a-z`, `0-9` and `-`, starting `bridge-`.
+    /// Without the `Actors` capability, it may be the name of an account that the project gives.
     pub login: String,
     /// The actor's role.
     pub role: Option<String>,

@@ -25,12 +25,14 @@ pub struct Lease {
     pub who: Identity,
     /// The credential itself, while the process that received it lives.
     pub secret: Option<Secret>,
+    /// Whether the lessor has answered that it lent the thing. If not, it may never have existed.
+    pub is_confirmed: bool,
 }
 
 impl Lease {
     /// A lease outside any run, for trying a capability in a unit test.
     pub fn new(key: impl Into<String>, who: Identity) -> Self {
-        Self { key: key.into(), id: Value::Null, who, secret: None }
+        Self { key: key.into(), id: Value::Null, who, secret: None, is_confirmed: false }
     }
 }
 

@@ -89,7 +89,11 @@ impl Marker {
     }
 
     pub(crate) fn lease(&self) -> Lease {
-        Lease { id: self.id.clone(), ..Lease::new(&self.key, self.who.clone()) }
+        Lease {
+            id: self.id.clone(),
+            is_confirmed: self.confirmed,
+            ..Lease::new(&self.key, self.who.clone())
+        }
     }
 }
 

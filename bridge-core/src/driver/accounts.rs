@@ -44,6 +44,11 @@ impl Services {
         who: Identity,
     ) -> Result<Identity, Fault> {
         let Some(actors) = project.integration().actors() else { return Ok(who) };
+        if !who.login.starts_with("bridge-") {
+            return Err(Fault::ours(
+                "only a synthetic account is looked up or made; remove the actor's `login`",
+            ));
+        }
         let id = match actors.find(site, &who).await? {
             Some(id) => id,
             None => self.create(project.place(), &**actors, site, &who).await?,

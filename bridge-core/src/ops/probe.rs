@@ -57,8 +57,8 @@ impl Probe {
     /// If there is no such actor, or its account cannot be had.
     pub async fn identify(&self, actor: &str) -> Result<Identity, Fault> {
         let unknown = || Fault::ours(format!("the project has no actor `{actor}`"));
-        let role = self.project.actor(actor).ok_or_else(unknown)?.role.as_deref();
-        let who = Identity::new(self.project.name(), actor, role);
+        let who =
+            self.project.actor(actor).ok_or_else(unknown)?.identity(self.project.name(), actor);
         self.ask(self.bridge.services.identify(&self.project, &self.site, who)).await
     }
 

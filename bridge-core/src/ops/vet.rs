@@ -2,7 +2,6 @@
 
 use super::{Bridge, Probe};
 use crate::base::{Fault, Refusals};
-use crate::data::Identity;
 use crate::define::Plan;
 
 impl Bridge {
@@ -28,7 +27,7 @@ async fn vet(probe: &Probe, plan: &Plan, actor: usize) -> Result<(), Fault> {
     plan.permit_brought(actor, &brought).map_err(Fault::ours)?;
     if let (None, Some(tools)) = (plan.grant(), plan.project().integration().tools()) {
         let (name, written) = plan.actor(actor);
-        let who = Identity::new(plan.project().name(), name, written.role.as_deref());
+        let who = written.identity(plan.project().name(), name);
         let visit = probe.site().visit(who, plan.static_credential(actor));
         let listed = probe.ask(tools.survey(probe.site(), &visit)).await?;
         plan.live_grant(actor, &listed).map_err(Fault::ours)?;

@@ -69,10 +69,11 @@ impl Credentials {
         self.admin.fetch_with(site, request, &values, Call::without_redirects).await
     }
 
-    /// A product that has just issued a credential in JSON is unlikely to deny it in a page of text.
+    /// A product that has issued a credential in JSON is unlikely to deny it in a page of text.
     fn is_gateway_page(&self, answer: &Answer, lease: &Lease) -> bool {
         let is_page = answer.media_type().starts_with("text/") && !answer.bytes().is_empty();
-        is_page && lease.secret.is_some() && matches!(self.source, Source::Secret(_))
+        let is_issued = lease.secret.is_some() || lease.is_confirmed;
+        is_page && is_issued && matches!(self.source, Source::Secret(_))
     }
 }
 

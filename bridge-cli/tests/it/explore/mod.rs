@@ -95,6 +95,12 @@ fn an_unknown_kind_is_refused_with_those_that_there_are() {
 }
 
 #[test]
+fn an_existing_account_is_refused_where_the_integration_makes_its_own() {
+    let office = notes(&[], "[actors.real]\nrole = 'staff'\nlogin = 'root'\npermit = ['*']");
+    office.bridge("explore").exits(2).tells("so an actor takes no `login`");
+}
+
+#[test]
 fn a_misspelt_tool_to_skip_is_refused() {
     let office = notes(&[], "[explore]\nskip = [\"create_nite\"]");
     office.bridge("explore").exits(2).tells("did you mean `create_note`?");

@@ -1,10 +1,11 @@
 //! A member of the synthetic staff.
 
+use serde_json::Value;
 use wildmatch::WildMatch;
 
 use super::{Origin, Skill};
 use crate::base::SecretRef;
-use crate::data::{Habits, Persona};
+use crate::data::{Habits, Identity, Persona};
 
 /// A member of the synthetic staff: who they are, and what the project permits them in writing.
 #[derive(Debug, Clone, Default)]
@@ -17,6 +18,8 @@ pub struct Actor {
     pub(crate) permit: Vec<String>,
     pub(crate) credential: Option<SecretRef>,
     pub(crate) password: Option<SecretRef>,
+    pub(crate) login: Option<String>,
+    pub(crate) id: Value,
     pub(crate) habits: Habits,
     pub(crate) skills: Vec<Skill>,
     pub(crate) keeps_notes: bool,
@@ -65,6 +68,16 @@ impl Actor {
         Self { credential: Some(credential.into()), ..self }
     }
 
+    /// Says what its existing account is called, where the integration makes no accounts.
+    pub fn login(self, login: impl Into<String>) -> Self {
+        Self { login: Some(login.into()), ..self }
+    }
+
+    /// Gives the product's id for its existing account, where the integration makes no accounts.
+    pub fn id(self, id: impl Into<Value>) -> Self {
+        Self { id: id.into(), ..self }
+    }
+
     /// Gives it a password to sign in with on a device. Its agent never learns it.
     pub fn password(self, password: impl Into<SecretRef>) -> Self {
         Self { password: Some(password.into()), ..self }
@@ -84,6 +97,12 @@ impl Actor {
     /// Lets it keep notes from run to run. They appear in its briefings.
     pub fn keeping_notes(self) -> Self {
         Self { keeps_notes: true, ..self }
+    }
+
+    /// Who it is, before the product has been asked.
+    pub(crate) fn identity(&self, project: &str, name: &str) -> Identity {
+        let who = Identity::new(project, name, self.role.as_deref()).with_id(self.id.clone());
+        Identity { login: self.login.clone().unwrap_or(who.login), ..who }
     }
 
     /// Whether the project permits it this name.

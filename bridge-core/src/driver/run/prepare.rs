@@ -169,7 +169,7 @@ fn identity(root: Handle, project: &Project, (name, actor): (&str, &Actor)) -> I
     if actor.is_fresh {
         Identity::fresh(project, name, role, root)
     } else {
-        Identity::new(project, name, role)
+        actor.identity(project, name)
     }
 }
 

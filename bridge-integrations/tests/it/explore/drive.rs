@@ -73,6 +73,9 @@ impl Drive {
             }
             "set_access" => {
                 let grants = args["grants"].as_array().ok_or(422u16)?;
+                let is_known =
+                    |it: &Value| it["username"] == "ann.lee" || it["username"] == "bob.roy";
+                grants.iter().all(is_known).then_some(()).ok_or(400u16)?;
                 if !(has(Bug::KeptGrant) && grants.is_empty()) {
                     thing["grants"] = grants.clone().into();
                 }

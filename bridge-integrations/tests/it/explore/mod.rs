@@ -107,8 +107,8 @@ impl Cards {
 async fn explore_as_two(product: impl Target + Tools + Clone, requests: u64) -> Summary {
     let integration = Integration::new("product", "1.0.0", product.clone()).with_tools(product);
     let project = Project::new("product", integration, "http://product.invalid")
-        .with_actor("ann", Actor::new().permit(["*"]))
-        .with_actor("bob", Actor::new().permit(["*"]));
+        .with_actor("ann", Actor::new().permit(["*"]).login("ann.lee"))
+        .with_actor("bob", Actor::new().permit(["*"]).login("bob.roy"));
     let plan = project.define(Explorer::new().requests(requests).job(&project)).unwrap();
     let batch = bridge_core::Batch::new([plan]).seed(3);
     Bridge::in_memory().queue(batch).await.next().await.unwrap().unwrap()

@@ -176,6 +176,25 @@ async fn a_404_counts_only_between_two_health_checks_that_pass() -> Result {
 }
 
 #[tokio::test]
+async fn a_404_as_a_page_leaves_an_issued_token_held_in_a_sweep_too() -> Result {
+    let stub = Stub::start(|seen| match seen.line.starts_with("DELETE") {
+        true => "HTTP/1.1 404 No\r\ncontent-type: text/html\r\ncontent-length: 3\r\n\r\n404".into(),
+        false => json_answer(200, json!({ "token": "t0k3n-1234" })),
+    });
+    let project =
+        Project::new("acme", shop(&format!("{TOKENS}\ntools.t.get = '/x'")), &stub.address)
+            .with_actor("ann", bridge_core::Actor::new().permit(["t"]));
+    let job = Job::new("ann", "Try").grant(["t"]).agent(Script::new().call("t", json!({})));
+    let bridge = bridge_core::Bridge::in_memory();
+    bridge.run(&project.define(job)?).await?;
+    let sent = stub.lines().len();
+    bridge.sweep(&[project]).await?;
+    assert!(stub.lines()[sent..].iter().any(|line| line.starts_with("DELETE")));
+    assert!(bridge.store().markers().await?.iter().any(|marker| marker.is_held()));
+    Ok(())
+}
+
+#[tokio::test]
 async fn an_odd_answer_to_issue_is_revoked_by_its_id_or_else_held() -> Result {
     use bridge_core::lease::Ending;
     let by_id = "credentials.issue = { post = '/t', secret = '$.token', id = '$.id' }

@@ -161,6 +161,14 @@ pub(super) fn actor_problems(project: &Project, name: &str, actor: &Actor) -> Re
         let problem = format!("unknown role `{}`; {}", excerpt(role), suggest(role, &roles));
         refusals.push(actor.origin.refuse(&owner, &["roles"], problem));
     }
+    let given = [("login", actor.login.is_some()), ("id", !actor.id.is_null())];
+    for (key, _) in given.into_iter().filter(|(_, is_given)| *is_given) {
+        if project.integration().actors().is_some() {
+            let problem =
+                format!("the integration makes its own accounts, so an actor takes no `{key}`");
+            refusals.push(actor.origin.refuse(&owner, &[key], problem));
+        }
+    }
     if actor.is_fresh && project.integration().lessor(ACCOUNT).is_none() {
         let problem = "a fresh account is retired with its run, so the integration must make and retire accounts";
         refusals.push(actor.origin.refuse(&owner, &["fresh"], problem));
