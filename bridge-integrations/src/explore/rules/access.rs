@@ -128,6 +128,21 @@ impl<'a> Sighting<'a> {
             .is_some_and(is_refusal)
     }
 
+    /// Whether the actor has written to the thing, or to another within `guard` that holds it. A product
+    /// may give each author a right of their own.
+    fn has_worked_on(&self, evidence: Evidence<'_>, guard: StepId) -> bool {
+        let between = containers(evidence, self.thing).into_iter().take_while(|it| *it != guard);
+        let inner: Vec<_> = between.chain([self.thing]).collect();
+        let earlier = evidence.trail.before(self.road.id());
+        let mut shared = earlier.skip_while(|old| !is_accepted(old, Purpose::Share));
+        shared.any(|old| {
+            old.step.actor == self.road.step.actor
+                && old.is_accepted()
+                && evidence.writes(old)
+                && old.step.things.iter().any(|it| inner.contains(it))
+        })
+    }
+
     fn suspect(&self, evidence: Evidence<'_>, title: String) -> Suspicion {
         let text = evidence.text(self.marker);
         let mut suspicion = Suspicion::new(self.road, title).needs(self.write).needs(self.held);
@@ -148,7 +163,10 @@ impl<'a> Sighting<'a> {
         let after = trail.after(road.id()).find(is_look).filter(|look| look.is_denied())?;
         let whom = if guard == self.thing {
             "it".to_owned()
-        } else if self.stands_alone(evidence, guard) || self.has_got_in(evidence) {
+        } else if self.stands_alone(evidence, guard)
+            || self.has_got_in(evidence)
+            || self.has_worked_on(evidence, guard)
+        {
             return None;
         } else {
             format!("its {}", evidence.noun(guard))

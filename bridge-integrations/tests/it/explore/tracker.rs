@@ -35,6 +35,7 @@ pub(super) struct State {
     pub(super) things: BTreeMap<u64, Value>,
     trash: Vec<Value>,
     members: BTreeSet<(u64, String)>,
+    editors: BTreeSet<(u64, String)>,
     invitations: BTreeMap<u64, (u64, String)>,
     made: u64,
 }
@@ -105,6 +106,8 @@ impl Tracker {
             "list_workspaces" | "create_project" | "list_trash" | "accept" => true,
             _ if owner.is_none() => false,
             "get_task" if has(Bug::OpenTask) => true,
+            // Whoever has edited a task may go on reading it.
+            "get_task" if state.editors.contains(&(id, who.to_owned())) => true,
             "create_task" if has(Bug::OpenCreate) => true,
             "archive_project" if has(Bug::OpenArchive) => true,
             "invite" if has(Bug::OpenInvite) => true,
@@ -152,6 +155,7 @@ impl Tracker {
                 }
                 let answer = merged(old.clone(), &args)?;
                 state.things.insert(id, answer.clone());
+                state.editors.insert((id, who.to_owned()));
                 if has(Bug::LostField) {
                     state.things.get_mut(&id).unwrap()["symptoms"] = old["symptoms"].clone();
                 }
