@@ -12,7 +12,7 @@ use crate::explore::words::{Vocabulary, words};
 
 /// Fields that the product may hold back or change by rules of its own.
 const GOVERNED: Vocabulary = Vocabulary(
-    "state status stage approved verified reviewed published draft currency kind role position \
+    "state status stage approved verified reviewed published draft currency kind role permission position \
      order rank index count",
 );
 
