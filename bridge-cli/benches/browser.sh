@@ -7,7 +7,7 @@ set -euo pipefail
 benches=$(dirname "$(realpath "${BASH_SOURCE[0]}")")
 # shellcheck source=demo.sh
 source "$benches/demo.sh" "${1:?usage: browser.sh BRIDGE}"
-cp "$benches/playwright.mjs" .
+cp "$benches"/{playwright,quiet}.mjs .
 ln -s "${NODE_PATH:?}" node_modules
 export BRIDGE_VIDEO_RECORDING_ENABLED=false
 

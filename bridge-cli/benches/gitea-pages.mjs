@@ -3,6 +3,7 @@
 // the picture and the text. `plain` has only Playwright's own waits.
 import assert from "node:assert";
 import { chromium } from "playwright-core";
+import { quiet } from "./quiet.mjs";
 /** @import { Page } from "playwright-core" */
 
 const [executablePath, mode] = process.argv.slice(2);
@@ -28,16 +29,6 @@ async function issueToken(username) {
   const response = await api(admin, "POST", `users/${username}/tokens`, { name, scopes: ["all"] });
   return `token ${(await response.json()).sha1}`;
 }
-
-/** @type {() => Promise<void>} */
-const quiet = () =>
-  new Promise((resolve) => {
-    let timer = setTimeout(resolve, 500);
-    new MutationObserver(() => {
-      clearTimeout(timer);
-      timer = setTimeout(resolve, 500);
-    }).observe(document, { subtree: true, childList: true, attributes: true, characterData: true });
-  });
 
 /** @type {<T>(page: Page, action: Promise<T>) => Promise<T>} */
 async function step(page, action) {

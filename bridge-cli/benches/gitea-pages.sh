@@ -12,7 +12,7 @@ export GITEA_STAFF_PASSWORD=staff-of-a-benchmark BRIDGE_VIDEO_RECORDING_ENABLED=
 
 cd "$(mktemp -d)"
 trap 'rm -rf "$PWD"' EXIT
-cp "$benches/gitea-pages.mjs" "$projects"/gitea-pages.{toml,txt} .
+cp "$benches"/{gitea-pages,quiet}.mjs "$projects"/gitea-pages.{toml,txt} .
 sed "s/bridgeadmin/${GITEA_ADMIN_USER:?}/" "$projects/gitea-api.toml" >gitea-api.toml
 ln -s "${NODE_PATH:?}" node_modules
 

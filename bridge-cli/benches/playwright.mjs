@@ -2,6 +2,7 @@
 // After each step it waits for half a second without a change, and takes the picture and the text.
 import assert from "node:assert";
 import { chromium } from "playwright-core";
+import { quiet } from "./quiet.mjs";
 
 const [address, executablePath] = process.argv.slice(2);
 
@@ -10,16 +11,6 @@ async function admin(path, body) {
   const headers = { authorization: `Bearer ${process.env.HELPDESK_ADMIN_TOKEN}`, "content-type": "application/json" };
   return (await fetch(`${address}/admin/${path}`, { method: "POST", headers, body: JSON.stringify(body) })).json();
 }
-
-/** @type {() => Promise<void>} */
-const quiet = () =>
-  new Promise((resolve) => {
-    let timer = setTimeout(resolve, 500);
-    new MutationObserver(() => {
-      clearTimeout(timer);
-      timer = setTimeout(resolve, 500);
-    }).observe(document, { subtree: true, childList: true, attributes: true, characterData: true });
-  });
 
 const browser = await chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
 const { id } = await admin("users", { name: "playwright", role: "staff" });

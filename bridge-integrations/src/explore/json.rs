@@ -18,6 +18,11 @@ pub(super) fn field(pointer: &str) -> String {
     keys(pointer).rfind(|key| key.parse::<usize>().is_err()).unwrap_or_default()
 }
 
+/// The name of the argument that a pointer leads into.
+pub(super) fn argument(pointer: &str) -> &str {
+    pointer.split('/').nth(1).unwrap_or_default()
+}
+
 pub(super) fn parent(pointer: &str) -> &str {
     pointer.rsplit_once('/').map_or("", |(parent, _)| parent)
 }

@@ -23,7 +23,9 @@ pub(super) fn simplify(routes: &mut [Route]) {
     }
     for at in 0..routes.len() {
         let is_free = |(verb, path): &Route| {
-            !routes.iter().any(|(other, taken)| other == verb && is_same(path, taken))
+            !routes
+                .iter()
+                .any(|(other, taken)| other == verb && is_same(&segments(path), &segments(taken)))
         };
         if let Some(plain) = without_verb(routes[at].0, &segments(&routes[at].1)).filter(is_free) {
             routes[at] = plain;
@@ -44,10 +46,9 @@ fn is_param(segment: &str) -> bool {
 }
 
 /// Whether two paths differ only in the names of their arguments.
-fn is_same(one: &str, other: &str) -> bool {
-    let (one, other) = (segments(one), segments(other));
+fn is_same(one: &[&str], other: &[&str]) -> bool {
     one.len() == other.len()
-        && one.iter().zip(other).all(|(a, b)| *a == b || (is_param(a) && is_param(b)))
+        && one.iter().zip(other).all(|(a, b)| a == b || (is_param(a) && is_param(b)))
 }
 
 /// `/notes/by-id/{id}` gives `/notes/{id}`, and `/notes/export/{id}` gives `/notes/{id}/export`.
@@ -63,13 +64,15 @@ fn without_key_names<'p>(segments: &[&'p str], routes: &[Route]) -> Vec<&'p str>
         let is_their_id = is_plural(things) && named.iter().all(|name| *name == noun(things));
         // What is posted to such a path has ids of its own.
         let is_collection =
-            || routes.iter().any(|(_, path)| is_same(path, &join(&segments[..at + 2])));
+            || routes.iter().any(|(_, path)| is_same(&self::segments(path), &segments[..at + 2]));
         // Such as `/notes/slug/{slug}`, where a note has no other path.
         let is_only_key = || {
             let has = |prefix: &[&str], wanted: fn(Verb) -> bool| {
                 routes.iter().any(|(verb, path)| {
-                    let start = self::segments(path).into_iter().take(prefix.len());
-                    wanted(*verb) && is_same(&join(&start.collect::<Vec<_>>()), &join(prefix))
+                    wanted(*verb)
+                        && self::segments(path)
+                            .get(..prefix.len())
+                            .is_some_and(|start| is_same(start, prefix))
                 })
             };
             param.trim_matches(['{', '}']) == word
@@ -81,13 +84,13 @@ fn without_key_names<'p>(segments: &[&'p str], routes: &[Route]) -> Vec<&'p str>
             kept.remove(at + 1);
             continue;
         }
+        let is_last = at + 3 == segments.len();
         let mut word = words(word);
         word.retain(|part| part != "by");
         match &word[..] {
             [key] if Vocabulary("id uid uuid").has(key) => _ = kept.remove(at + 1),
-            [action] if ACTIONS.has(action) && is_their_id && !is_collection() => {
-                let is_last = at + 3 == segments.len();
-                kept.swap(at + 1, at + 1 + usize::from(is_last));
+            [action] if ACTIONS.has(action) && is_their_id && is_last && !is_collection() => {
+                kept.swap(at + 1, at + 2);
             }
             _ => {}
         }

@@ -7,7 +7,7 @@ use super::fields::{any_change, set_and_clear};
 use super::next_kind;
 use super::reads::read_around;
 use crate::explore::api::{KindId, OpId, Place, Verb};
-use crate::explore::json::{self, leaves};
+use crate::explore::json::{self, argument, leaves};
 use crate::explore::marker::Marker;
 use crate::explore::trail::{Step, StepId};
 use crate::explore::trial::{COMMON_WORD, Fill, NO_SUCH_DAY, ODD_TEXTS, Trial, long_text};
@@ -107,11 +107,6 @@ async fn outlive(
     trial.send(step).await.filter(|sent| sent.is_accepted())?;
     trial.view(thing, actor).await;
     read_around(trial, thing, actor, "outlived").await
-}
-
-/// The name of the argument that a pointer leads into.
-fn argument(pointer: &str) -> &str {
-    pointer.split('/').nth(1).unwrap_or_default()
 }
 
 /// The places of the new text in a step's body.

@@ -348,15 +348,18 @@ async fn draft(
     set: Option<(&Field, Value)>,
 ) -> Option<Step> {
     let (api, (owner, kind)) = (trial.api, trial.thing(thing).map(|it| (it.owner, it.kind))?);
+    let mut beside = Vec::new();
     // An item of a list says what the person may do, beside who it is.
-    let item = set.as_ref().and_then(|(field, _)| list_around(field));
-    let mut beside = api.operations[op].all_fields();
-    beside.retain(|it| {
-        item.is_some()
-            && list_around(it) == item
-            && (it.required || Vocabulary("role permission access level").has_last(&it.words))
-    });
-    beside.extend(set.as_ref().map(|(field, _)| *field).filter(|_| item.is_some()));
+    if let Some((field, _)) = set.as_ref()
+        && let Some(list) = list_around(field)
+    {
+        beside = api.operations[op].all_fields();
+        beside.retain(|it| {
+            list_around(it) == Some(list)
+                && (it.required || Vocabulary("role permission access level").has_last(&it.words))
+        });
+        beside.push(field);
+    }
     let mut step =
         trial.draft_with(op, owner, &trial.lineage(thing), Fill::Minimal, &beside).await?;
     if !step.things.contains(&thing) {

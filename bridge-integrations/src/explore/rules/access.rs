@@ -100,6 +100,12 @@ impl<'a> Sighting<'a> {
         })
     }
 
+    /// The thing, and all that holds it and lies within `guard`.
+    fn within(&self, evidence: Evidence<'_>, guard: StepId) -> Vec<StepId> {
+        let between = containers(evidence, self.thing).into_iter().take_while(|it| *it != guard);
+        [self.thing].into_iter().chain(between).collect()
+    }
+
     /// Whether the thing is there to be seen, though what holds it is not.
     fn stands_alone(&self, evidence: Evidence<'_>, guard: StepId) -> bool {
         let says_public = json::leaves(self.held.body()).into_iter().any(|(at, value)| {
@@ -109,9 +115,8 @@ impl<'a> Sighting<'a> {
                 || *value == "published"
                 || *value == "unlisted"
         });
-        let between = containers(evidence, self.thing).into_iter().take_while(|it| *it != guard);
         says_public
-            || [self.thing].into_iter().chain(between).any(|it| PUBLISHING.has(evidence.noun(it)))
+            || self.within(evidence, guard).iter().any(|it| PUBLISHING.has(evidence.noun(*it)))
     }
 
     /// Whether the actor was refused the thing itself at the last look, and nobody has shared since.
@@ -131,8 +136,7 @@ impl<'a> Sighting<'a> {
     /// Whether the actor has written to the thing, or to another within `guard` that holds it. A product
     /// may give each author a right of their own.
     fn has_worked_on(&self, evidence: Evidence<'_>, guard: StepId) -> bool {
-        let between = containers(evidence, self.thing).into_iter().take_while(|it| *it != guard);
-        let inner: Vec<_> = between.chain([self.thing]).collect();
+        let inner = self.within(evidence, guard);
         let earlier = evidence.trail.before(self.road.id());
         let mut shared = earlier.skip_while(|old| !is_accepted(old, Purpose::Share));
         shared.any(|old| {

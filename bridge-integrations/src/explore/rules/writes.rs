@@ -88,7 +88,7 @@ impl<'a> ReadBack<'a> {
     ) -> impl Iterator<Item = (Marker, &'a str, String)> {
         let operation = &evidence.api.operations[self.write.step.op];
         self.write.wrote.iter().filter_map(move |(marker, at)| {
-            let argument = operation.field(at.split('/').nth(1)?)?;
+            let argument = operation.field(json::argument(at))?;
             let is_meant = self.write.step.oddity.as_ref().is_none_or(|odd| {
                 !at.starts_with(&odd.pointer) || !["a wrong type", "null"].contains(&odd.what)
             });

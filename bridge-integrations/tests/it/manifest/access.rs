@@ -178,7 +178,7 @@ async fn a_404_counts_only_between_two_health_checks_that_pass() -> Result {
 #[tokio::test]
 async fn a_404_as_a_page_leaves_an_issued_token_held_in_a_sweep_too() -> Result {
     let stub = Stub::start(|seen| match seen.line.starts_with("DELETE") {
-        true => "HTTP/1.1 404 No\r\ncontent-type: text/html\r\ncontent-length: 3\r\n\r\n404".into(),
+        true => crate::support::answer(404, &["content-type: text/html"], "404"),
         false => json_answer(200, json!({ "token": "t0k3n-1234" })),
     });
     let project =
