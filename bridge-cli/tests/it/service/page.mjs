@@ -140,14 +140,15 @@ try {
 
   await tabs[4].goto(`${address}#run/${others[0]}`);
   await button(tabs[4], "Cancel run").waitFor();
-  /** @type {(between: () => Promise<void>) => Promise<void>} */
-  const restart = async (between) => {
-    service.kill();
+  /** @type {(signal: NodeJS.Signals, between: () => Promise<void>) => Promise<void>} */
+  const restart = async (signal, between) => {
+    service.kill(signal);
     await once(service, "exit");
     await between();
     service = await serve();
   };
-  await restart(async () => {
+  // After SIGTERM a tab could still learn that its run has ended, and would have nothing to cancel.
+  await restart("SIGKILL", async () => {
     await sees(tabs[0], "The service does not answer.");
     await button(tabs[4], "Cancel run").click();
     await sees(tabs[4], "was not cancelled");
@@ -156,9 +157,9 @@ try {
   await sees(tabs[0], "[jobs.regression-");
 
   token = "second-token";
-  await restart(async () => {});
+  await restart("SIGTERM", async () => {});
   await Promise.all(tabs.map((page) => sees(page, "no longer takes your token")));
-  await restart(async () => {
+  await restart("SIGTERM", async () => {
     await signIn(tabs[0], token);
     await sees(tabs[0], /^The service does not answer\.$/);
   });
