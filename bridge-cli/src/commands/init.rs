@@ -1,9 +1,10 @@
 //! `init`: files to start from.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use bridge_core::json;
-use bridge_integrations::openapi::{self, Filter, Import};
+use bridge_integrations::openapi::{self, Filter, Import, LeftOut};
 use bridge_testkit::demo::{MANIFEST, PROJECT};
 
 use crate::context::Context;
@@ -78,11 +79,25 @@ impl Init {
     }
 }
 
+/// Names the first few of what was left out for one reason, and counts the rest.
+fn warn_of(left_out: &[LeftOut]) {
+    const MOST_NAMED: usize = 5;
+    let mut counts = BTreeMap::<&str, usize>::new();
+    for one in left_out {
+        let count = counts.entry(&one.why).or_default();
+        *count += 1;
+        if *count <= MOST_NAMED {
+            warn(format_args!("left out {one}"));
+        }
+    }
+    for (why, count) in counts.into_iter().filter(|(_, count)| *count > MOST_NAMED) {
+        warn(format_args!("left out {} more for this reason: {why}", count - MOST_NAMED));
+    }
+}
+
 /// The manifest, and a project that permits nothing unless there is a project already.
 fn imported(import: Import, project: &Path) -> Vec<(PathBuf, String)> {
-    for left_out in &import.left_out {
-        warn(format_args!("left out {left_out}"));
-    }
+    warn_of(&import.left_out);
     for warning in &import.warnings {
         warn(warning);
     }

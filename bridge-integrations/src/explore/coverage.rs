@@ -21,6 +21,8 @@ struct Tally {
     handicap: u32,
     refusal: Option<String>,
     lacks: Option<String>,
+    /// Whether it has been called with a thing of the staff's for each slot.
+    was_complete: bool,
     /// Whether it has ever been slow to fail, and whether its last plain call was.
     is_costly: bool,
     hangs: bool,
@@ -51,12 +53,16 @@ impl Coverage {
     /// Counts an answer. `true` if it is the first that this actor has had accepted there.
     pub(super) fn note(&mut self, step: &Step, operation: &Operation, answer: &Answer) -> bool {
         let tally = &mut self.operations[step.op];
+        tally.was_complete |= step.things.len() == operation.slots.len();
         tally.is_costly |= answer.is_slow_failure;
         if step.oddity.is_none() {
             tally.hangs = answer.is_slow_failure;
         }
         if answer.ending != Ending::Accepted {
-            if step.oddity.is_none() && !tally.reached.contains(&true) {
+            // A colleague is meant to be refused, so what the owner was told says more.
+            let is_denial = matches!(answer.status, Some(401 | 403 | 404));
+            let says_more = !is_denial || tally.refusal.is_none();
+            if step.oddity.is_none() && !tally.reached.contains(&true) && says_more {
                 let said =
                     ["message", "detail", "error"].into_iter().find_map(|key| answer.body.get(key));
                 let said = said.or(Some(&answer.body).filter(|body| !body.is_null()));
@@ -145,7 +151,7 @@ impl Coverage {
                 (0..tally.reached.len()).filter(|actor| tally.reached[*actor]).map(name).collect();
             let why = match (operation.excluded, &tally.lacks, &tally.refusal) {
                 (Some(why), ..) => format!("not called: {why}"),
-                (_, Some(noun), _) if !noun.is_empty() => {
+                (_, Some(noun), _) if !noun.is_empty() && !tally.was_complete => {
                     format!("the staff could make no {noun} for it")
                 }
                 (.., Some(refusal)) => refusal.clone(),

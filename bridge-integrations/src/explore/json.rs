@@ -27,6 +27,11 @@ pub(super) fn parent(pointer: &str) -> &str {
     pointer.rsplit_once('/').map_or("", |(parent, _)| parent)
 }
 
+/// Whether a pointer is `outer`, or leads into it.
+pub(super) fn is_within(pointer: &str, outer: &str) -> bool {
+    pointer.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}
+
 /// Whether a place is no pointer but a selector as a scenario writes it, such as `header etag`.
 pub(super) fn is_selector(place: &str) -> bool {
     !place.is_empty() && !place.starts_with('/')

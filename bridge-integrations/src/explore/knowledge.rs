@@ -56,6 +56,8 @@ pub(super) struct Recipe {
     pub rejected: BTreeSet<String>,
     /// Which of a field's candidate values to take.
     pub choice: BTreeMap<String, usize>,
+    /// The fields whose guess the product has been seen to need.
+    pub confirmed: BTreeSet<String>,
     /// Values that a refusal offered.
     pub offered: BTreeMap<String, Vec<String>>,
     /// Regular expressions that a refusal quoted.
@@ -113,6 +115,20 @@ fn hash(parts: &[&str]) -> u32 {
 }
 
 impl Recipe {
+    /// A field for which the recipe holds a guess that may not be needed, and the recipe without it.
+    ///
+    /// Several guesses are made at once, so a recipe that works may hold idle ones. They would cost
+    /// a thing its marker, or give a list an order that does not exist.
+    pub(super) fn without_a_guess(&self) -> Option<(String, Self)> {
+        let included = self.include.keys().filter(|at| !self.asked.contains(*at));
+        let guess = self.choice.keys().chain(included).find(|at| !self.confirmed.contains(*at))?;
+        let mut plainer = self.clone();
+        if plainer.choice.remove(guess).is_none() {
+            plainer.include.remove(guess);
+        }
+        Some((guess.clone(), plainer))
+    }
+
     /// Changes the recipe after a refusal: the fields that it names, or else some at random.
     ///
     /// A refusal's words only steer the next guess. They never decide a finding.
@@ -137,7 +153,13 @@ impl Recipe {
         };
         let named: Vec<_> = fields.iter().copied().filter(is_named).collect();
         let is_sent = |field: &Field| refusal.args.pointer(&field.pointer).is_some();
-        if self.reject_guesswork(&fields, &named, refusal) {
+        let is_marked = |field: &Field| refusal.wrote.iter().any(|(_, at)| *at == field.pointer);
+        // The next try has new text anyway.
+        let is_taken = ["already exists", "already been taken", "already in use"]
+            .iter()
+            .any(|phrase| message.contains(phrase))
+            && named.iter().any(|field| is_marked(field));
+        if is_taken || self.reject_guesswork(&fields, &named, refusal) {
             return;
         }
         self.note_undeclared(operation, refusal.body(), &message);
@@ -174,8 +196,6 @@ impl Recipe {
             let (mut sent, unsent): (Vec<&Field>, _) =
                 fields.iter().partition(|field| is_sent(field));
             // A marker is given up only where the product says nothing of what is wrong.
-            let is_marked =
-                |field: &Field| refusal.wrote.iter().any(|(_, at)| *at == field.pointer);
             sent.retain(|field| named.is_empty() || !is_marked(field));
             if let Some(field) = random.choice(sent) {
                 self.vary(field, random);
@@ -184,7 +204,7 @@ impl Recipe {
             for field in unsent
                 .into_iter()
                 .filter(|field| field.place != Place::Header && (few == 3 || !names_person(field)))
-                .filter(|field| !self.rejected.iter().any(|at| field.pointer.starts_with(at)))
+                .filter(|field| !self.rejected.iter().any(|at| json::is_within(&field.pointer, at)))
             {
                 // What looks like a reference is the likeliest to be needed though not marked so.
                 if random.usize(..few) < if field.kind() == "string" { 2 } else { 1 } {
@@ -208,7 +228,7 @@ impl Recipe {
             let has_varied = self.choice.get(&field.pointer).is_some_and(|choice| *choice >= 3);
             // Such an object may be where all of the thing's text goes.
             let has_other_text =
-                refusal.wrote.iter().any(|(_, at)| !at.starts_with(&field.pointer));
+                refusal.wrote.iter().any(|(_, at)| !json::is_within(at, &field.pointer));
             !field.required
                 && !self.asked.contains(&field.pointer)
                 && refusal.args.pointer(&field.pointer).is_some()
@@ -224,7 +244,7 @@ impl Recipe {
         let Some(field) = fields.iter().find(is_guess).filter(|_| is_about_values) else {
             return false;
         };
-        self.include.retain(|pointer, _| !pointer.starts_with(&field.pointer));
+        self.include.retain(|pointer, _| !json::is_within(pointer, &field.pointer));
         self.rejected.insert(field.pointer.clone())
     }
 

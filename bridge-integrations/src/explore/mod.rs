@@ -256,6 +256,7 @@ impl Procedure for Explorer {
             coverage: Coverage::new(&api, staff.actors().len(), &knowledge),
             random: fastrand::Rng::with_seed(team.seed() ^ (knowledge.explorations << 48)),
             knowledge,
+            profile_read: None,
             index_lag: Duration::ZERO,
         };
         let context =

@@ -60,6 +60,15 @@ pub(super) fn pattern(text: &str) -> Option<String> {
     })
 }
 
+/// The first list or object in JSON that a text quotes.
+pub(super) fn json_example(text: &str) -> Option<&str> {
+    text.match_indices(['[', '{']).find_map(|(start, _)| {
+        let mut values = serde_json::Deserializer::from_str(&text[start..]).into_iter::<Value>();
+        values.next()?.ok()?;
+        Some(&text[start..start + values.byte_offset()])
+    })
+}
+
 /// The fields that it says are missing, as in `{"title": ["required"]}`,
 /// `{"loc": ["body", "title"]}` and "`title` is required".
 pub(super) fn missing(body: &Value, message: &str) -> Vec<String> {
@@ -91,7 +100,9 @@ pub(super) fn missing(body: &Value, message: &str) -> Vec<String> {
             key if matches!(key.as_str(), "loc" | "field" | "param" | "path") => {
                 names.push(plain(value));
             }
-            key if pointer.ends_with("/0") => names.push(key),
+            key if pointer.ends_with("/0") || plain(value).contains("is required") => {
+                names.push(key);
+            }
             _ => {}
         }
     }
@@ -112,11 +123,19 @@ mod tests {
             json!({ "unit": ["This field is required."] }),
             json!({ "detail": [{ "loc": ["body", "unit"], "msg": "Field required" }] }),
             json!({ "error": { "message": "Missing required parameter 'unit'" } }),
+            json!({ "unit": "This field is required" }),
             json!({ "error": "unit is missing" }),
             json!({ "error": "An item must have a unit" }),
         ] {
             assert_eq!(missing(&body, &message(&body)).last().unwrap(), "unit", "{body}");
         }
+    }
+
+    #[test]
+    fn an_example_in_json_is_cut_out_of_prose() {
+        let about = r#"A JSON list [of types], e.g. ["user", "item"]. It may be empty."#;
+        assert_eq!(json_example(about), Some(r#"["user", "item"]"#));
+        assert_eq!(json_example("A JSON object {with keys}"), None);
     }
 
     #[test]

@@ -28,6 +28,8 @@ pub(super) enum Purpose {
     Delete,
     Share,
     Unshare,
+    /// An actor reads its own account, so that a colleague can name it.
+    Profile,
     /// A whole list, or one page of so many items.
     List,
     Page(Option<usize>),

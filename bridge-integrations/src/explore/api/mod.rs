@@ -71,6 +71,13 @@ impl Api {
 
     /// The kinds of thing that a field names, such as `folder_id` or `labels`.
     pub(super) fn referred(&self, field: &Field) -> Vec<KindId> {
+        if let Some(discriminator) = &field.discriminator {
+            let is_choice = |kind: &Kind| discriminator.choice(|it| same_noun(it, &kind.noun));
+            let kinds = self.kinds_where(|kind| is_choice(kind).is_some());
+            if !kinds.is_empty() {
+                return kinds;
+            }
+        }
         let mut name = field.words.clone();
         name.pop_if(|last| IDENTIFIER.has(last) || KEY.has(last));
         let is_scalar = matches!(type_of(field.element()), "string" | "integer" | "number" | "");
@@ -113,6 +120,12 @@ impl Api {
     /// The read that lists things of one kind within a thing of another.
     pub(super) fn list_within(&self, inner: KindId, outer: KindId) -> Option<OpId> {
         self.list_below(inner, outer).or(self.kinds[inner].list)
+    }
+
+    /// How many operations name a thing of this kind in their paths.
+    pub(super) fn operations_on(&self, kind: KindId) -> usize {
+        let names_it = |it: &&Operation| it.slots.iter().any(|slot| slot.kinds.contains(&kind));
+        self.operations.iter().filter(names_it).count()
     }
 
     /// The kinds that go by a noun, the easiest to make first.
@@ -163,7 +176,8 @@ impl Api {
             _ if is_collection(&operation.path) => (noun(last), operation.path.as_str()),
             _ => return None,
         };
-        if safety::is_about_settings(operation) && !has_items(collection) {
+        let makes_account = operation.slots.is_empty() && ACCOUNT.has(&self::noun(collection));
+        if makes_account || (safety::is_about_settings(operation) && !has_items(collection)) {
             return None;
         }
         let has_own_path = self.operations.iter().any(|other| {
@@ -207,11 +221,16 @@ impl Api {
             && field.choices().is_empty()
             && !REVISION.has_last(&field.words)
             && !PERSON.has_any(&field.words);
-        (is_free && takes_a_name && !safety::is_no_collection(operation)).then(|| Kind {
-            noun: slot.noun.clone(),
-            collection: slot.collection.clone(),
-            create,
-            ..Kind::default()
+        // Such as `PUT /users/{id}/theme/{theme}`, which only sets something.
+        let is_setter = self.item_operations(&slot.collection).all(|other| other == create)
+            && self.at(Verb::Get, &slot.collection).is_none();
+        (is_free && takes_a_name && !is_setter && !safety::is_no_collection(operation)).then(|| {
+            Kind {
+                noun: slot.noun.clone(),
+                collection: slot.collection.clone(),
+                create,
+                ..Kind::default()
+            }
         })
     }
 

@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::KindId;
 use super::paths::Route;
 use crate::explore::json::{self, child, concrete, type_of};
-use crate::explore::words::{ENVELOPE, SEARCH, noun, words};
+use crate::explore::words::{ENVELOPE, IDENTIFIER, PROSE, SEARCH, Vocabulary, noun, words};
 
 /// In the order in which operations on one path build on each other.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -23,6 +23,7 @@ pub(crate) enum Place {
     Path,
     Query,
     Header,
+    /// What a write is to store, however it is sent.
     Body,
 }
 
@@ -38,6 +39,22 @@ pub(crate) struct Field {
     /// Whether the object that holds it needs it.
     pub required: bool,
     pub children: Vec<Field>,
+    /// For an id such as `parent_id`, the field that says what it is the id of.
+    pub discriminator: Option<Discriminator>,
+}
+
+/// A field such as `parent_type`, whose choices name kinds of thing.
+#[derive(Debug, Clone)]
+pub(crate) struct Discriminator {
+    pub pointer: String,
+    pub choices: Vec<Value>,
+}
+
+impl Discriminator {
+    /// The choice whose noun fits.
+    pub(crate) fn choice(&self, fits: impl Fn(&str) -> bool) -> Option<&Value> {
+        self.choices.iter().find(|choice| fits(&noun(&json::plain(choice))))
+    }
 }
 
 /// The arguments in a path that together name one thing.
@@ -84,19 +101,46 @@ impl Field {
         let outer = words(within).into_iter().rfind(|word| !ENVELOPE.has(word) && word != "0");
         let words = outer.filter(|_| name == "id").into_iter().chain(words(name)).collect();
         let (name, schema) = (name.to_owned(), schema.clone());
-        Self { name, words, pointer, place, schema, required: false, children }
+        let (required, discriminator) = (false, None);
+        let mut field =
+            Self { name, words, pointer, place, schema, required, children, discriminator };
+        let may_be_object = ENVELOPE.has_last(&field.words) || field.words == ["value"];
+        if field.kind().is_empty() && field.is_named_as_text() && !may_be_object {
+            json::set(&mut field.schema, "/type", "string".into());
+        }
+        field
+    }
+
+    fn is_named_as_text(&self) -> bool {
+        PROSE.has_last(&self.words) || self.words == ["name"]
+    }
+
+    fn discriminator_among(&self, siblings: &[Self]) -> Option<Discriminator> {
+        let (_, role) = self.words.split_last().filter(|(last, _)| IDENTIFIER.has(last))?;
+        let sibling = siblings.iter().find(|other| {
+            let tells_kind = |(last, before): (&String, &[String])| {
+                Vocabulary("type kind model").has(last) && before == role
+            };
+            other.kind() != "array" && other.words.split_last().is_some_and(tells_kind)
+        })?;
+        let (pointer, choices) = (sibling.pointer.clone(), sibling.choices().to_vec());
+        (!role.is_empty() && !choices.is_empty()).then_some(Discriminator { pointer, choices })
     }
 
     fn all(object: &Value, within: &str, place: impl Fn(&str) -> Place) -> Vec<Self> {
         let required = || object["required"].as_array().into_iter().flatten();
         let properties = object["properties"].as_object().into_iter().flatten();
-        properties
+        let mut all: Vec<_> = properties
             .filter(|(_, schema)| schema["readOnly"] != true)
             .map(|(name, schema)| Self {
                 required: required().any(|other| other == name),
                 ..Self::new(name, within, place(name), schema)
             })
-            .collect()
+            .collect();
+        for at in 0..all.len() {
+            all[at].discriminator = all[at].discriminator_among(&all);
+        }
+        all
     }
 
     pub(crate) fn kind(&self) -> &str {
@@ -126,8 +170,12 @@ impl Field {
         let extra = &self.schema["additionalProperties"];
         let is_bare = extra.is_null() && self.children.is_empty();
         let is_any = *extra == true || extra.as_object().is_some_and(|schema| schema.is_empty());
-        let is_whole_body = self.kind().is_empty() && self.pointer == "/body" && self.required;
-        (self.kind() == "object" && (is_bare || is_any)) || (is_whole_body && is_bare)
+        (self.kind() == "object" && (is_bare || is_any)) || (self.is_untyped_body() && is_bare)
+    }
+
+    /// Whether it stands for a body of which the description says nothing.
+    pub(crate) fn is_untyped_body(&self) -> bool {
+        self.kind().is_empty() && self.pointer == "/body"
     }
 }
 
@@ -154,7 +202,7 @@ impl Operation {
                 slot.item.clone_from(&path);
             }
         }
-        let fields = Field::all(&signature.schema, "", |name| {
+        let mut fields = Field::all(&signature.schema, "", |name| {
             let among = |names: &[String]| names.iter().any(|other| other == name);
             match &signature.route {
                 _ if slots.iter().any(|slot| among(&slot.params)) => Place::Path,
@@ -164,6 +212,13 @@ impl Operation {
                 _ => Place::Body,
             }
         });
+        // A write that has its text in the query has its other values there too.
+        let is_text = |field: &&Field| field.kind() == "string" && field.is_named_as_text();
+        let has_text_in = |place| fields.iter().filter(is_text).any(|field| field.place == place);
+        if verb < Verb::Get && has_text_in(Place::Query) && !has_text_in(Place::Body) {
+            let in_query = fields.iter_mut().filter(|field| field.place == Place::Query);
+            in_query.for_each(|field| field.place = Place::Body);
+        }
         Self { signature, verb, path, slots, words: all, tail, fields, makes: None, excluded: None }
     }
 

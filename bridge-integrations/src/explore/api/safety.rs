@@ -28,6 +28,9 @@ pub(super) fn exclusion(api: &Api, operation: &Operation) -> Option<&'static str
             tail if Vocabulary("logout signout").has_any(tail) => {
                 Some("it could lock an account out")
             }
+            tail if Vocabulary("login signin authenticate authentication").has_last(tail) => {
+                Some("it could make a credential that nobody gives back")
+            }
             _ if Vocabulary("purge reset wipe flush shutdown").has_any(&name)
                 || Vocabulary("delete destroy").has_last(&operation.words) =>
             {
@@ -48,7 +51,10 @@ pub(super) fn exclusion(api: &Api, operation: &Operation) -> Option<&'static str
         let moves = operation.makes.is_none() && MOVING.has_any(&operation.tail);
         return moves.then_some("it would put a thing out of reach of its undo");
     }
-    if CREDENTIALS.has_any(&operation.words) || ACCOUNT.has_last(&operation.words) {
+    let mut subject = operation.words.clone();
+    subject.pop_if(|last| Vocabulary("new create add").has(last));
+    let is_key = ["apikey", "accesskey"].iter().any(|key| subject.concat().ends_with(key));
+    if is_key || CREDENTIALS.has_any(&subject) || ACCOUNT.has_last(&subject) {
         return Some("it could lock an account out");
     }
     if SWEEPING.has_any(&operation.words) && !Vocabulary("get fetch").has_last(&operation.tail) {

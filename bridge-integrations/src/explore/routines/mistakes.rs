@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use crate::explore::api::{Field, OpId, Place, Verb};
 use crate::explore::trail::{Ending, Oddity, Purpose, Step};
-use crate::explore::trial::{Fill, MIXED, NO_SUCH_DAY, OWN_ID, TWO_VALUES, Trial};
+use crate::explore::trial::{Fill, MIXED, NO_SUCH_DAY, OWN_ID, TOO_LARGE, TWO_VALUES, Trial};
 
 const OPERATIONS: usize = 8;
 const MISTAKES: usize = 8;
@@ -84,7 +84,7 @@ async fn spoil_fields(trial: &mut Trial<'_>, op: OpId, actor: usize) -> Option<(
             OWN_ID,
             "null",
             "no value",
-            "an id or a number that is too large",
+            TOO_LARGE,
             "a negative number",
             "long text",
             "empty text",

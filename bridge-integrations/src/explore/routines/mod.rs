@@ -13,6 +13,8 @@ mod sharing;
 mod surfaces;
 mod tour;
 
+use std::cmp::Reverse;
+
 pub(super) use self::surfaces::{Case, Surfaces, root_page};
 use super::api::KindId;
 use super::trial::Trial;
@@ -54,7 +56,8 @@ impl Routine {
 }
 
 /// The kind that a routine has worked on least, among those that fit and can be made, and an actor
-/// who can make it.
+/// who can make it. A short exploration reaches only the first few, so those that most operations
+/// are about come first.
 fn next_kind(
     trial: &mut Trial<'_>,
     routine: &str,
@@ -68,7 +71,8 @@ fn next_kind(
     trial.state.random.shuffle(&mut kinds);
     let knowledge = &mut trial.state.knowledge;
     let kind = kinds.into_iter().min_by_key(|kind| {
-        (knowledge.tried(&[routine, create(*kind).name()]), create(*kind).slots.len())
+        let tried = knowledge.tried(&[routine, create(*kind).name()]);
+        (tried, create(*kind).slots.len(), Reverse(api.operations_on(*kind).checked_ilog2()))
     })?;
     knowledge.count(&[routine, create(kind).name()]);
     let makers: Vec<_> = (0..actors.len())

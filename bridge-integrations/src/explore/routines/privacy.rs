@@ -34,6 +34,7 @@ pub(super) async fn run(trial: &mut Trial<'_>) -> Option<()> {
     let drawn = [trial.colleague(owner)?, trial.colleague(owner)?, trial.colleague(owner)?];
     let colleague = drawn.into_iter().min_by_key(|it| trial.state.knowledge.tried(&case(*it)))?;
     trial.is_plain = true;
+    trial.read_profiles().await;
     // Text that the colleague has sent or been shown proves nothing in the trash.
     if round % 3 == 1 && api.operations.iter().any(|it| it.reads() && reaches_deleted(it)) {
         let untouched = trial.make(kind, owner, &[]).await?;
@@ -122,6 +123,12 @@ impl Scene {
     pub(super) async fn look(&self, trial: &mut Trial<'_>, is_first: bool) -> Vec<StepId> {
         let mut refused = Vec::new();
         for &thing in &self.things {
+            let is_owners =
+                |old: &&Exchange| old.is(Purpose::View, thing) && old.step.actor == self.owner;
+            // A read that refuses the owner too says nothing of rights.
+            if trial.trail.exchanges.iter().rfind(is_owners).is_some_and(Exchange::is_denied) {
+                continue;
+            }
             let Some(view) = trial.view(thing, self.colleague).await else { continue };
             let (is_denied, is_shown) =
                 (view.is_denied(), view.is_accepted() && !view.shown.is_empty());

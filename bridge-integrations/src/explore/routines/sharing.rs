@@ -294,7 +294,9 @@ async fn withdraw(
 /// Has the colleague accept the invitation that a step sent, if the product has a call for that.
 pub(super) async fn accept(trial: &mut Trial<'_>, given: &Step, colleague: usize) -> Option<()> {
     let api = trial.api;
-    let is_about_invitations = |operation: &Operation| INVITING.has_any(&operation.words);
+    let is_about_invitations = |operation: &Operation| {
+        INVITING.has_any(&words(operation.name())) || SHARING.has_any(&operation.words)
+    };
     let accepts = |operation: &Operation| {
         !operation.reads() && is_about_invitations(operation) && ACCEPTING.has_any(&operation.tail)
     };

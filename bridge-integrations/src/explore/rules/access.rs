@@ -3,7 +3,7 @@
 use super::{Evidence, Expectation, Suspicion};
 use crate::explore::json;
 use crate::explore::marker::Marker;
-use crate::explore::trail::{Exchange, Purpose, StepId};
+use crate::explore::trail::{Exchange, Purpose, StepId, Trail};
 use crate::explore::words::{PUBLISHING, Vocabulary, words};
 
 /// A marker of one actor's in an answer to another.
@@ -228,7 +228,7 @@ impl<'a> Sighting<'a> {
                 old.step.oddity.is_some()
                     || named.any(|it| trail.get(*it).is_some_and(|made| made.step.actor != actor))
             }
-            _ => names(old, road),
+            _ => names(trail, old, road),
         });
         // Whoever has worked on a thing may be meant to stay.
         let was_assigned = words(&given.step.args.to_string())
@@ -257,8 +257,14 @@ fn is_accepted(exchange: &Exchange, purpose: Purpose) -> bool {
 }
 
 /// Whether a step names the actor of another.
-fn names(step: &Exchange, other: &Exchange) -> bool {
+fn names(trail: &Trail, step: &Exchange, other: &Exchange) -> bool {
+    let is_profile =
+        |read: &Exchange| read.step.purpose == Purpose::Profile && read.actor == other.actor;
     step.step.args.to_string().contains(&format!("{{{{actors.{}.", other.actor))
+        || trail
+            .used(&step.step.args)
+            .iter()
+            .any(|(_, it)| trail.get(it.step).is_some_and(is_profile))
 }
 
 /// The last sign before a step that its actor had a right to the thing: a look that was allowed,
@@ -282,6 +288,6 @@ pub(super) fn last_access<'a>(
         Purpose::Share => !leaves_out(old),
         Purpose::Unshare => false,
         _ if old.step.actor == actor => old.is(Purpose::View, thing),
-        _ => evidence.writes(old) && names(old, road),
+        _ => evidence.writes(old) && names(trail, old, road),
     })
 }

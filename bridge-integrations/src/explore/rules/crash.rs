@@ -4,7 +4,8 @@ use super::{Evidence, Suspicion};
 use crate::explore::api::Place;
 use crate::explore::json;
 use crate::explore::trail::{Ending, Exchange, Oddity, Purpose};
-use crate::explore::trial::MIXED;
+use crate::explore::trial::{MIXED, TOO_LARGE};
+use crate::explore::words::{IDENTIFIER, words};
 
 pub(super) fn crashes(evidence: Evidence<'_>) -> Vec<Suspicion> {
     let mut failures: Vec<_> =
@@ -78,7 +79,10 @@ fn causes(evidence: Evidence<'_>, exchange: &Exchange, oddity: &Oddity) -> Vec<S
     }
     let operation = &evidence.api.operations[exchange.step.op];
     let family = operation.slots.first().map_or(&operation.path, |slot| &slot.collection);
+    let odd = if odd == "blank text" { "empty text" } else { odd };
     let wider = match operation.field(&field).map(|field| field.place) {
+        // The database's type for ids is too small for it.
+        _ if odd == TOO_LARGE && IDENTIFIER.has_last(&words(&field)) => Some(format!("id {odd}")),
         Some(Place::Header) => Some(format!("header {odd}")),
         Some(Place::Query) => Some(format!("query {field} {odd}")),
         Some(Place::Path) if field != "id" => Some(format!("{family} {field}")),

@@ -1,5 +1,6 @@
 //! `lost-write` for values that hold no marker: flags, numbers, choices, dates, lists and nothing.
 
+use bridge_core::capability::HttpRequest;
 use serde_json::Value;
 
 use super::writes::{ReadBack, read_backs};
@@ -39,12 +40,21 @@ fn shown<'a>(
     json::counterpart(object, pointer).map(|(at, value)| (within + &at, value))
 }
 
+/// A query and a form have no way to say that a list is empty, and leave it out.
+fn was_sent(write: &Exchange, pointer: &str) -> bool {
+    let is_empty_list =
+        write.args.pointer(pointer).and_then(Value::as_array).is_some_and(Vec::is_empty);
+    let lacks_it =
+        |request: &HttpRequest| request.body.as_ref().is_none_or(|it| !it.contains("[]"));
+    !(is_empty_list && write.answer.request.as_ref().is_some_and(lacks_it))
+}
+
 fn probes(evidence: Evidence<'_>) -> Vec<Probe<'_>> {
     let mut all = Vec::new();
     for back in read_backs(evidence).filter(|back| back.is_acknowledged()) {
         let view =
             evidence.trail.before(back.write.id()).rfind(|old| old.is(Purpose::View, back.thing));
-        for pointer in &back.write.step.probes {
+        for pointer in back.write.step.probes.iter().filter(|at| was_sent(back.write, at)) {
             let field = json::field(pointer);
             let earlier = view.and_then(|view| {
                 Some((view, shown(evidence, ReadBack { view, ..back }, pointer)?.1))

@@ -90,7 +90,7 @@ impl<'a> ReadBack<'a> {
         self.write.wrote.iter().filter_map(move |(marker, at)| {
             let argument = operation.field(json::argument(at))?;
             let is_meant = self.write.step.oddity.as_ref().is_none_or(|odd| {
-                !at.starts_with(&odd.pointer) || !["a wrong type", "null"].contains(&odd.what)
+                !json::is_within(at, &odd.pointer) || !["a wrong type", "null"].contains(&odd.what)
             });
             (argument.place == Place::Body && is_meant)
                 .then(|| (*marker, at.as_str(), json::field(at)))

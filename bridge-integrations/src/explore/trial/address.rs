@@ -111,7 +111,8 @@ impl Trial<'_> {
             }
             filled = Filler::new(self, &step, pins, recipe, fill).arguments();
         }
-        step.args.as_object_mut()?.extend(filled.args);
+        let Value::Object(args) = filled.args else { return None };
+        step.args.as_object_mut()?.extend(args);
         step.holders = filled.holders;
         Some(step)
     }

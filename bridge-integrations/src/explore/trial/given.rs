@@ -140,7 +140,7 @@ pub(super) fn listed(list: &Value, field: &Field, choice: usize) -> Option<Strin
     let index = choice.checked_rem(items.len())?;
     let (item, pointer) = (&items[index], format!("{at}/{index}"));
     if !item.is_object() {
-        return Some(pointer);
+        return (!item.is_array()).then_some(pointer);
     }
     let is_scalar = |name: &&str| item.get(name).is_some_and(|value| !value.is_object());
     let names = [Some(field.name.as_str()), field.words.last().map(String::as_str)];

@@ -1,4 +1,4 @@
-//! Which value goes where: a thing's key, an account's name, and values seen in answers.
+//! Which value goes where: a thing's key, and values seen in answers.
 
 use serde_json::Value;
 
@@ -202,29 +202,6 @@ impl Trial<'_> {
             is_trusted = false;
         }
         is_trusted
-    }
-
-    /// An actor as a field takes it. `choice` picks among the ways to spell an account.
-    pub(crate) fn person(&self, actor: usize, field: &Field, choice: usize) -> Value {
-        let spellings = self.spellings(actor, field);
-        spellings[choice % spellings.len()].as_str().into()
-    }
-
-    pub(crate) fn spellings(&self, actor: usize, field: &Field) -> Vec<String> {
-        let who = &self.staff.actors()[actor];
-        let [login, id] = ["login", "id"].map(|part| format!("{{{{actors.{}.{part}}}}}", who.name));
-        let learned = self.state.knowledge.spellings.iter().map(|form| form.replace("{}", &login));
-        let (mut addresses, prefixed): (Vec<_>, Vec<_>) =
-            learned.partition(|form| form.contains('@'));
-        if field.words.iter().any(|word| word == "email") || field.element()["format"] == "email" {
-            addresses.push(format!("{login}@synthetic.invalid"));
-            return addresses;
-        }
-        let id = Some(id).filter(|_| !who.id.is_null() && who.id != who.login);
-        let is_id = IDENTIFIER.has_last(&field.words) || type_of(field.element()) == "integer";
-        let plain = if is_id { [id, Some(login)] } else { [Some(login), id] };
-        let prefixed = prefixed.into_iter().filter(|_| field.place != Place::Path);
-        prefixed.chain(plain.into_iter().flatten()).chain(addresses).collect()
     }
 
     /// The latest `ETag` of the innermost of these things.

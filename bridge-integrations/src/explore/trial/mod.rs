@@ -5,6 +5,7 @@ mod given;
 mod keys;
 mod odd;
 mod patterns;
+mod people;
 mod sources;
 mod texts;
 mod things;
@@ -19,8 +20,9 @@ use serde_json::Value;
 use tokio::time::Instant;
 
 pub(super) use self::odd::{
-    MIXED, NO_SUCH_DAY, ODD_TEXTS, OWN_ACCESS, OWN_ID, TWO_VALUES, long_text,
+    MIXED, NO_SUCH_DAY, ODD_TEXTS, OWN_ACCESS, OWN_ID, TOO_LARGE, TWO_VALUES, long_text,
 };
+use self::people::{Profile, own_address};
 pub(super) use self::things::Thing;
 pub(super) use self::values::{COMMON_WORD, Fill, names_person, visibility};
 use super::api::{Api, KindId, OpId};
@@ -54,6 +56,8 @@ pub(super) struct Context<'a> {
 pub(super) struct State {
     pub knowledge: Knowledge,
     pub coverage: Coverage,
+    /// The read that shows the caller's own account.
+    pub profile_read: Option<OpId>,
     pub random: fastrand::Rng,
     /// The longest that a search has been seen to take to find a new thing.
     pub index_lag: Duration,
@@ -75,6 +79,8 @@ pub(super) struct Trial<'a> {
     unavailable: Vec<KindId>,
     /// The reads of given things that are being drafted.
     looking_up: Vec<OpId>,
+    /// By actor.
+    profiles: Vec<Profile>,
     began: Instant,
     markers: u16,
     /// Whether to set no option at random, since any may be one that lets others in.
@@ -98,6 +104,7 @@ impl<'a> Trial<'a> {
             leases: BTreeMap::new(),
             unavailable: Vec::new(),
             looking_up: Vec::new(),
+            profiles: vec![Profile::default(); staff.actors().len()],
             began: Instant::now(),
             markers: 0,
             is_plain: false,
@@ -219,6 +226,9 @@ impl<'a> Trial<'a> {
             let (operation, who) = (&api.operations[step.op], &staff.actors()[step.actor]);
             if self.state.coverage.note(&step, operation, &answer) {
                 self.state.knowledge.note_spellings(&answer.body, &who.login);
+                if own_address(operation, &answer.body).is_some() {
+                    self.state.profile_read.get_or_insert(step.op);
+                }
             }
             if let Some(thing) = step.subject
                 && step.purpose == Purpose::Delete

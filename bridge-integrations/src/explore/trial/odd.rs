@@ -24,6 +24,7 @@ pub(crate) const ODD_TEXTS: [(&str, &str); 7] = [
 /// Most of them in one text, which finds in one request whether any matters.
 pub(crate) const MIXED: &str = "accents, signs and an emoji";
 
+pub(crate) const TOO_LARGE: &str = "an id or a number that is too large";
 pub(crate) const NO_SUCH_DAY: &str = "a date that does not exist";
 /// A share that an actor gives themselves.
 pub(crate) const OWN_ACCESS: &str = "the caller's own account";
@@ -65,7 +66,7 @@ impl Trial<'_> {
         }
         if is_number {
             values.extend([
-                ("an id or a number that is too large", json!(i64::MAX)),
+                (TOO_LARGE, json!(i64::MAX)),
                 ("a large number", json!(UNUSED_ID)),
                 ("a wrong type", json!("{}")),
             ]);

@@ -10,7 +10,9 @@ use crate::explore::json::{self, type_of};
 use crate::explore::marker::Marker;
 use crate::explore::refusal;
 use crate::explore::trail::{Purpose, StepId};
-use crate::explore::words::{IDENTIFIER, KEY, PROSE, REVISION, SEARCH, Vocabulary, words};
+use crate::explore::words::{
+    ACCOUNT, IDENTIFIER, KEY, PROSE, REVISION, SEARCH, SHARING, Vocabulary, same_noun, words,
+};
 
 const MARKER_LENGTH: u64 = 13;
 const PICTURES: Vocabulary = Vocabulary("image avatar picture photo");
@@ -30,6 +32,8 @@ pub(super) enum Source {
     Fitting(String),
     /// A thing of any kind that lies beside this one.
     Neighbour,
+    /// The caller's account, for an id that may be that of an account or of a thing.
+    Caller,
 }
 
 impl<'a> Filler<'_, 'a> {
@@ -73,13 +77,23 @@ impl<'a> Filler<'_, 'a> {
                     && (self.fill != Fill::Minimal || self.step.purpose != Purpose::Delete)
                 {
                     let nearest = self.trial.by_nearness(&kinds, &self.step.things);
-                    self.outcome.wanted.extend(nearest.first());
+                    // The first folder cannot lie in another.
+                    let is_makeable = |kind: &&KindId| {
+                        field.discriminator.is_none() || !self.trial.unavailable.contains(kind)
+                    };
+                    self.outcome.wanted.extend(nearest.iter().find(is_makeable));
                 }
                 let is_within = self.operation.makes.is_some() && self.needs_reference(field);
                 if self.operation.reads() || is_within {
                     self.outcome.holders.extend(found);
                 }
+                let noun = &self.trial.api.kinds[self.trial.thing(found?)?.kind].noun;
+                self.discriminate(field, |other| same_noun(other, noun));
                 self.trial.reference(found?, field, choice)
+            }
+            Source::Caller => {
+                self.discriminate(field, |noun| ACCOUNT.has(noun))?;
+                Some(self.trial.person(self.step.actor, field, 0))
             }
             Source::Neighbour => {
                 let beside = self
@@ -94,11 +108,17 @@ impl<'a> Filler<'_, 'a> {
         }
     }
 
+    /// Has an id's discriminator say what the id is of. `None` if it has no such choice.
+    fn discriminate(&mut self, id: &Field, fits: impl Fn(&str) -> bool) -> Option<()> {
+        let discriminator = id.discriminator.as_ref()?;
+        let choice = discriminator.choice(fits)?.clone();
+        self.discriminators.push((discriminator.pointer.clone(), choice));
+        Some(())
+    }
+
     /// Whether the step could not do without a field, nor without any object that it is in.
     fn needs_reference(&self, field: &Field) -> bool {
-        let is_around = |outer: &&Field| {
-            format!("{}/", field.pointer).starts_with(&format!("{}/", outer.pointer))
-        };
+        let is_around = |outer: &&Field| json::is_within(&field.pointer, &outer.pointer);
         self.operation
             .all_fields()
             .into_iter()
@@ -302,6 +322,9 @@ impl<'a> Filler<'_, 'a> {
             return spellings.map(|spelling| Source::Literal(spelling.into())).collect();
         }
         let mut kinds = api.referred(field);
+        if field.discriminator.is_some() && !kinds.is_empty() {
+            return vec![Source::Thing(kinds, 0), Source::Caller];
+        }
         if self.operation.makes.is_some_and(|own| kinds.contains(&own))
             && KEY.has_last(&name)
             && !IDENTIFIER.has_last(&name)
@@ -352,6 +375,11 @@ impl<'a> Filler<'_, 'a> {
                     Source::Literal(COMMON_WORD.into()),
                     Source::Literal(Marker::stem().into()),
                 ];
+            }
+            // An empty list of grants could shut the owner out.
+            () if about.contains("JSON") && !SHARING.has_any(&field.words) => {
+                let texts = refusal::json_example(about).into_iter().chain(["{}", "[]"]);
+                return texts.map(|text| Source::Literal(text.into())).collect();
             }
             () if says("password") => &["Staff-only-2468!"],
             () if takes_time(field) => {

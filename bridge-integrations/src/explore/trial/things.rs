@@ -111,20 +111,27 @@ impl Trial<'_> {
         } else {
             Fill::Usual
         };
+        let mut plainer = recipe.without_a_guess().filter(|_| known.works && fill == Fill::Usual);
         let mut left = tries;
         while left > 0 {
-            let step = self.draft_by(&recipe, op, actor, &pins, fill).await?;
+            let tried = plainer.as_ref().map_or(&recipe, |(_, plainer)| plainer);
+            let step = self.draft_by(tried, op, actor, &pins, fill).await?;
             pins.splice(..0, step.things.iter().chain(&step.holders).copied());
             let id = self.send(step).await?.id();
             let (sent, state) = (self.trail.get(id)?, &mut *self.state);
             let known = state.knowledge.of(operation.name());
             if sent.is_accepted() {
                 if fill == Fill::Usual {
-                    known.recipe = recipe;
+                    known.recipe = plainer.map_or(recipe, |(_, plainer)| plainer);
                 }
                 (known.works, known.failures) = (true, 0);
                 known.forbidden.remove(who);
                 return Some(id);
+            }
+            if let Some((guess, _)) = plainer.take() {
+                // It is kept only if the product then accepts the call with it.
+                recipe.confirmed.insert(guess);
+                continue;
             }
             if std::mem::replace(&mut fill, Fill::Usual) == Fill::Rich {
                 continue;

@@ -59,13 +59,15 @@ pub(super) struct Filler<'f, 'a> {
     pub fill: Fill,
     /// The day on which the step's dates fall, counted from the first that is used.
     pub day: u32,
+    /// The value of each discriminator whose id has been filled in.
+    pub discriminators: Vec<(String, Value)>,
     pub outcome: Filled,
 }
 
 /// All arguments outside the path.
 #[derive(Default)]
 pub(super) struct Filled {
-    pub args: Map<String, Value>,
+    pub args: Value,
     /// The things that fields name and that hold what the step makes or lists.
     pub holders: Vec<StepId>,
     /// Kinds of thing that a field names and the trial lacks.
@@ -84,22 +86,23 @@ impl<'f, 'a> Filler<'f, 'a> {
     ) -> Self {
         let operation = &trial.api.operations[step.op];
         let day = trial.state.random.u32(..6 * 312);
-        Self { trial, operation, step, pins, recipe, fill, day, outcome: Filled::default() }
+        let (discriminators, outcome) = Default::default();
+        Self { trial, operation, step, pins, recipe, fill, day, discriminators, outcome }
     }
 
     pub(super) fn arguments(mut self) -> Filled {
         let mut args = self.object(&self.operation.fields);
         args.extend(self.undeclared(""));
+        let mut args = Value::Object(args);
+        for (pointer, choice) in self.discriminators {
+            json::set(&mut args, &pointer, choice);
+        }
         Filled { args, ..self.outcome }
     }
 
     pub(super) fn is_needed(&self, field: &Field) -> bool {
-        let is_within = |pointer: &str| {
-            pointer
-                .strip_prefix(&field.pointer)
-                .is_some_and(|it| it.is_empty() || it.starts_with('/'))
-        };
-        field.required || self.recipe.include.iter().any(|(at, is_in)| *is_in && is_within(at))
+        let mut included = self.recipe.include.iter().filter(|(_, is_in)| **is_in);
+        field.required || included.any(|(at, _)| json::is_within(at, &field.pointer))
     }
 
     fn object(&mut self, fields: &[Field]) -> Map<String, Value> {
@@ -147,6 +150,12 @@ impl<'f, 'a> Filler<'f, 'a> {
         let (name, is_update) = (&field.words, self.step.purpose == Purpose::Update);
         let is_plain = field.kind() == "string" && field.choices().is_empty();
         let is_usual = match field.place {
+            // An action often has no body at all.
+            Place::Body if field.is_untyped_body() => {
+                let is_alone = self.operation.body_fields().len() == 1;
+                !self.recipe.undeclared.is_empty()
+                    || (is_alone && matches!(self.step.purpose, Purpose::Create | Purpose::Update))
+            }
             Place::Body
                 if (field.kind() == "object" || field.is_open()) && visibility(field).is_none() =>
             {

@@ -1,5 +1,6 @@
 //! The explorer on a product written in Rust, whose tools have names and no routes.
 
+mod archive;
 mod drive;
 mod styles;
 mod tracker;

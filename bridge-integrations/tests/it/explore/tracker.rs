@@ -63,6 +63,8 @@ pub(super) fn signature(line: &str) -> Signature {
     let name = |written: &str| written.trim_end_matches(['!', '#']).to_owned();
     let schema = |written: &str| match written {
         "done" => json!({ "type": "boolean" }),
+        "body" => json!({}),
+        "parent_type" => json!({ "enum": ["folder", "user"] }),
         "data" => json!({ "type": "object" }),
         "file!" => {
             json!({ "type": "string", "format": "binary", "description": "Text or base64." })
