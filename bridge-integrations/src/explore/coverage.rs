@@ -65,7 +65,12 @@ impl Coverage {
             if step.oddity.is_none() && !tally.reached.contains(&true) && says_more {
                 let said =
                     ["message", "detail", "error"].into_iter().find_map(|key| answer.body.get(key));
-                let said = said.or(Some(&answer.body).filter(|body| !body.is_null()));
+                // A headline such as "Validation error" may have its details beside it.
+                let mut parts = answer.body.as_object().into_iter().flatten();
+                let has_details = parts.any(|(_, part)| part.is_object() || part.is_array());
+                let said = said
+                    .filter(|said| !(said.is_string() && has_details))
+                    .or(Some(&answer.body).filter(|body| !body.is_null()));
                 let status = answer
                     .status
                     .map_or_else(|| "with an error".to_owned(), |status| status.to_string());

@@ -113,11 +113,14 @@ pub(super) fn identity(object: &Value) -> Option<(&str, &Value)> {
     found.map(|(key, value)| (key.as_str(), value))
 }
 
-/// Where an answer holds the thing that it is about: at the top, or in an envelope.
+/// Where an answer holds the thing that it is about: at the top, in an envelope, or alone in a list.
 pub(super) fn subject(body: &Value) -> String {
     let is_own = |(key, _): (&str, _)| key != "code" && (key.len() < 5 || noun(key) != "id");
     if identity(body).is_some_and(is_own) {
         return String::new();
+    }
+    if let Some([only]) = body.as_array().map(Vec::as_slice) {
+        return if identity(only).is_some() { "/0".into() } else { String::new() };
     }
     let mut fields = body.as_object().into_iter().flatten();
     fields
@@ -195,5 +198,24 @@ pub(super) fn type_of(schema: &Value) -> &str {
         _ if schema.get("properties").is_some() => "object",
         _ if schema.get("items").is_some() => "array",
         _ => "",
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_pointer_is_within_another_by_whole_keys() {
+        assert!(is_within("/data", "/data") && is_within("/data/0", "/data"));
+        assert!(!is_within("/database", "/data"));
+    }
+
+    #[test]
+    fn the_only_item_of_a_list_is_its_subject() {
+        assert_eq!(subject(&json!([{ "id": 1 }])), "/0");
+        assert_eq!(subject(&json!([{ "id": 1 }, { "id": 2 }])), "");
     }
 }

@@ -284,3 +284,24 @@ impl Recipe {
         self.undeclared.iter().map(field).collect()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_guess_is_questioned_once_and_what_a_refusal_asked_for_is_kept() {
+        let mut recipe = Recipe {
+            include: ["/sort", "/folder"].map(|at| (at.to_owned(), true)).into(),
+            asked: ["/folder".to_owned()].into(),
+            choice: [("/name".to_owned(), 1)].into(),
+            ..Recipe::default()
+        };
+        let (guess, plainer) = recipe.without_a_guess().unwrap();
+        assert_eq!((&*guess, plainer.choice.len(), plainer.include.len()), ("/name", 0, 2));
+        recipe.confirmed.insert(guess);
+        let (guess, plainer) = recipe.without_a_guess().unwrap();
+        assert_eq!((&*guess, plainer.choice.len(), plainer.include.len()), ("/sort", 1, 1));
+        assert!(plainer.without_a_guess().is_none());
+    }
+}

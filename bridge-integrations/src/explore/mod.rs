@@ -218,6 +218,7 @@ impl Explorer {
     fn api(&self, staff: &Staff<'_>) -> Result<Api, Fault> {
         let mut api = Api::new(staff.tools.clone());
         for tool in &self.settings.skip {
+            check_skipped(tool, &api)?;
             for operation in api.operations.iter_mut().filter(|operation| operation.name() == tool)
             {
                 operation.excluded = Some("the project skips it");
@@ -229,6 +230,18 @@ impl Explorer {
             ));
         }
         Ok(api)
+    }
+}
+
+/// A misspelt name would leave its tool to be called. Any other may be a tool that nobody is granted.
+fn check_skipped(name: &str, api: &Api) -> Result<(), Fault> {
+    let granted = api.operations.iter().map(api::Operation::name);
+    match granted.min_by_key(|tool| strsim::damerau_levenshtein(name, tool)) {
+        Some(tool) if strsim::damerau_levenshtein(name, tool) == 1 => Err(Fault::ours(format!(
+            "`skip` has `{}`, which no actor is granted; did you mean `{tool}`?",
+            bridge_core::excerpt(name)
+        ))),
+        _ => Ok(()),
     }
 }
 

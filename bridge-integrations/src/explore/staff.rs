@@ -23,7 +23,7 @@ const COMMANDS: &str = "device.";
 
 /// Sessions are renewed after so many calls, which keeps each record of a size to read.
 const CALLS_PER_SESSION: u64 = 2000;
-const SLOW: Duration = Duration::from_secs(2);
+const SLOW: Duration = Duration::from_millis(1500);
 const RETRIES: u32 = 5;
 const FIRST_WAIT: Duration = Duration::from_millis(250);
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
@@ -173,7 +173,7 @@ impl<'a> Staff<'a> {
                     .map(Duration::from_secs),
                 Ok(response) => {
                     self.is_limited.store(false, Ordering::Relaxed);
-                    return answered(response);
+                    return answered(response, began.elapsed());
                 }
                 Err(fault) => match fault.kind() {
                     FaultKind::Cancelled => return self.stop(fault, unknown),
@@ -236,7 +236,7 @@ impl<'a> Staff<'a> {
     }
 }
 
-fn answered(response: Response) -> Answer {
+fn answered(response: Response, took: Duration) -> Answer {
     let is_accepted = response.ok && !is_error_report(&response.body);
     let ending = if is_accepted { Ending::Accepted } else { Ending::Refused };
     Answer {
@@ -245,7 +245,7 @@ fn answered(response: Response) -> Answer {
         body: response.result.body,
         headers: response.headers,
         request: response.request,
-        is_slow_failure: false,
+        is_slow_failure: !is_accepted && took > SLOW,
     }
 }
 

@@ -84,7 +84,7 @@ pub(super) struct Answer {
     pub body: Value,
     pub headers: Vec<(String, String)>,
     pub request: Option<HttpRequest>,
-    /// Whether it failed after so long that more such calls would use up the time.
+    /// Whether it failed or was refused after so long that more such calls would use up the time.
     pub is_slow_failure: bool,
 }
 

@@ -1,6 +1,6 @@
 //! The values that a field might take, the likeliest first.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::patterns::{Word, fitting};
 use super::times::takes_time;
@@ -229,6 +229,9 @@ impl<'a> Filler<'_, 'a> {
         if room >= MARKER_LENGTH {
             sources
                 .push(Source::Marked(if padding.is_empty() { padding } else { padding + "-" }, ""));
+        }
+        if type_of(schema).is_empty() && field.place == Place::Body && !is_reference {
+            sources.push(Source::Literal(json!({ "text": self.trial.marker() })));
         }
         if !is_prose {
             sources.extend(literals(&examples));

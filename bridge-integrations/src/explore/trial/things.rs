@@ -243,7 +243,10 @@ impl Trial<'_> {
         let is_newer = sent.sent.is_empty() && newest.is_some() && serial(source) > newest;
         let is_own =
             shows_own || is_bare || is_within_own || is_newer || sent.status() == Some(201);
-        sent.is_accepted() && is_own && !is_known && !is_repeated && !sent.body().is_array()
+        // A call that makes several things at once was asked for one.
+        let is_single = !sent.body().is_array()
+            || (!source.pointer.is_empty() && sent.wrote.iter().any(|(new, _)| sent.shows(*new)));
+        sent.is_accepted() && is_own && !is_known && !is_repeated && is_single
     }
 
     /// An action such as "duplicate" answers with a new thing that looks like a known one.

@@ -141,6 +141,17 @@ async fn a_list_that_shows_what_a_read_refuses_is_a_leak_unless_the_field_is_pub
 }
 
 #[tokio::test]
+async fn a_misspelt_tool_to_skip_stops_it_before_the_first_call() {
+    let file =
+        bridge_core::file::Section::parse("bridge.toml", "[explore]\nskip = ['delete_crad']")
+            .unwrap();
+    let (cards, explorer) = (Cards::default(), Explorer::new().with_settings(&file.at("explore")));
+    let (_, run) = cards.explore(explorer.unwrap()).await;
+    assert!(run.reason.unwrap().contains("did you mean `delete_card`?"));
+    assert_eq!(cards.state.lock().unwrap().calls, [""; 0]);
+}
+
+#[tokio::test]
 async fn the_same_seed_makes_the_same_calls() {
     let (first, second) = (Cards::default(), Cards::default());
     first.explore(Explorer::new()).await;
