@@ -12,6 +12,7 @@ mod roads;
 mod sharing;
 mod surfaces;
 mod tour;
+mod unlisted;
 
 use std::cmp::Reverse;
 

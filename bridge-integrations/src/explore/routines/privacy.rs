@@ -75,11 +75,15 @@ pub(super) async fn run(trial: &mut Trial<'_>) -> Option<()> {
     if refused.len() < scene.things.len() {
         trial.state.knowledge.count(&case(colleague));
     }
-    if refused.is_empty() {
-        let (thing, way) = ways.iter().find(|(_, way)| matches!(way, Sharing::Switch(..)))?;
-        way.take(trial, *thing, None).await?;
+    if refused.is_empty()
+        && let Some((thing, way)) = ways.iter().find(|(_, way)| matches!(way, Sharing::Switch(..)))
+        && way.take(trial, *thing, None).await.is_some()
+    {
         scene.edit(trial).await;
         refused = scene.look(trial, false).await;
+    }
+    if !trial.lineage(thing).iter().any(|it| refused.contains(it)) {
+        scene.question_access(trial, thing).await;
     }
     if refused.is_empty() {
         return None;

@@ -8,12 +8,12 @@ use crate::explore::words::{PUBLISHING, Vocabulary, words};
 
 /// A marker of one actor's in an answer to another.
 #[derive(Clone, Copy)]
-struct Sighting<'a> {
-    road: &'a Exchange,
-    marker: Marker,
+pub(super) struct Sighting<'a> {
+    pub road: &'a Exchange,
+    pub marker: Marker,
     /// The step that wrote it into a thing, and the owner's read that shows it there.
-    write: &'a Exchange,
-    thing: StepId,
+    pub write: &'a Exchange,
+    pub thing: StepId,
     held: &'a Exchange,
 }
 
@@ -24,7 +24,8 @@ pub(super) fn leaks(evidence: Evidence<'_>) -> Vec<Suspicion> {
         let sighting = Sighting::of(evidence, road, marker)?;
         let mut guards = [sighting.thing].into_iter().chain(containers(evidence, sighting.thing));
         let refused = guards.find_map(|guard| sighting.despite_refusal(evidence, guard));
-        refused.or_else(|| sighting.despite_withdrawal(evidence))
+        let refused = refused.or_else(|| sighting.despite_withdrawal(evidence));
+        refused.or_else(|| sighting.despite_list(evidence))
     };
     roads.filter_map(|road| road.shown.iter().find_map(|marker| leak(road, *marker))).collect()
 }
@@ -107,7 +108,7 @@ impl<'a> Sighting<'a> {
     }
 
     /// Whether the thing is there to be seen, though what holds it is not.
-    fn stands_alone(&self, evidence: Evidence<'_>, guard: StepId) -> bool {
+    pub(super) fn stands_alone(&self, evidence: Evidence<'_>, guard: StepId) -> bool {
         let says_public = json::leaves(self.held.body()).into_iter().any(|(at, value)| {
             let is_flag = Vocabulary("public published").has_last(&words(&at));
             (is_flag && *value == true)
@@ -147,7 +148,7 @@ impl<'a> Sighting<'a> {
         })
     }
 
-    fn suspect(&self, evidence: Evidence<'_>, title: String) -> Suspicion {
+    pub(super) fn suspect(&self, evidence: Evidence<'_>, title: String) -> Suspicion {
         let text = evidence.text(self.marker);
         let mut suspicion = Suspicion::new(self.road, title).needs(self.write).needs(self.held);
         if evidence.api.operations[self.road.step.op].searches() {
@@ -265,6 +266,16 @@ fn names(trail: &Trail, step: &Exchange, other: &Exchange) -> bool {
             .used(&step.step.args)
             .iter()
             .any(|(_, it)| trail.get(it.step).is_some_and(is_profile))
+}
+
+/// The last write before a step that may have given its actor a right.
+pub(super) fn last_grant<'a>(evidence: Evidence<'a>, road: &Exchange) -> Option<&'a Exchange> {
+    evidence.trail.before(road.id()).filter(|old| old.is_accepted()).rfind(|old| {
+        old.step.purpose == Purpose::Share
+            || (evidence.writes(old)
+                && old.step.actor != road.step.actor
+                && names(evidence.trail, old, road))
+    })
 }
 
 /// The last sign before a step that its actor had a right to the thing: a look that was allowed,

@@ -6,6 +6,7 @@ mod crash;
 mod foreign;
 mod garbled;
 mod lists;
+mod unlisted;
 mod values;
 mod writes;
 

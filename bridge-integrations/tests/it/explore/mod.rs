@@ -4,6 +4,7 @@ mod archive;
 mod drive;
 mod styles;
 mod tracker;
+mod unlisted;
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
