@@ -142,14 +142,14 @@ impl Recipe {
         let (said, undeclared) = (words(&message), self.undeclared_fields());
         let fields = operation.all_fields().into_iter().chain(&undeclared);
         let fields: Vec<_> = fields.filter(|field| field.place != Place::Path).collect();
+        let is_quoted = |field: &Field| {
+            let sent = refusal.args.pointer(&field.pointer).and_then(Value::as_str);
+            sent.is_some_and(|sent| sent.len() > 8 && message.contains(sent))
+        };
         let is_named = |field: &&Field| {
-            let joined = field.words.concat();
             said.windows(field.words.len().max(1)).any(|run| run == field.words)
-                || said.contains(&joined)
-                || {
-                    let sent = refusal.args.pointer(&field.pointer).and_then(Value::as_str);
-                    sent.is_some_and(|sent| sent.len() > 8 && message.contains(sent))
-                }
+                || said.contains(&field.words.concat())
+                || is_quoted(field)
         };
         let named: Vec<_> = fields.iter().copied().filter(is_named).collect();
         let is_sent = |field: &Field| refusal.args.pointer(&field.pointer).is_some();
@@ -169,7 +169,18 @@ impl Recipe {
             // An earlier guess may be what is wrong.
             self.include.retain(|pointer, _| self.asked.contains(pointer));
         }
+        // "One of these must be set" lists fields, and not values.
+        let lists_fields = |offered: &[String]| {
+            offered.iter().filter(|it| fields.iter().any(|field| field.name == **it)).count() > 1
+        };
+        let offered = refusal::offered(&message).filter(|offered| !lists_fields(offered));
         for field in &named {
+            // As in "no folder with the name X", where X is in another field.
+            let is_named_in_passing =
+                is_marked(field) && !is_quoted(field) && named.iter().any(|other| is_quoted(other));
+            if is_named_in_passing {
+                continue;
+            }
             if !is_sent(field) {
                 self.include.insert(field.pointer.clone(), true);
                 self.asked.insert(field.pointer.clone());
@@ -181,9 +192,7 @@ impl Recipe {
                 .filter(|kind| self.undeclared.contains(&field.pointer) && field.kind() != *kind)
             {
                 self.types.insert(field.pointer.clone(), kind.into());
-            } else if let Some(offered) =
-                refusal::offered(&message).filter(|_| field.choices().is_empty())
-            {
+            } else if let Some(offered) = offered.clone().filter(|_| field.choices().is_empty()) {
                 self.offered.insert(field.pointer.clone(), offered);
             } else if named.len() == 1 || random.bool() {
                 self.vary(field, random);

@@ -118,7 +118,10 @@ impl capability::Tools for Tools {
     }
 
     fn only_reads(&self, tool: &str) -> bool {
-        self.tool(tool).is_ok_and(|tool| tool.request.method().is_safe())
+        // Some products sign out by a `GET`.
+        let letters = tool.to_lowercase().replace(['_', '-', '.'], "");
+        let signs_out = ["logout", "signout"].iter().any(|word| letters.contains(word));
+        !signs_out && self.tool(tool).is_ok_and(|tool| tool.request.method().is_safe())
     }
 
     async fn call(&self, visit: &Visit, tool: &str, args: &Args) -> Result<ToolResult, Fault> {

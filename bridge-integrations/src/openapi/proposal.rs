@@ -62,7 +62,8 @@ impl<'a> Api<'a> {
     fn credentials(&self) -> Vec<(&'static str, Value)> {
         let Some(issue) = self.creating(&CREDENTIALS, 1) else { return Vec::new() };
         let mut issued = self.post(issue, "{{lease.key}}");
-        issued["secret"] = "$.token".into();
+        // A form is how OAuth 2 asks for a token.
+        issued["secret"] = if takes_form(issue) { "$.access_token" } else { "$.token" }.into();
         let revoke = self.deleting(issue, "{{lease.id}}");
         if revoke.is_some() {
             issued["id"] = "$.id".into();
@@ -108,7 +109,8 @@ impl<'a> Api<'a> {
             };
             Some((field.to_owned(), value.into()))
         });
-        json!({ "post": self.path(operation.path), "json": filled.collect::<Map<_, _>>() })
+        let body = if takes_form(operation) { "form" } else { "json" };
+        json!({ "post": self.path(operation.path), body: filled.collect::<Map<_, _>>() })
     }
 
     /// The whole path, with the actor in place of each parameter.
@@ -117,6 +119,12 @@ impl<'a> Api<'a> {
             path.split('/').map(|one| if one.starts_with('{') { "{{actor.login}}" } else { one });
         format!("{}{}", self.base, segments.collect::<Vec<_>>().join("/"))
     }
+}
+
+fn takes_form(operation: &Operation) -> bool {
+    let body = operation.document.follow(&operation.node["requestBody"]);
+    let first = body.ok().and_then(|body| entries(&body["content"]).next());
+    first.is_some_and(|(media_type, _)| media_type == "application/x-www-form-urlencoded")
 }
 
 fn body_schema(operation: &Operation) -> Option<Schema> {

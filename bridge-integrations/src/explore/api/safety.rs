@@ -16,7 +16,8 @@ const MOVING: Vocabulary = Vocabulary("transfer rename");
 const ENDLESS: Vocabulary = Vocabulary("stream sse websocket ws poll");
 /// A `POST` that only computes an answer.
 const COMPUTING: Vocabulary = Vocabulary(
-    "search query find get fetch lookup preview render markdown markup validate check export",
+    "search query find get fetch lookup preview render markdown markup validate check export \
+     statistic",
 );
 
 /// Why an operation must not be called.

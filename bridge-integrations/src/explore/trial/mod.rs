@@ -83,6 +83,8 @@ pub(super) struct Trial<'a> {
     profiles: Vec<Profile>,
     began: Instant,
     markers: u16,
+    /// The random names that have been sent in place of markers.
+    invented: Vec<String>,
     /// Whether to set no option at random, since any may be one that lets others in.
     pub is_plain: bool,
     makes_public: bool,
@@ -107,6 +109,7 @@ impl<'a> Trial<'a> {
             profiles: vec![Profile::default(); staff.actors().len()],
             began: Instant::now(),
             markers: 0,
+            invented: Vec::new(),
             is_plain: false,
             makes_public: false,
             is_tidying: false,

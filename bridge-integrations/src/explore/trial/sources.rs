@@ -24,6 +24,8 @@ pub(super) enum Source {
     Literal(Value),
     /// A marker between two texts.
     Marked(String, &'static str),
+    /// Random text, for a field that takes no marker.
+    Invented(String),
     Thing(Vec<KindId>, usize),
     Seen(Vec<String>),
     /// One of the things with this noun that nobody can make.
@@ -42,6 +44,10 @@ impl<'a> Filler<'_, 'a> {
             Source::Literal(value) => Some(value),
             Source::Marked(before, after) => {
                 Some(format!("{before}{}{after}", self.trial.marker()).into())
+            }
+            Source::Invented(name) => {
+                self.trial.invented.push(name.clone());
+                Some(name.into())
             }
             Source::Seen(name) => self.trial.seen(&name, &self.step.things),
             Source::Given(noun, choice) => {
@@ -240,7 +246,8 @@ impl<'a> Filler<'_, 'a> {
             let length = room.min(6).max(schema["minLength"].as_u64().unwrap_or(0).min(64));
             let short: String = (0..length).map(|_| self.trial.state.random.lowercase()).collect();
             let digits: String = (0..length).map(|_| self.trial.state.random.digit(10)).collect();
-            sources.extend(literals(&[short.to_uppercase().into(), short.into(), digits.into()]));
+            let names = [short.to_uppercase(), short, digits];
+            sources.extend(names.map(Source::Invented));
         }
         if !is_free {
             sources.extend([Source::Seen(name.to_vec()), Source::Neighbour]);
@@ -392,6 +399,8 @@ impl<'a> Filler<'_, 'a> {
                     .map(|it| Source::Literal(it.into()))
                     .collect();
             }
+            () if Vocabulary("cron crontab").has_any(&field.words) => &["0 3 1 1 *"],
+            () if says("duration") => &["PT1H", "01:00:00"],
             () if says("color colour") => &["#336699", "336699"],
             () if says(PICTURES.0) => &[PICTURE],
             () if is_encoded => &["QnVkZ2V0IHBsYW4K"],

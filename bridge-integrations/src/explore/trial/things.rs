@@ -13,6 +13,8 @@ use crate::explore::trail::{Ending, Exchange, Purpose, Saved, Step, StepId};
 
 /// After so many refusals, a tool is tried only now and then.
 const HOPELESS: u32 = 12;
+/// A shorter random name may be that of somebody's thing.
+const UNIQUE_LENGTH: usize = 6;
 
 #[derive(Debug, Clone)]
 pub(crate) struct Thing {
@@ -231,7 +233,13 @@ impl Trial<'_> {
                 && identity(source).is_some()
                 && identity(&thing.source) == identity(source)
         });
-        let shows_own = sent.sent.iter().any(|marker| sent.shows(*marker));
+        let holds =
+            |value: &Value, name: &str| json::leaves(value).iter().any(|(_, it)| *it == name);
+        let shows_name = |name: &String| {
+            name.len() >= UNIQUE_LENGTH && holds(sent.args(), name) && holds(sent.body(), name)
+        };
+        let shows_own = sent.sent.iter().any(|marker| sent.shows(*marker))
+            || self.invented.iter().any(shows_name);
         let is_bare = json::leaves(sent.body()).len() <= 4 && !sent.wrote.is_empty();
         let is_within_own = !sent.step.things.is_empty() && !sent.body().is_array();
         let is_repeated =

@@ -231,9 +231,23 @@ impl<'f, 'a> Filler<'f, 'a> {
             let first = if is_free { self.trial.state.random.usize(..99) } else { choice };
             let turn = first.checked_rem(sources.len())?;
             sources.rotate_left(turn);
-            sources.into_iter().find_map(|source| self.take(source, field))?
+            // Once every value has been refused, the description may be wrong.
+            let is_trusted = choice < sources.len();
+            sources.into_iter().find_map(|source| {
+                let value = self.take(source, field);
+                value.filter(|value| !is_trusted || self.has_format(field, value))
+            })?
         };
         Some(if is_list { json!([value]) } else { value })
+    }
+
+    /// A thing and an account have several keys, of which a field for a UUID takes only one.
+    fn has_format(&self, field: &Field, value: &Value) -> bool {
+        let is_uuid = |value: Value| {
+            let digits = json::plain(&value).replace('-', "");
+            digits.len() == 32 && digits.bytes().all(|digit| digit.is_ascii_hexdigit())
+        };
+        field.element()["format"] != "uuid" || self.trial.resolve(value).is_some_and(is_uuid)
     }
 
     /// An update leaves a thing where it was made: it repeats the reference that made it.

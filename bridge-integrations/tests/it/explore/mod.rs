@@ -1,6 +1,7 @@
 //! The explorer on a product written in Rust, whose tools have names and no routes.
 
 mod archive;
+mod badges;
 mod drive;
 mod styles;
 mod tracker;

@@ -66,6 +66,15 @@ async fn a_form_is_encoded_as_one() -> Result {
 }
 
 #[test]
+fn a_get_only_reads_unless_it_signs_out() {
+    let shop = shop(
+        "[tools.me]\nabout = 'Me.'\nget = '/me'\n[tools.log_out]\nabout = 'Bye.'\nget = '/bye'",
+    );
+    let tools = shop.tools().unwrap();
+    assert!(tools.only_reads("me") && !tools.only_reads("log_out"));
+}
+
+#[test]
 fn arguments_are_held_to_the_whole_schema_without_being_quoted() {
     let shop = shop(
         r##"[tools.t]

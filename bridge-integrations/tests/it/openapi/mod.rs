@@ -87,6 +87,16 @@ fn every_operation_is_a_tool_or_is_left_out_with_its_reason() {
 }
 
 #[test]
+fn a_login_by_a_form_is_proposed_as_one() {
+    let schema = json!({ "type": "object", "properties": { "username": { "type": "string" } } });
+    let body = json!({ "content": { "application/x-www-form-urlencoded": { "schema": schema } } });
+    let description = one("post", json!({ "requestBody": body }), &json!({}));
+    let manifest = all(&description.replace("/things", "/login")).manifest;
+    let proposed = r#"form = { username = "{{actor.login}}" }, secret = "$.access_token" }"#;
+    assert!(manifest.contains(proposed), "{manifest}");
+}
+
+#[test]
 fn a_filter_chooses_by_tag_or_operation_and_refuses_an_unknown_one() {
     let filter = Filter::new().tags(["orders"]).operations(["finish", "GET /ping"]);
     let tools = convert(SHOP, &filter).unwrap().tools;
