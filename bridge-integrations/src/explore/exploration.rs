@@ -14,7 +14,7 @@ use super::report::{Progress, Sight};
 use super::routines::{Case, Routine, Surfaces};
 use super::rules::{Rules, Suspicion};
 use super::shrink::{Reproduction, Shrinker};
-use super::trail::Trail;
+use super::trail::{Purpose, Trail};
 use super::trial::{Context, State, Trial};
 use super::witness::{self, Verdict};
 use super::{Learned, marker};
@@ -116,7 +116,8 @@ impl Exploration<'_> {
             let mut trial = Trial::new(self.context, state, nonce);
             Routine::ALL[turn].run(&mut trial).await;
             let trail = trial.tidy().await;
-            idle = if trail.exchanges.is_empty() { idle + 1 } else { 0 };
+            let is_idle = trail.exchanges.iter().all(|it| it.step.purpose == Purpose::Profile);
+            idle = if is_idle { idle + 1 } else { 0 };
             if !is_opening {
                 spent[turn] +=
                     (trail.exchanges.len() as u64 + 10) * 1000 / Routine::ALL[turn].weight(tours);

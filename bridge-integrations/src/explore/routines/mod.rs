@@ -46,6 +46,7 @@ impl Routine {
     }
 
     pub(super) async fn run(self, trial: &mut Trial<'_>) {
+        trial.read_profiles().await;
         match self {
             Self::Tour => tour::run(trial).await,
             Self::Privacy => privacy::run(trial).await,

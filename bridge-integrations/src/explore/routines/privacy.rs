@@ -34,7 +34,6 @@ pub(super) async fn run(trial: &mut Trial<'_>) -> Option<()> {
     let drawn = [trial.colleague(owner)?, trial.colleague(owner)?, trial.colleague(owner)?];
     let colleague = drawn.into_iter().min_by_key(|it| trial.state.knowledge.tried(&case(*it)))?;
     trial.is_plain = true;
-    trial.read_profiles().await;
     // Text that the colleague has sent or been shown proves nothing in the trash.
     if round % 3 == 1 && api.operations.iter().any(|it| it.reads() && reaches_deleted(it)) {
         let untouched = trial.make(kind, owner, &[]).await?;

@@ -25,7 +25,6 @@ pub(super) async fn run(trial: &mut Trial<'_>) -> Option<()> {
         let operation = &api.operations[*op];
         (operation.makes.is_none(), operation.verb == Verb::Delete, operation.reads(), *op)
     });
-    trial.read_profiles().await;
     for op in batch {
         if trial.is_over() {
             break;

@@ -51,7 +51,7 @@ fn was_sent(write: &Exchange, pointer: &str) -> bool {
 
 fn probes(evidence: Evidence<'_>) -> Vec<Probe<'_>> {
     let mut all = Vec::new();
-    for back in read_backs(evidence).filter(|back| back.is_acknowledged()) {
+    for back in read_backs(evidence).filter(|back| back.is_acknowledged(evidence)) {
         let view =
             evidence.trail.before(back.write.id()).rfind(|old| old.is(Purpose::View, back.thing));
         for pointer in back.write.step.probes.iter().filter(|at| was_sent(back.write, at)) {
@@ -171,7 +171,7 @@ impl<'a> Probe<'a> {
             || !is_kept
             || is_text
             || !is_alone
-            || !next.is_acknowledged()
+            || !next.is_acknowledged(evidence)
             || now == self.held
             || GOVERNED.has_last(&words(&self.field))
         {

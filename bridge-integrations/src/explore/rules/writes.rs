@@ -3,10 +3,11 @@
 use serde_json::Value;
 
 use super::{Evidence, Expectation, Suspicion};
-use crate::explore::api::{Place, Verb};
+use crate::explore::api::{Field, Place, Verb};
 use crate::explore::json;
 use crate::explore::marker::Marker;
 use crate::explore::trail::{Exchange, Purpose, StepId};
+use crate::explore::trial::visibility;
 use crate::explore::words::{KEY, PROSE, Vocabulary, words};
 
 /// A write, and the look at its thing that followed with no other write in between.
@@ -43,9 +44,25 @@ pub(super) fn read_backs(evidence: Evidence<'_>) -> impl Iterator<Item = ReadBac
 }
 
 impl<'a> ReadBack<'a> {
-    /// Whether the product said that the write is done, and not only that it is queued.
-    pub(super) fn is_acknowledged(&self) -> bool {
-        self.write.is_accepted() && self.write.status() != Some(202)
+    /// Whether the product said that the write is done, and not only that it is queued or drafted.
+    pub(super) fn is_acknowledged(&self, evidence: Evidence<'a>) -> bool {
+        self.write.is_accepted() && self.write.status() != Some(202) && !self.has_option(evidence)
+    }
+
+    /// Whether an update sets an optional switch that is no field of the thing. Such a switch may
+    /// ask for a draft or a dry run.
+    fn has_option(&self, evidence: Evidence<'a>) -> bool {
+        let object = self.object(evidence).map_or(&Value::Null, |(_, object)| object);
+        let is_option = |field: &Field| {
+            let is_switch = field.kind() == "boolean" || !field.choices().is_empty();
+            is_switch
+                && !field.required
+                && visibility(field).is_none()
+                && self.write.args.pointer(&field.pointer).is_some()
+                && json::counterpart(object, &field.pointer).is_none()
+        };
+        self.write.step.purpose == Purpose::Update
+            && evidence.api.operations[self.write.step.op].all_fields().into_iter().any(is_option)
     }
 
     /// Whether the description says that the write leaves this field as it is.
@@ -100,7 +117,7 @@ impl<'a> ReadBack<'a> {
 
 pub(super) fn lost(evidence: Evidence<'_>) -> Vec<Suspicion> {
     read_backs(evidence)
-        .filter(ReadBack::is_acknowledged)
+        .filter(|back| back.is_acknowledged(evidence))
         .filter_map(|back| missing(evidence, &back).or_else(|| wiped(evidence, &back)))
         .collect()
 }

@@ -39,7 +39,7 @@ const TOOLS: &str = "
     create_folder POST /folder parent_type parent_id#! name description
     get_folder GET /folder/{id} id#!
     get_path GET /folder/{id}/path id#!
-    update_folder PUT /folder/{id} id#! name description
+    update_folder PUT /folder/{id} id#! name description dry_run
     delete_folder DELETE /folder/{id} id#!
     add_guest POST /folder/{id}/guests id#! email!
     remove_guest DELETE /folder/{id}/guests id#! email!
@@ -91,6 +91,7 @@ impl Archive {
         };
         let thing = thing.filter(|it| is_let_in || it["owner"] == who).ok_or((404, json!({})))?;
         match tool {
+            "update_folder" if args["dry_run"] == true => Ok(thing.clone()),
             "update_folder" => {
                 for key in ["name", "description"].into_iter().filter(|key| args[key].is_string()) {
                     thing[key] = args[key].clone();

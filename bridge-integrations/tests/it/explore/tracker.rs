@@ -62,7 +62,7 @@ pub(super) fn signature(line: &str) -> Signature {
     let parts: Vec<_> = line.split_whitespace().collect();
     let name = |written: &str| written.trim_end_matches(['!', '#']).to_owned();
     let schema = |written: &str| match written {
-        "done" => json!({ "type": "boolean" }),
+        "done" | "dry_run" => json!({ "type": "boolean" }),
         "body" => json!({}),
         "parent_type" => json!({ "enum": ["folder", "user"] }),
         "data" => json!({ "type": "object" }),
