@@ -13,6 +13,7 @@ mod ad_hoc;
 mod commands;
 mod context;
 mod failure;
+mod log;
 mod output;
 mod progress;
 mod remote;
@@ -35,8 +36,7 @@ use failure::Failure;
 /// devices are added to the registry.
 pub fn main(registry: Registry) -> ExitCode {
     let equipped = |display| {
-        let camera =
-            Ffmpeg::new().with_display(display).with_warning(|message| output::warn(message));
+        let camera = Ffmpeg::new().with_display(display).with_warning(|message| log::warn(message));
         registry.clone().or_devices_of(bridge_devices::registry().with_camera(camera))
     };
     bridge_integrations::process::enter(|| equipped(false));
@@ -48,6 +48,7 @@ pub fn main(registry: Registry) -> ExitCode {
         runtime.shutdown_background();
         ran
     });
+    log::flush();
     ExitCode::from(ran.unwrap_or_else(|failure| failure.report()))
 }
 

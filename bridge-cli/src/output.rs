@@ -51,7 +51,11 @@ pub(crate) fn tell(line: impl Display) {
 }
 
 pub(crate) fn warn(line: impl Display) {
-    tell(format_args!("{DOUBT}warning{DOUBT:#}: {}", printable(&line.to_string())));
+    tell(warning(line));
+}
+
+pub(crate) fn warning(line: impl Display) -> String {
+    format!("{DOUBT}warning{DOUBT:#}: {}", printable(&line.to_string()))
 }
 
 pub(crate) fn print_json(value: &impl Serialize) {

@@ -11,7 +11,8 @@ use bridge_integrations::process::room_for_runs;
 use crate::ad_hoc;
 use crate::context::{Context, listen};
 use crate::failure::{ERRORED, Exit, Failure, INTERRUPTED, LEASE_HELD};
-use crate::output::{print_json, tell, warn};
+use crate::log;
+use crate::output::{print_json, tell};
 use crate::service::{Builder, Service, connections};
 use crate::settings::Settings;
 
@@ -32,7 +33,7 @@ impl Serve {
         let bridge = context.open_bridge().await?;
         let mut builder = Service::builder(bridge.clone())
             .token(settings.secret_token.clone())
-            .warnings(|message| warn(message));
+            .warnings(|message| log::warn(message));
         builder = projects
             .into_iter()
             .fold(builder, Builder::project)
@@ -61,14 +62,15 @@ impl Serve {
         tokio::spawn(connections::serve(listener, service.router(), clients));
         let (stop, stopped) = tokio::sync::oneshot::channel();
         let impatience = async {
-            tell(format_args!("{}: draining, and giving back what is held.", signals.next().await));
+            log::tell(format!("{}: draining, and giving back what is held.", signals.next().await));
             _ = stop.send(());
             while signals.next().await == "SIGHUP" {}
         };
         tokio::select! {
             () = service.work(async { _ = stopped.await }) => {}
             () = impatience => {
-                tell("Leaving at once. The next sweep gives back what is still held.");
+                log::tell("Leaving at once. The next sweep gives back what is still held.");
+                log::flush();
                 std::process::exit(INTERRUPTED.into());
             }
         }
@@ -76,8 +78,8 @@ impl Serve {
             bridge.leases().await?.into_iter().filter(|lease| lease.problem.is_some()),
         );
         held.iter()
-            .for_each(|lease| warn(format_args!("still held: {} {}", lease.kind, lease.key)));
-        tell("Stopped. Every run that was accepted has its outcome.");
+            .for_each(|lease| log::warn(format_args!("still held: {} {}", lease.kind, lease.key)));
+        log::tell("Stopped. Every run that was accepted has its outcome.");
         Ok(if held.is_empty() { 0 } else { LEASE_HELD })
     }
 }

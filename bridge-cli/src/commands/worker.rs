@@ -30,7 +30,8 @@ impl Worker {
         use bridge_integrations::process::room_for_runs;
         use bridge_integrations::temporal::Worker;
 
-        use crate::output::{cell, print, tell, warn};
+        use crate::log::{tell, warn};
+        use crate::output::{cell, print};
 
         let projects = context.projects()?;
         if projects.is_empty() {

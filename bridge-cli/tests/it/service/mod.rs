@@ -29,13 +29,17 @@ impl Office {
     }
 
     pub(crate) fn serve(&self, settings: &[(&str, &str)]) -> Server {
-        let mut process = Process::from(self.service(settings));
-        let url = process.first_line().rsplit(' ').next().unwrap().to_owned();
-        Server { process, url }
+        Server::started(self.service(settings))
     }
 }
 
 impl Server {
+    pub(crate) fn started(command: Command) -> Self {
+        let mut process = Process::from(command);
+        let url = process.first_line().rsplit(' ').next().unwrap().to_owned();
+        Self { process, url }
+    }
+
     pub(crate) fn bare(&self, line: &str) -> Call {
         let (method, path) = line.split_once(' ').unwrap();
         Client::new().request(method.parse::<Method>().unwrap(), format!("{}{path}", self.url))

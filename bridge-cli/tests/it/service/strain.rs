@@ -1,12 +1,16 @@
-//! The service under clients that stall, bodies that are too large, and a disk that is full.
+//! The service under clients that stall, bodies that are too large, a full disk and a blocked log.
 
 use std::io::Write as _;
 use std::net::TcpStream;
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
 
 use bridge_core::json;
+use rustix::process::Signal;
 
 use super::{Server, TOKEN, answers};
-use crate::support::{Office, Process};
+use crate::exits::LINGER;
+use crate::support::{Office, eventually};
 
 /// A service that a shell starts after these commands.
 fn serve_after(office: &Office, commands: &str) -> Server {
@@ -14,9 +18,7 @@ fn serve_after(office: &Office, commands: &str) -> Server {
     let script = format!("{commands}; exec \"$0\" serve --listen 127.0.0.1:0");
     command.args(["-c", &script, env!("CARGO_BIN_EXE_bridge")]);
     command.env("BRIDGE_SECRET_TOKEN", TOKEN).env("BRIDGE_SWEEP_EVERY", "200ms");
-    let mut process = Process::from(command);
-    let url = process.first_line().rsplit(' ').next().unwrap().to_owned();
-    Server { process, url }
+    Server::started(command)
 }
 
 #[test]
@@ -31,6 +33,24 @@ fn more_stalled_clients_than_there_are_files_keep_no_run_from_its_revoke() {
     let _stalled = Vec::from_iter((0..130).map(stall));
     assert_eq!(server.ended(&server.start_job("search-vendor"))["outcome"], "passed");
     assert!(office.helpdesk.live_tokens().is_empty());
+}
+
+#[test]
+fn a_log_that_nobody_reads_keeps_no_run_from_its_revoke() {
+    let (mut log, _reader) = UnixStream::pair().unwrap();
+    log.set_nonblocking(true).unwrap();
+    while log.write(b"x").is_ok() {}
+    log.set_nonblocking(false).unwrap();
+
+    let office = Office::demo(&[], LINGER);
+    let mut command = office.service(&[("BRIDGE_DRAIN", "10ms")]);
+    command.stderr(OwnedFd::from(log));
+    let server = Server::started(command);
+    server.start_job("linger");
+    eventually("it is at work", || office.helpdesk.live_tokens().len() == 1);
+    server.process.signal(Signal::TERM);
+    eventually("the token is revoked", || office.helpdesk.live_tokens().is_empty());
+    server.process.wait().exits(0);
 }
 
 #[test]
