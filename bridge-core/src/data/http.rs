@@ -32,6 +32,7 @@ impl HttpRequest {
 
     /// A shell command that sends the request again. Where a secret was scrubbed it has a
     /// variable: the actor's `CREDENTIAL_NAME` in the URL and the headers, and `SECRET` in the body.
+    /// Beside an `Authorization` header with the credential, a secret cookie is `SESSION_COOKIE`.
     ///
     /// ```
     /// let mut request = bridge_core::capability::HttpRequest::new("DELETE", "http://notes/7");
@@ -61,7 +62,13 @@ impl HttpRequest {
             words.push("--url".to_owned());
         }
         words.push(word(&self.url));
+        let is_authorized = self.headers.iter().any(|(name, value)| {
+            name.eq_ignore_ascii_case("authorization") && value.contains(REDACTED)
+        });
         for (name, value) in &self.headers {
+            let is_session = is_authorized && name.eq_ignore_ascii_case("cookie");
+            let variable = if is_session { "SESSION_COOKIE" } else { &credential };
+            let word = |text: &str| shell_word(text, variable);
             words.push(match basic(name, value).filter(|pair| pair.contains(':')) {
                 Some(pair) => format!("-u {}", word(pair)),
                 None if value.is_empty() => format!("-H {}", word(&format!("{name};"))),

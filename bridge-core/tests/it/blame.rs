@@ -319,6 +319,19 @@ async fn a_shell_reads_a_curl_line_as_the_request_with_the_credential_filled_in(
     assert_eq!(words, ["-X", "POST", "http://shelf/search", "-u", "clerk:a b", "--data-raw", BODY]);
 }
 
+#[test]
+fn a_cookie_is_the_credential_in_a_curl_line_only_where_no_header_is() {
+    let mut request = bridge_core::capability::HttpRequest::new("GET", "http://shelf");
+    request.headers.push(("cookie".into(), "sid=[redacted]".into()));
+    assert_eq!(request.curl("ann"), r#"curl 'http://shelf' -H 'cookie: sid='"$CREDENTIAL_ANN""#);
+    request.headers.push(("authorization".into(), "[redacted]".into()));
+    assert!(
+        request
+            .curl("ann")
+            .ends_with(r#"'cookie: sid='"$SESSION_COOKIE" -H 'authorization: '"$CREDENTIAL_ANN""#)
+    );
+}
+
 fn typist(job: Job) -> Job {
     job.habits(Habits::default().typos(1.0))
 }
