@@ -89,10 +89,30 @@ impl Api {
             Some(last)
                 if is_scalar && !is_text && !is_new && !is_upload && field.choices().is_empty() =>
             {
-                self.named(last)
+                let kinds = self.named(last);
+                let is_number = field.required && type_of(field.element()) == "integer";
+                let is_id = IDENTIFIER.has_last(&field.words)
+                    || field.element()["format"] == "uuid"
+                    || (is_number && field.place == Place::Body);
+                if kinds.is_empty() && is_id { self.named_in_compound(last) } else { kinds }
             }
             _ => Vec::new(),
         }
+    }
+
+    /// The kinds whose noun ends in a word, as `dietplan` does in `plan`, or that the word ends in
+    /// after another word of the API, as `planmeal` does in `meal`.
+    fn named_in_compound(&self, word: &str) -> Vec<KindId> {
+        const SHORTEST_PART: usize = 4;
+        let is_known = |part: &str| {
+            let mut known = self.operations.iter().flat_map(|operation| &operation.words);
+            part.len() >= SHORTEST_PART && known.any(|other| other.ends_with(part))
+        };
+        self.kinds_where(|kind| {
+            let before = kind.noun.strip_suffix(word);
+            before.is_some_and(|before| before.len().min(word.len()) >= SHORTEST_PART)
+                || word.strip_suffix(&kind.noun).is_some_and(is_known)
+        })
     }
 
     /// Whether a thing that must name another lies within it, as a task does in its project, and

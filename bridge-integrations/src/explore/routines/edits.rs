@@ -10,7 +10,9 @@ use crate::explore::api::{KindId, OpId, Place, Verb};
 use crate::explore::json::{self, argument, leaves};
 use crate::explore::marker::Marker;
 use crate::explore::trail::{Step, StepId};
-use crate::explore::trial::{COMMON_WORD, Fill, NO_SUCH_DAY, ODD_TEXTS, Trial, long_text};
+use crate::explore::trial::{
+    COMMON_WORD, Fill, LARGE, NEGATIVE, NO_SUCH_DAY, ODD_TEXTS, Trial, long_text,
+};
 use crate::explore::words::{REVISION, Vocabulary};
 
 const RACES: usize = 3;
@@ -178,7 +180,7 @@ async fn write_wrongly(trial: &mut Trial<'_>, op: OpId, thing: StepId, actor: us
         let step = trial.draft(op, actor, &pins, Fill::Usual).await?;
         let mut mistakes = trial.mistakes(&step, field);
         mistakes.retain(|(what, _)| {
-            let likely = ["a large number", "a negative number", "empty text", "long text"];
+            let likely = [LARGE, NEGATIVE, "empty text", "long text"];
             likely.contains(what) || ["a wrong type", "a weak tag", NO_SUCH_DAY].contains(what)
         });
         let Some(turn) = round.checked_rem(mistakes.len()) else { continue };

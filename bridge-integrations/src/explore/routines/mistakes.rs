@@ -4,7 +4,9 @@ use std::collections::VecDeque;
 
 use crate::explore::api::{Field, OpId, Place, Verb};
 use crate::explore::trail::{Ending, Oddity, Purpose, Step};
-use crate::explore::trial::{Fill, MIXED, NO_SUCH_DAY, OWN_ID, TOO_LARGE, TWO_VALUES, Trial};
+use crate::explore::trial::{
+    Fill, MIXED, NEGATIVE, NO_SUCH_DAY, OWN_ID, STALE_ID, TOO_LARGE, TWO_VALUES, Trial,
+};
 
 const OPERATIONS: usize = 8;
 const MISTAKES: usize = 8;
@@ -85,7 +87,7 @@ async fn spoil_fields(trial: &mut Trial<'_>, op: OpId, actor: usize) -> Option<(
             "null",
             "no value",
             TOO_LARGE,
-            "a negative number",
+            NEGATIVE,
             "long text",
             "empty text",
         ]
@@ -192,7 +194,7 @@ async fn use_stale(trial: &mut Trial<'_>, actor: usize) -> Option<()> {
         trial.draft(api.kinds[thing.kind].delete?, thing.owner, &pins, Fill::Minimal).await?;
     trial.send(delete).await.filter(|sent| sent.is_accepted())?;
     for step in stale {
-        let oddity = Some(Oddity { pointer: String::new(), what: "the id of a deleted thing" });
+        let oddity = Some(Oddity { pointer: String::new(), what: STALE_ID });
         trial.send(Step { oddity, purpose: Purpose::Other, ..step }).await;
     }
     // What lay beside it may still point to it.

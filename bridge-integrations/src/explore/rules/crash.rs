@@ -4,7 +4,7 @@ use super::{Evidence, Suspicion};
 use crate::explore::api::Place;
 use crate::explore::json;
 use crate::explore::trail::{Ending, Exchange, Oddity, Purpose};
-use crate::explore::trial::{MIXED, TOO_LARGE};
+use crate::explore::trial::{LARGE, MIXED, NEGATIVE, STALE_ID, TOO_LARGE, ZERO};
 use crate::explore::words::{IDENTIFIER, words};
 
 pub(super) fn crashes(evidence: Evidence<'_>) -> Vec<Suspicion> {
@@ -80,9 +80,14 @@ fn causes(evidence: Evidence<'_>, exchange: &Exchange, oddity: &Oddity) -> Vec<S
     let operation = &evidence.api.operations[exchange.step.op];
     let family = operation.slots.first().map_or(&operation.path, |slot| &slot.collection);
     let odd = if odd == "blank text" { "empty text" } else { odd };
-    let wider = match operation.field(&field).map(|field| field.place) {
+    let described = operation.field(&field);
+    let is_id = IDENTIFIER.has_last(&words(&field))
+        || described.is_some_and(|field| !evidence.api.referred(field).is_empty());
+    let names_nothing = is_id && [LARGE, ZERO, NEGATIVE].contains(&odd);
+    let stale = names_nothing.then(|| format!("{tool} {STALE_ID}"));
+    let wider = match described.map(|field| field.place) {
         // The database's type for ids is too small for it.
-        _ if odd == TOO_LARGE && IDENTIFIER.has_last(&words(&field)) => Some(format!("id {odd}")),
+        _ if odd == TOO_LARGE && is_id => Some(format!("id {odd}")),
         Some(Place::Header) => Some(format!("header {odd}")),
         Some(Place::Query) => Some(format!("query {field} {odd}")),
         Some(Place::Path) if field != "id" => Some(format!("{family} {field}")),
@@ -93,7 +98,7 @@ fn causes(evidence: Evidence<'_>, exchange: &Exchange, oddity: &Oddity) -> Vec<S
     };
     let own =
         [format!("{tool} {field}"), format!("{tool} {odd}"), format!("{family} {field} {odd}")];
-    own.into_iter().chain(wider).collect()
+    own.into_iter().chain(wider).chain(stale).collect()
 }
 
 /// The mistake since which every look at one of a step's things has failed. The product may have

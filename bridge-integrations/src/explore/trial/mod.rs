@@ -20,7 +20,8 @@ use serde_json::Value;
 use tokio::time::Instant;
 
 pub(super) use self::odd::{
-    MIXED, NO_SUCH_DAY, ODD_TEXTS, OWN_ACCESS, OWN_ID, TOO_LARGE, TWO_VALUES, long_text,
+    LARGE, MIXED, NEGATIVE, NO_SUCH_DAY, ODD_TEXTS, OWN_ACCESS, OWN_ID, STALE_ID, TOO_LARGE,
+    TWO_VALUES, ZERO, long_text,
 };
 use self::people::{Profile, own_address};
 pub(super) use self::things::Thing;

@@ -25,6 +25,10 @@ pub(crate) const ODD_TEXTS: [(&str, &str); 7] = [
 pub(crate) const MIXED: &str = "accents, signs and an emoji";
 
 pub(crate) const TOO_LARGE: &str = "an id or a number that is too large";
+pub(crate) const LARGE: &str = "a large number";
+pub(crate) const ZERO: &str = "zero";
+pub(crate) const NEGATIVE: &str = "a negative number";
+pub(crate) const STALE_ID: &str = "the id of a deleted thing";
 pub(crate) const NO_SUCH_DAY: &str = "a date that does not exist";
 /// A share that an actor gives themselves.
 pub(crate) const OWN_ACCESS: &str = "the caller's own account";
@@ -67,13 +71,13 @@ impl Trial<'_> {
         if is_number {
             values.extend([
                 (TOO_LARGE, json!(i64::MAX)),
-                ("a large number", json!(UNUSED_ID)),
+                (LARGE, json!(UNUSED_ID)),
                 ("a wrong type", json!("{}")),
             ]);
             if !(is_write && field.place == Place::Path) {
                 values.extend([
-                    ("zero", json!(0)),
-                    ("a negative number", json!(-1)),
+                    (ZERO, json!(0)),
+                    (NEGATIVE, json!(-1)),
                     ("a fraction", json!(UNUSED_ID as f64 + 0.5)),
                 ]);
             }

@@ -2,6 +2,7 @@
 
 mod archive;
 mod badges;
+mod diets;
 mod drive;
 mod styles;
 mod tracker;
