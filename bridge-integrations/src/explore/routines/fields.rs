@@ -146,3 +146,15 @@ pub(super) fn any_change<'a>(trial: &mut Trial<'a>, op: OpId) -> Option<(&'a Fie
     let changes = fields.into_iter().filter_map(|field| Some((field, values(field)[1].clone()?)));
     trial.state.random.choice(changes.collect::<Vec<_>>())
 }
+
+/// The owner's update of an amount, which unlike a flag or a level cannot let anybody in.
+pub(super) async fn new_amount(trial: &mut Trial<'_>, op: OpId, thing: StepId) -> Option<Step> {
+    let amounts = Vocabulary("amount quantity price cost total budget balance weight hour point");
+    let mut fields = trial.api.operations[op].body_fields().into_iter();
+    let field = fields.find(|it| is_settable(trial, it) && amounts.has_any(&it.words))?;
+    let (actor, pins) = (trial.thing(thing)?.owner, trial.lineage(thing));
+    let mut step = trial.draft_with(op, actor, &pins, Fill::Usual, &[field]).await?;
+    let [_, second, _] = values(field);
+    set(&mut step, field, second);
+    Some(step)
+}

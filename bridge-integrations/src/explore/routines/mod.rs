@@ -3,6 +3,7 @@
 mod deletion;
 mod edits;
 mod fields;
+mod figures;
 mod intrusion;
 mod mistakes;
 mod paging;

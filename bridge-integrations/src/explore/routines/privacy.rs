@@ -88,6 +88,7 @@ pub(super) async fn run(trial: &mut Trial<'_>) -> Option<()> {
         return None;
     }
     scene.try_roads(trial, &refused, Phase::Before).await?;
+    scene.question_figures(trial, &refused).await;
     if let Some(&(shared, way)) = ways.iter().find(|(thing, _)| refused.contains(thing)) {
         let inner = inner.first().map(|kind| (*kind, thing));
         scene.share_and_take_back(trial, &refused, (shared, way), inner).await;

@@ -3,6 +3,7 @@
 
 mod access;
 mod crash;
+mod figures;
 mod foreign;
 mod garbled;
 mod lists;
@@ -14,6 +15,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+pub(super) use self::figures::figures;
 use super::api::Api;
 use super::marker::Marker;
 use super::settings::Settings;
@@ -182,7 +184,7 @@ impl<'a> Evidence<'a> {
 type Judge = fn(Evidence<'_>) -> Vec<Suspicion>;
 
 const BUILT_IN: [(&str, Judge); 8] = [
-    ("leak", access::leaks),
+    ("leak", |evidence| [access::leaks(evidence), figures::leaks(evidence)].concat()),
     ("foreign-write", foreign::foreign_writes),
     ("lost-write", |evidence| [writes::lost(evidence), values::lost(evidence)].concat()),
     ("refused-write", writes::refused),

@@ -4,6 +4,7 @@ mod archive;
 mod badges;
 mod diets;
 mod drive;
+mod figures;
 mod styles;
 mod tracker;
 mod unlisted;
