@@ -10,6 +10,9 @@ use super::parameter::{self, is_a};
 use super::schema::{Inliner, Schema};
 use super::tool::Tool;
 
+const FILE_NAMES: [&str; 7] =
+    ["file", "attachment", "document", "image", "photo", "avatar", "video"];
+
 /// A body as the description offers it.
 struct Offer<'a> {
     /// Each media type, with what has its schema.
@@ -34,9 +37,17 @@ pub(super) fn add<'a>(
         return Ok(());
     };
     let known = media.iter().filter_map(|(name, node)| Media::new(name, node));
-    let media = known.min_by_key(|media| media.encoding).ok_or_else(|| unsendable(first))?;
+    let mut known: Vec<_> = known.collect();
+    known.sort_by_key(|media| media.encoding);
+    let upload = upload(&known, schemas);
+    let media = upload.as_ref().map(|(media, _)| *media).or(known.first());
+    let media = media.ok_or_else(|| unsendable(first))?;
     let written = operation.document.follow(&media.node["schema"])?;
-    let schema = match (media.encoding, schemas.plain(&media.node["schema"])?) {
+    let schema = match upload {
+        Some((_, schema)) => schema,
+        None => schemas.plain(&media.node["schema"])?,
+    };
+    let schema = match (media.encoding, schema) {
         (Encoding::JsonPatch, schema) if !is_a(&schema, "array") => of_type("array"),
         (Encoding::Text, _) => of_type("string"),
         (_, schema) => schema,
@@ -73,6 +84,33 @@ pub(super) fn add<'a>(
     Ok(())
 }
 
+/// The multipart body and its schema, if it has a file that the preferred encoding could not carry.
+fn upload<'m, 'a>(
+    known: &'m [Media<'a>],
+    schemas: &mut Inliner<'a>,
+) -> Option<(&'m Media<'a>, Schema)> {
+    let multipart = known.iter().find(|media| media.encoding == Encoding::Multipart)?;
+    let has_json = known.first()?.encoding < Encoding::Form;
+    let mut schema = schemas.plain(&multipart.node["schema"]).ok()?;
+    // One schema often serves the request and the answer, where a file is its address.
+    let properties = schema.get_mut("properties")?.as_object_mut()?;
+    for (name, property) in properties.iter_mut().filter(|_| !has_json) {
+        if FILE_NAMES.contains(&name.as_str()) && property["format"] == "uri" {
+            property["format"] = "binary".into();
+        }
+    }
+    let has_file =
+        fields(&schema)?.iter().any(|(_, one, needed)| is_file(one) && (*needed || !has_json));
+    has_file.then_some((multipart, schema))
+}
+
+/// Whether it is a file, or a list of them.
+fn is_file(schema: &Schema) -> bool {
+    let is_list = is_a(schema, "array");
+    let one = if is_list { schema.get("items").and_then(Value::as_object) } else { Some(schema) };
+    one.and_then(|one| one.get("format")).is_some_and(|format| format == "binary")
+}
+
 /// Declares one field of a body, and gives what stands for it in the request.
 fn add_field(
     tool: &mut Tool,
@@ -81,10 +119,7 @@ fn add_field(
     schema: Schema,
     required: bool,
 ) -> Value {
-    let is_list = is_a(&schema, "array");
-    let one = if is_list { schema.get("items").and_then(Value::as_object) } else { Some(&schema) };
-    let is_file = one.and_then(|one| one.get("format")).is_some_and(|format| format == "binary");
-    if encoding != Encoding::Multipart || !is_file {
+    if encoding != Encoding::Multipart || !is_file(&schema) {
         return tool.declare(name, "body", schema, required).into();
     }
     let described = |mut schema: Schema, about: &str| {

@@ -110,6 +110,28 @@ async fn a_tool_accepts_all_that_its_description_does() {
 }
 
 #[tokio::test]
+async fn multipart_is_chosen_for_a_file_that_the_other_types_cannot_carry() {
+    let (json, multipart) = ("application/json", "multipart/form-data");
+    for (other, format, required, expected) in [
+        (FORM, "binary", false, multipart),
+        (FORM, "uri", true, multipart),
+        (FORM, "date", true, FORM),
+        (json, "binary", true, multipart),
+        (json, "binary", false, json),
+        (json, "uri", true, json),
+    ] {
+        let properties = json!({ "file": { "type": "string", "format": format } });
+        let required = Vec::from_iter(required.then_some("file"));
+        let media = json!({ "schema": { "properties": properties, "required": required } });
+        let body = json!({ "content": { other: media, multipart: media } });
+        let request = sent(&taking("post", &body), "it", json!({ "file": "x" })).await.unwrap();
+        let sent_as = request["headers"]["content-type"].as_str().unwrap();
+        assert!(sent_as.starts_with(expected), "{body}: {sent_as}");
+        assert_eq!(request["body"].to_string().contains("filename"), expected == multipart);
+    }
+}
+
+#[tokio::test]
 async fn a_multipart_body_has_its_fields_and_a_part_for_each_file() {
     let file = json!({ "type": "string", "format": "binary" });
     let properties =
