@@ -89,6 +89,8 @@ pub(super) fn missing(body: &Value, message: &str) -> Vec<String> {
             "must" if tokens.get(at + 1).is_some_and(|it| matches!(*it, "have" | "include")) => {
                 tokens[at + 2..].iter().take(2).find(|token| is_name(token))
             }
+            // "A valid number is required" names a type.
+            "required" if at >= 3 && tokens[at - 3] == "valid" => None,
             "required" | "must" => before(),
             "missing" => after().or_else(before),
             _ => None,
@@ -129,6 +131,12 @@ mod tests {
         ] {
             assert_eq!(missing(&body, &message(&body)).last().unwrap(), "unit", "{body}");
         }
+    }
+
+    #[test]
+    fn a_type_that_is_required_is_no_field() {
+        let body = json!({ "amount": ["A valid number is required."] });
+        assert_eq!(missing(&body, &message(&body)), ["amount"]);
     }
 
     #[test]

@@ -155,6 +155,6 @@ pub(super) async fn new_amount(trial: &mut Trial<'_>, op: OpId, thing: StepId) -
     let (actor, pins) = (trial.thing(thing)?.owner, trial.lineage(thing));
     let mut step = trial.draft_with(op, actor, &pins, Fill::Usual, &[field]).await?;
     let [_, second, _] = values(field);
-    set(&mut step, field, second);
+    json::set(&mut step.args, &field.pointer, second.unwrap_or_else(|| "7.25".into()));
     Some(step)
 }

@@ -400,6 +400,7 @@ impl<'a> Filler<'_, 'a> {
                     .collect();
             }
             () if Vocabulary("cron crontab").has_any(&field.words) => &["0 3 1 1 *"],
+            () if says("decimal amount price") => &["12.50", "3"],
             () if says("duration") => &["PT1H", "01:00:00"],
             () if says("color colour") => &["#336699", "336699"],
             () if says(PICTURES.0) => &[PICTURE],
