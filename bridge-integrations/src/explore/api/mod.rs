@@ -169,8 +169,10 @@ impl Api {
         let is_post = operation.verb == Verb::Post;
         let is_put =
             operation.verb == Verb::Put && words(operation.name()).contains(&"create".into());
-        if !(is_post || is_put) || operation.item().is_some() || safety::is_no_collection(operation)
-        {
+        let is_kept = safety::computes(operation)
+            && self.at(Verb::Delete, &format!("{}/{{}}", operation.path)).is_some();
+        let adds_one = is_kept || !safety::is_no_collection(operation);
+        if !(is_post || is_put) || operation.item().is_some() || !adds_one {
             return None;
         }
         let has_items = |path: &str| self.item_operations(path).next().is_some();
@@ -337,5 +339,25 @@ impl Api {
             kinds = self.named(noun);
         }
         Slot { kinds, is_person, ..slot.clone() }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use bridge_core::capability::{Param, Route};
+
+    use super::*;
+
+    #[test]
+    fn a_search_is_a_thing_only_if_it_can_be_deleted() {
+        let tool =
+            |name, method, path| Signature::new(name, "").with_route(Route::new(method, path));
+        let api = Api::new(vec![
+            tool("find", "POST", "/searches"),
+            tool("save", "POST", "/saved_searches"),
+            tool("forget", "DELETE", "/saved_searches/{id}").param("id", Param::Integer),
+        ]);
+        let [kind] = &api.kinds[..] else { panic!("{:?}", api.kinds) };
+        assert_eq!((kind.create, kind.delete), (1, Some(2)));
     }
 }

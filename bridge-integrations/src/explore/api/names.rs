@@ -1,5 +1,7 @@
 //! A route for a tool that has none, or whose route says no more than its name.
 
+use std::collections::BTreeSet;
+
 use bridge_core::capability::{Route, Signature};
 
 use super::Verb;
@@ -22,14 +24,20 @@ pub(super) struct Naming {
     has_procedures: bool,
     /// The things that some procedure creates.
     nouns: Vec<String>,
+    /// The paths that an id follows. `/todo_lists` is then no call to list todos.
+    collections: BTreeSet<String>,
 }
 
 impl Naming {
     pub(super) fn of(tools: &[Signature]) -> Self {
         let routes = || tools.iter().filter_map(|tool| tool.route.as_ref());
         let with_ids = routes().filter(|route| route.path.contains('{')).count();
-        let mut naming =
-            Self { has_procedures: with_ids * 6 < routes().count(), nouns: Vec::new() };
+        let collections = routes().filter_map(|route| route.path.split_once("/{"));
+        let mut naming = Self {
+            has_procedures: with_ids * 6 < routes().count(),
+            nouns: Vec::new(),
+            collections: collections.map(|(before, _)| before.to_owned()).collect(),
+        };
         let names = tools.iter().filter_map(|tool| naming.name(tool));
         let nouns = names.filter_map(|name| {
             let (verb, _) = verb_in(&name).filter(|(_, verb)| *verb == Verb::Post)?;
@@ -47,7 +55,8 @@ impl Naming {
         let mut segments = segments.take_while(|segment| *segment != "api" && !is_version(segment));
         let mut name = words(segments.next().filter(|_| !route.path.contains('{'))?);
         if !self.has_procedures {
-            let is_procedure = method(route) == Verb::Post && name.len() > 1;
+            let is_collection = self.collections.contains(route.path.trim_end_matches('/'));
+            let is_procedure = method(route) == Verb::Post && name.len() > 1 && !is_collection;
             return (is_procedure && verb_in(&name).is_some()).then_some(name);
         }
         if name.len() == 1 {
@@ -178,6 +187,14 @@ mod tests {
             ["POST /api/doc", "GET /api/doc id", "DELETE /api/doc id", "POST /api/doc/pin id"],
         ] {
             assert_eq!(routes(&style), expected, "{style:?}");
+        }
+    }
+
+    #[test]
+    fn a_collection_whose_name_holds_a_verb_is_no_procedure() {
+        for path in ["/todo_lists", "/blog-posts", "/saved_query/"] {
+            let item = format!("GET {}/{{id}} id", path.trim_end_matches('/'));
+            assert_eq!(routes(&[&format!("POST {path}"), &item])[0], format!("Post {path}"));
         }
     }
 

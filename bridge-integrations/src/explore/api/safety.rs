@@ -82,6 +82,11 @@ pub(super) fn is_about_settings(operation: &Operation) -> bool {
     operation.slots.is_empty() && SETTINGS.has_any(&operation.words)
 }
 
+/// Whether it only computes an answer, unless the product keeps that, as it does a saved search.
+pub(super) fn computes(operation: &Operation) -> bool {
+    COMPUTING.has_last(&operation.words)
+}
+
 /// Whether a `POST` to this collection might do anything else than add one thing to it.
 pub(super) fn is_no_collection(operation: &Operation) -> bool {
     let last = &operation.words[operation.words.len().saturating_sub(1)..];

@@ -80,7 +80,7 @@ fn causes(evidence: Evidence<'_>, exchange: &Exchange, oddity: &Oddity) -> Vec<S
     let operation = &evidence.api.operations[exchange.step.op];
     let family = operation.slots.first().map_or(&operation.path, |slot| &slot.collection);
     let odd = if odd == "blank text" { "empty text" } else { odd };
-    let described = operation.field(&field);
+    let described = operation.all_fields().into_iter().find(|it| it.pointer == oddity.pointer);
     let is_id = IDENTIFIER.has_last(&words(&field))
         || described.is_some_and(|field| !evidence.api.referred(field).is_empty());
     let names_nothing = is_id && [LARGE, ZERO, NEGATIVE].contains(&odd);

@@ -367,6 +367,7 @@ impl<'a> Filler<'_, 'a> {
         let about = field.schema["description"].as_str().unwrap_or_default();
         let is_encoded =
             says("byte base64") || about.contains("base64") || field.name.contains("base64");
+        let is_json = about.contains("JSON") || Vocabulary("json").has_any(&field.words);
         let texts: &[&str] = match () {
             () if says("email mail") => {
                 return vec![Source::Marked(String::new(), "@staff.invalid")];
@@ -387,7 +388,7 @@ impl<'a> Filler<'_, 'a> {
                 ];
             }
             // An empty list of grants could shut the owner out.
-            () if about.contains("JSON") && !SHARING.has_any(&field.words) => {
+            () if is_json && !SHARING.has_any(&field.words) => {
                 let texts = refusal::json_example(about).into_iter().chain(["{}", "[]"]);
                 return texts.map(|text| Source::Literal(text.into())).collect();
             }
