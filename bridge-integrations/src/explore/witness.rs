@@ -1,5 +1,6 @@
 //! A reproduction as a scenario that fails until the product is fixed.
 
+use std::collections::VecDeque;
 use std::time::Duration;
 
 use bridge_core::agent::ScriptStep;
@@ -43,14 +44,22 @@ pub(super) async fn play(
     let is_race = found.steps.iter().any(|step| step.together);
     let mut verdict = Verdict::Unverified("it happened twice, but not in a scenario");
     // A product may refuse the capitals of a run's handle in a name.
-    let mut forms = vec![(NONCE, false), (&found.trail.nonce, false)];
+    let plain_forms = [(NONCE, false), (&found.trail.nonce, false)];
+    let (mut forms, mut may_repeat) = (VecDeque::from(plain_forms), true);
     let road = found.trail.get(suspicion.step).map(|road| &context.api.operations[road.step.op]);
     if suspicion.control.is_some() && road.is_some_and(can_repeat) {
-        forms.insert(0, (NONCE, true));
+        forms.push_front((NONCE, true));
     }
-    for (nonce, has_control) in forms {
-        let mut writer =
-            Writer { context, found, trail: found.trail.clone(), nonce, lag, has_control };
+    while let Some((nonce, has_control)) = forms.pop_front() {
+        let mut writer = Writer {
+            context,
+            found,
+            trail: found.trail.clone(),
+            nonce,
+            lag,
+            has_control,
+            may_repeat,
+        };
         if !found.steps.iter().all(|step| writer.calls().is_written_out(&step.args)) {
             return Some(Verdict::Unverified(
                 "it happened twice, but no answer gives the id that a scenario needs",
@@ -66,7 +75,13 @@ pub(super) async fn play(
                     "it happened twice, and the budget ran out before its scenario ended",
                 ));
             };
-            let Ok(record) = played else { break };
+            let Ok(record) = played else {
+                // An integration need not say that a `GET` only reads. Then the steps must wait.
+                if std::mem::take(&mut may_repeat) {
+                    forms = plain_forms.into();
+                }
+                break;
+            };
             let failed = record.checks.iter().position(|judged| !judged.held);
             let is_shown = match failed {
                 Some(failed) => checks.get(failed) == Some(&true),
@@ -102,6 +117,8 @@ struct Writer<'a> {
     lag: Duration,
     /// Whether to wait until the owner finds the thing, before the colleague looks for it.
     has_control: bool,
+    /// Whether a read may be repeated until its checks hold.
+    may_repeat: bool,
 }
 
 impl<'a> Writer<'a> {
@@ -160,11 +177,12 @@ impl<'a> Writer<'a> {
             };
             let operation = &self.context.api.operations[step.op];
             let is_awaited = suspicion.may_lag && suspicion.expectations.iter().any(awaits);
-            if is_awaited && can_repeat(operation) {
+            let repeats = self.may_repeat && can_repeat(operation);
+            if is_awaited && repeats {
                 line = line.within(within);
             } else if is_awaited && step.id == suspicion.step {
                 line = line.wait(within);
-            } else if operation.searches() && !can_repeat(operation) {
+            } else if operation.searches() && !repeats {
                 line = line.wait(INDEXING_TIME);
             }
             if step.id == suspicion.step && !self.found.delay.is_zero() {
