@@ -57,6 +57,11 @@ impl Api {
         for kind in 0..api.kinds.len() {
             api.kinds[kind] = api.with_operations(&api.kinds[kind]);
         }
+        if api.operations.iter().any(|it| it.makes.is_some() && safety::makes_business_account(it))
+        {
+            let fields = api.operations.iter_mut().flat_map(|operation| &mut operation.fields);
+            fields.for_each(Field::take_accounts_for_things);
+        }
         for op in 0..api.operations.len() {
             let slots = api.operations[op].slots.iter().map(|slot| api.with_kinds(slot)).collect();
             api.operations[op].slots = slots;
@@ -171,7 +176,8 @@ impl Api {
             operation.verb == Verb::Put && words(operation.name()).contains(&"create".into());
         let is_kept = safety::computes(operation)
             && self.at(Verb::Delete, &format!("{}/{{}}", operation.path)).is_some();
-        let adds_one = is_kept || !safety::is_no_collection(operation);
+        let is_business = safety::makes_business_account(operation);
+        let adds_one = is_kept || is_business || !safety::is_no_collection(operation);
         if !(is_post || is_put) || operation.item().is_some() || !adds_one {
             return None;
         }
@@ -198,7 +204,8 @@ impl Api {
             _ if is_collection(&operation.path) => (noun(last), operation.path.as_str()),
             _ => return None,
         };
-        let makes_account = operation.slots.is_empty() && ACCOUNT.has(&self::noun(collection));
+        let makes_account =
+            operation.slots.is_empty() && ACCOUNT.has(&self::noun(collection)) && !is_business;
         if makes_account || (safety::is_about_settings(operation) && !has_items(collection)) {
             return None;
         }

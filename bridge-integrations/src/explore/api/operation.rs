@@ -41,6 +41,8 @@ pub(crate) struct Field {
     pub children: Vec<Field>,
     /// For an id such as `parent_id`, the field that says what it is the id of.
     pub discriminator: Option<Discriminator>,
+    /// Whether it names a thing, though its name is also one for a person.
+    pub is_no_person: bool,
 }
 
 /// A field such as `parent_type`, whose choices name kinds of thing.
@@ -101,14 +103,29 @@ impl Field {
         let outer = words(within).into_iter().rfind(|word| !ENVELOPE.has(word) && word != "0");
         let words = outer.filter(|_| name == "id").into_iter().chain(words(name)).collect();
         let (name, schema) = (name.to_owned(), schema.clone());
-        let (required, discriminator) = (false, None);
-        let mut field =
-            Self { name, words, pointer, place, schema, required, children, discriminator };
+        let (required, discriminator, is_no_person) = (false, None, false);
+        let mut field = Self {
+            name,
+            words,
+            pointer,
+            place,
+            schema,
+            required,
+            children,
+            discriminator,
+            is_no_person,
+        };
         let may_be_object = ENVELOPE.has_last(&field.words) || field.words == ["value"];
         if field.kind().is_empty() && field.is_named_as_text() && !may_be_object {
             json::set(&mut field.schema, "/type", "string".into());
         }
         field
+    }
+
+    /// For a product whose accounts are things, such as those of a bank.
+    pub(super) fn take_accounts_for_things(&mut self) {
+        self.is_no_person = Vocabulary("account").has_any(&self.words);
+        self.children.iter_mut().for_each(Self::take_accounts_for_things);
     }
 
     fn is_named_as_text(&self) -> bool {

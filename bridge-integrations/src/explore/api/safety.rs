@@ -1,7 +1,7 @@
 //! Which operations are never called, because they could touch what the exploration did not make.
 
 use super::{Api, Operation, Verb};
-use crate::explore::words::{ACCEPTING, ACCOUNT, INVITING, Vocabulary, words};
+use crate::explore::words::{ACCEPTING, ACCOUNT, INVITING, Vocabulary, is_plural, words};
 
 const CREDENTIALS: Vocabulary = Vocabulary(
     "password passwd token login logout signin signout signup register auth oauth otp totp mfa 2fa \
@@ -24,8 +24,11 @@ const COMPUTING: Vocabulary = Vocabulary(
 pub(super) fn exclusion(api: &Api, operation: &Operation) -> Option<&'static str> {
     if operation.reads() {
         let name = words(operation.name());
+        let is_list = api.kinds.iter().any(|kind| {
+            kind.collection == operation.path && kind.read.is_some() && is_plural(&operation.path)
+        });
         return match &operation.tail {
-            tail if ENDLESS.has_last(tail) => Some("its answer may never end"),
+            tail if ENDLESS.has_last(tail) && !is_list => Some("its answer may never end"),
             tail if Vocabulary("logout signout").has_any(tail) => {
                 Some("it could lock an account out")
             }
@@ -55,7 +58,8 @@ pub(super) fn exclusion(api: &Api, operation: &Operation) -> Option<&'static str
     let mut subject = operation.words.clone();
     subject.pop_if(|last| Vocabulary("new create add").has(last));
     let is_key = ["apikey", "accesskey"].iter().any(|key| subject.concat().ends_with(key));
-    if is_key || CREDENTIALS.has_any(&subject) || ACCOUNT.has_last(&subject) {
+    let is_login = ACCOUNT.has_last(&subject) && !makes_business_account(operation);
+    if is_key || CREDENTIALS.has_any(&subject) || is_login {
         return Some("it could lock an account out");
     }
     if SWEEPING.has_any(&operation.words) && !Vocabulary("get fetch").has_last(&operation.tail) {
@@ -80,6 +84,18 @@ fn is_between_colleagues(operation: &Operation) -> bool {
 /// Whether it is part of the settings of an account or of the whole product.
 pub(super) fn is_about_settings(operation: &Operation) -> bool {
     operation.slots.is_empty() && SETTINGS.has_any(&operation.words)
+}
+
+/// Whether it makes an account of a bank or a customer, as which nobody signs in.
+pub(super) fn makes_business_account(operation: &Operation) -> bool {
+    let has_field =
+        |names: Vocabulary| operation.all_fields().iter().any(|it| names.has_any(&it.words));
+    operation.verb == Verb::Post
+        && operation.slots.is_empty()
+        && Vocabulary("account").has_last(&operation.words)
+        && has_field(Vocabulary("currency balance iban industry"))
+        && !has_field(CREDENTIALS)
+        && !has_field(Vocabulary("username email"))
 }
 
 /// Whether it only computes an answer, unless the product keeps that, as it does a saved search.

@@ -289,6 +289,7 @@ pub(crate) fn names_person(field: &Field) -> bool {
     let mut name = field.words.clone();
     name.pop_if(|last| IDENTIFIER.has(last) || last == "name" || last == "email");
     PERSON.has_last(&name)
+        && !field.is_no_person
         && matches!(type_of(field.element()), "string" | "integer" | "")
         && field.choices().is_empty()
 }

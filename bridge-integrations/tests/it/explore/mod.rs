@@ -5,6 +5,7 @@ mod badges;
 mod diets;
 mod drive;
 mod figures;
+mod ledger;
 mod styles;
 mod tracker;
 mod unlisted;
