@@ -1,5 +1,6 @@
 //! A real model server as tester, product and judge. It proves the wire, not the model's wit.
-//! It closes a kept connection after each stream, so a model gets one retry.
+//! It closes the connection after each stream without saying so, and a message that is sent on
+//! that connection is never repeated. So these tests keep no connection.
 
 use bridge_core::Outcome;
 use bridge_core::capability::ToolResult;
@@ -10,7 +11,8 @@ use super::*;
 async fn converse(api: &str, stream: bool, tester: &str, job: &str) -> Record {
     let [url, name] = ["MODEL_URL", "MODEL_NAME"]
         .map(|name| std::env::var(name).expect("run this through `.ci/live model`"));
-    let model = format!("model = '{name}'\nstream = {stream}");
+    let model =
+        format!("model = '{name}'\nstream = {stream}\nheaders = {{ Connection = 'close' }}");
     let ours = format!("{model}\nbase_url = '{url}'\ntemperature = 0\nretries = 1");
     let toml = format!(
         "name = 'live'\nintegration = 'chat'\naddress = '{url}'
@@ -70,6 +72,7 @@ async fn a_tool_call_reaches_the_product_and_its_result_goes_back_to_the_model()
     ] {
         let tables = format!(
             "[agents.a]\nprovider = '{api}'\nbase_url = '{url}'\nmodel = '{name}'\nstream = {stream}
+             headers = {{ Connection = 'close' }}
              temperature = 0\nretries = 1\nmax_tokens = 100\nextra = {{ tool_choice = {must_call} }}
              [jobs.j]\nactor = 'clerk'\nagent = 'a'\nerrand = 'Search for Globex.'\ngrant = ['search']
              limits = {{ turns = 2, silence = '300s' }}"
