@@ -5,6 +5,7 @@ use serde_json::{Map, Value, json};
 use super::body::fields;
 use super::document::entries;
 use super::manifest::line;
+use super::media::FORM;
 use super::operation::Operation;
 use super::schema::{Direction, Inliner, Schema};
 use super::server::Server;
@@ -124,7 +125,7 @@ impl<'a> Api<'a> {
 fn takes_form(operation: &Operation) -> bool {
     let body = operation.document.follow(&operation.node["requestBody"]);
     let first = body.ok().and_then(|body| entries(&body["content"]).next());
-    first.is_some_and(|(media_type, _)| media_type == "application/x-www-form-urlencoded")
+    first.is_some_and(|(media_type, _)| media_type == FORM)
 }
 
 fn body_schema(operation: &Operation) -> Option<Schema> {

@@ -162,10 +162,7 @@ impl<'a> Sighting<'a> {
     /// The actor is refused `guard`, which is the thing or holds it, before and after the sighting.
     fn despite_refusal(&self, evidence: Evidence<'a>, guard: StepId) -> Option<Suspicion> {
         let (trail, road) = (evidence.trail, self.road);
-        let is_look =
-            |old: &&Exchange| old.is(Purpose::View, guard) && old.step.actor == road.step.actor;
-        let before = trail.before(road.id()).rfind(is_look).filter(|look| look.is_denied())?;
-        let after = trail.after(road.id()).find(is_look).filter(|look| look.is_denied())?;
+        let (before, after) = refusals_around(trail, guard, road)?;
         let whom = if guard == self.thing {
             "it".to_owned()
         } else if self.stands_alone(evidence, guard)
@@ -251,6 +248,19 @@ impl<'a> Sighting<'a> {
         suspicion.causes = vec![format!("access outlives {}", withdrawal.tool)];
         Some(suspicion)
     }
+}
+
+/// The looks at a thing that a step's actor took just before and after it, if both were refused.
+pub(super) fn refusals_around<'a>(
+    trail: &'a Trail,
+    thing: StepId,
+    road: &Exchange,
+) -> Option<(&'a Exchange, &'a Exchange)> {
+    let is_look =
+        |old: &&Exchange| old.is(Purpose::View, thing) && old.step.actor == road.step.actor;
+    let before = trail.before(road.id()).rfind(is_look).filter(|look| look.is_denied())?;
+    let after = trail.after(road.id()).find(is_look).filter(|look| look.is_denied())?;
+    Some((before, after))
 }
 
 fn is_accepted(exchange: &Exchange, purpose: Purpose) -> bool {

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::access::{is_for_administrators, last_access};
+use super::access::{is_for_administrators, last_access, refusals_around};
 use super::{Evidence, Suspicion};
 use crate::explore::api::Operation;
 use crate::explore::json;
@@ -59,9 +59,7 @@ fn leak(evidence: Evidence<'_>, road: &Exchange) -> Option<Suspicion> {
     {
         return None;
     }
-    let is_look = |old: &&Exchange| old.is(Purpose::View, thing) && old.step.actor == actor;
-    let before = trail.before(road.id()).rfind(is_look).filter(|look| look.is_denied())?;
-    let after = trail.after(road.id()).find(is_look).filter(|look| look.is_denied())?;
+    let (before, after) = refusals_around(trail, thing, road)?;
     let figures = figures(&evidence.api.operations[road.step.op], road);
     let (at, _) = figures.into_iter().find(|(at, now)| {
         let [first, second, owners] = [first, second, owners].map(|read| read.body().pointer(at));

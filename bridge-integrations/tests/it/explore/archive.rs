@@ -4,9 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex};
 
-use bridge_core::capability::{
-    Args, Catalog, Health, Signature, Site, Target, ToolResult, Tools, Visit,
-};
+use bridge_core::capability::{Args, Catalog, Signature, ToolResult, Tools, Visit};
 use bridge_core::{Fault, Value, async_trait, json};
 
 use super::tracker::signature;
@@ -130,13 +128,6 @@ impl State {
         }
         self.things.insert(self.made, thing.clone());
         Ok(thing)
-    }
-}
-
-#[async_trait]
-impl Target for Archive {
-    async fn health(&self, _: &Site) -> Result<Health, Fault> {
-        Ok(Health::up("it is in memory"))
     }
 }
 

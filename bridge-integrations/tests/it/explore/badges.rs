@@ -3,9 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 
-use bridge_core::capability::{
-    Args, Catalog, Health, Route, Signature, Site, Target, ToolResult, Tools, Visit,
-};
+use bridge_core::capability::{Args, Catalog, Route, Signature, ToolResult, Tools, Visit};
 use bridge_core::{Fault, Value, async_trait, json};
 
 use super::explore_as_two;
@@ -21,13 +19,6 @@ struct State {
     badges: BTreeSet<String>,
     made: u64,
     users: Vec<Value>,
-}
-
-#[async_trait]
-impl Target for Badges {
-    async fn health(&self, _: &Site) -> Result<Health, Fault> {
-        Ok(Health::up("it is in memory"))
-    }
 }
 
 #[async_trait]

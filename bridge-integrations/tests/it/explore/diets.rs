@@ -4,11 +4,11 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
-use bridge_core::capability::{Args, Catalog, Health, Site, Target, ToolResult, Tools, Visit};
+use bridge_core::capability::{Args, Catalog, ToolResult, Tools, Visit};
 use bridge_core::{Fault, Value, async_trait, json};
 
 use super::tracker::signature;
-use super::{defects, explore_as_two};
+use super::{defects, explore_as_two, respond};
 
 #[derive(Clone, Default)]
 struct Diets {
@@ -72,24 +72,13 @@ impl Diets {
 }
 
 #[async_trait]
-impl Target for Diets {
-    async fn health(&self, _: &Site) -> Result<Health, Fault> {
-        Ok(Health::up("it is in memory"))
-    }
-}
-
-#[async_trait]
 impl Tools for Diets {
     fn catalog(&self) -> Catalog {
         TOOLS.trim().lines().map(signature).collect()
     }
 
     async fn call(&self, visit: &Visit, tool: &str, args: &Args) -> Result<ToolResult, Fault> {
-        match self.answer(&visit.who().login, tool, &json!(args)) {
-            Ok(body) => Ok(ToolResult::ok(body).with_status(200)),
-            Err(500) => Err(Fault::product("it answered 500").with_status(500)),
-            Err(status) => Ok(ToolResult::rejected("No.").with_status(status)),
-        }
+        respond(self.answer(&visit.who().login, tool, &json!(args)))
     }
 }
 

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
-use bridge_core::capability::{Args, Catalog, Health, Site, Target, ToolResult, Tools, Visit};
+use bridge_core::capability::{Args, Catalog, ToolResult, Tools, Visit};
 use bridge_core::{Fault, Value, async_trait, json};
 
 use super::tracker::signature;
-use super::{defects, explore_as_two};
+use super::{defects, explore_as_two, respond};
 
 /// What a colleague gets for the totals of a trip.
 #[derive(Clone, Copy, Default)]
@@ -74,23 +74,13 @@ impl Trips {
 }
 
 #[async_trait]
-impl Target for Trips {
-    async fn health(&self, _: &Site) -> Result<Health, Fault> {
-        Ok(Health::up("it is in memory"))
-    }
-}
-
-#[async_trait]
 impl Tools for Trips {
     fn catalog(&self) -> Catalog {
         TOOLS.trim().lines().map(signature).collect()
     }
 
     async fn call(&self, visit: &Visit, tool: &str, args: &Args) -> Result<ToolResult, Fault> {
-        Ok(match self.answer(&visit.who().login, tool, &json!(args)) {
-            Ok(body) => ToolResult::ok(body).with_status(200),
-            Err(status) => ToolResult::rejected("No.").with_status(status),
-        })
+        respond(self.answer(&visit.who().login, tool, &json!(args)))
     }
 }
 

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
-use bridge_core::capability::{Args, Catalog, Health, Site, Target, ToolResult, Tools, Visit};
+use bridge_core::capability::{Args, Catalog, ToolResult, Tools, Visit};
 use bridge_core::{Fault, Value, async_trait, json};
 
 use super::tracker::signature;
-use super::{defects, explore_as_two};
+use super::{defects, explore_as_two, respond};
 
 const COLLECTIONS: [(&str, &str); 5] = [
     ("accounts", "currency!"),
@@ -56,13 +56,6 @@ impl Ledger {
 }
 
 #[async_trait]
-impl Target for Ledger {
-    async fn health(&self, _: &Site) -> Result<Health, Fault> {
-        Ok(Health::up("it is in memory"))
-    }
-}
-
-#[async_trait]
 impl Tools for Ledger {
     fn catalog(&self) -> Catalog {
         let tools = COLLECTIONS.iter().flat_map(|(name, fields)| {
@@ -77,10 +70,7 @@ impl Tools for Ledger {
     }
 
     async fn call(&self, visit: &Visit, tool: &str, args: &Args) -> Result<ToolResult, Fault> {
-        Ok(match self.answer(&visit.who().login, tool, &json!(args)) {
-            Ok(body) => ToolResult::ok(body).with_status(200),
-            Err(status) => ToolResult::rejected("No.").with_status(status),
-        })
+        respond(self.answer(&visit.who().login, tool, &json!(args)))
     }
 }
 

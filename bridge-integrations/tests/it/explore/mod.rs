@@ -38,8 +38,11 @@ fn bystanders() -> Value {
     json!({ "id": 1, "owner": "anybody", "title": "Not the staff's" })
 }
 
+/// The health of every product here.
+struct InMemory;
+
 #[async_trait]
-impl Target for Cards {
+impl Target for InMemory {
     async fn health(&self, _: &Site) -> Result<Health, Fault> {
         Ok(Health::up("it is in memory"))
     }
@@ -98,7 +101,7 @@ impl Tools for Cards {
 impl Cards {
     async fn explore(&self, explorer: Explorer) -> (Bridge, Summary) {
         self.state.lock().unwrap().cards.insert(1, bystanders());
-        let integration = Integration::new("cards", "1.0.0", self.clone()).with_tools(self.clone());
+        let integration = Integration::new("cards", "1.0.0", InMemory).with_tools(self.clone());
         let project = Project::new("cards", integration, "http://cards.invalid")
             .with_actor("ann", Actor::new().permit(["*"]))
             .with_actor("bob", Actor::new().permit(["*"]));
@@ -110,14 +113,23 @@ impl Cards {
     }
 }
 
-async fn explore_as_two(product: impl Target + Tools + Clone, requests: u64) -> Summary {
-    let integration = Integration::new("product", "1.0.0", product.clone()).with_tools(product);
+async fn explore_as_two(product: impl Tools, requests: u64) -> Summary {
+    let integration = Integration::new("product", "1.0.0", InMemory).with_tools(product);
     let project = Project::new("product", integration, "http://product.invalid")
         .with_actor("ann", Actor::new().permit(["*"]).login("ann.lee"))
         .with_actor("bob", Actor::new().permit(["*"]).login("bob.roy"));
     let plan = project.define(Explorer::new().requests(requests).job(&project)).unwrap();
     let batch = bridge_core::Batch::new([plan]).seed(3);
     Bridge::in_memory().queue(batch).await.next().await.unwrap().unwrap()
+}
+
+/// What a tool gives for a product's body, or for the status with which it fails.
+fn respond(answer: Result<Value, u16>) -> Result<ToolResult, Fault> {
+    match answer {
+        Ok(body) => Ok(ToolResult::ok(body).with_status(200)),
+        Err(500) => Err(Fault::product("it answered 500").with_status(500)),
+        Err(status) => Ok(ToolResult::rejected("No.").with_status(status)),
+    }
 }
 
 fn defects(run: &Summary) -> Vec<String> {

@@ -4,9 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex};
 
-use bridge_core::capability::{
-    Args, Catalog, Health, Route, Signature, Site, Target, ToolResult, Tools, Visit,
-};
+use bridge_core::capability::{Args, Catalog, Route, Signature, ToolResult, Tools, Visit};
 use bridge_core::{Fault, Value, async_trait, json};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -225,13 +223,6 @@ impl State {
             .filter(|_| !rest.is_empty())
             .map(|last| format!("/tasks?cursor={}", last["id"]));
         json!({ "results": items, "next": next })
-    }
-}
-
-#[async_trait]
-impl Target for Tracker {
-    async fn health(&self, _: &Site) -> Result<Health, Fault> {
-        Ok(Health::up("it is in memory"))
     }
 }
 

@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
-use bridge_core::capability::{Args, Catalog, Health, Site, Target, ToolResult, Tools, Visit};
+use bridge_core::capability::{Args, Catalog, ToolResult, Tools, Visit};
 use bridge_core::record::Diagnosis;
 use bridge_core::{Fault, Value, async_trait, json};
 
-use super::explore_as_two;
 use super::tracker::signature;
+use super::{explore_as_two, respond};
 
 #[derive(Clone, Default)]
 struct Pastes {
@@ -64,13 +64,6 @@ impl Pastes {
 }
 
 #[async_trait]
-impl Target for Pastes {
-    async fn health(&self, _: &Site) -> Result<Health, Fault> {
-        Ok(Health::up("it is in memory"))
-    }
-}
-
-#[async_trait]
 impl Tools for Pastes {
     fn catalog(&self) -> Catalog {
         TOOLS.trim().lines().map(signature).collect()
@@ -81,10 +74,7 @@ impl Tools for Pastes {
     }
 
     async fn call(&self, visit: &Visit, tool: &str, args: &Args) -> Result<ToolResult, Fault> {
-        Ok(match self.answer(&visit.who().login, tool, &json!(args)) {
-            Ok(body) => ToolResult::ok(body).with_status(200),
-            Err(status) => ToolResult::rejected("No.").with_status(status),
-        })
+        respond(self.answer(&visit.who().login, tool, &json!(args)))
     }
 }
 
