@@ -28,6 +28,9 @@ impl Trial<'_> {
         let Some(who) = self.best_placed() else {
             return part.skip("every rule", "the project has no actor with an account");
         };
+        for colleague in self.staff.iter().filter(|other| other.name != who.name) {
+            self.check_issue(colleague, &mut part).await;
+        }
         let Some([(lease, secret), (_, other)]) = part.note(ISSUED, self.issue_two(who).await)
         else {
             return;
@@ -61,6 +64,15 @@ impl Trial<'_> {
             let revoked = self.revoke(&**credentials, &unknown).await;
             let why = "revoking a token that was never issued fails";
             part.note("revoking an unknown key succeeds", revoked.map_err(|f| f.context(why)));
+        }
+    }
+
+    /// One actor's login can fail where another's works, so each is tried.
+    async fn check_issue(&self, who: &Identity, part: &mut Part<'_>) {
+        let name = &who.name;
+        let issued = part.note(&format!("`{name}` is issued a token"), self.issue(who).await);
+        if let Some((_, secret)) = issued {
+            self.check_works(&format!("the token of `{name}` works"), who, &secret, part).await;
         }
     }
 

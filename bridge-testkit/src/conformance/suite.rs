@@ -155,10 +155,11 @@ impl Trial<'_> {
         let Some(who) = self.staff.iter().find(|who| self.permits(who, needs)) else {
             return part.skip(rule, format!("no actor with an account is permitted `{needs}`"));
         };
-        match self.credential(who).await {
-            Ok(credential) => _ = part.note(rule, self.visit(who, credential.as_ref(), work).await),
-            Err(fault) => part.skip(rule, format!("no credential was issued: {fault}")),
-        }
+        let tried = match self.credential(who).await {
+            Ok(credential) => self.visit(who, credential.as_ref(), work).await,
+            Err(fault) => Err(fault.context("no credential was issued")),
+        };
+        part.note(rule, tried);
     }
 }
 

@@ -99,6 +99,26 @@ async fn each_flaw_is_named_in_the_users_terms() {
     }
 }
 
+#[tokio::test]
+async fn the_login_of_every_actor_is_tried() {
+    for (flaw, words) in [
+        (Flaw::RefusesTemp, "wrong password (the rule: `temp` is issued a token)"),
+        (Flaw::DeadTokenOfTemp, "answers 401 to the token of `temp`"),
+    ] {
+        everything(&Flawed::project(flaw)).await.assert_conforms();
+        let project = Flawed::project(flaw).with_actor("temp", Actor::new().permit(["*"]));
+        assert_broken(&everything(&project).await, words);
+    }
+}
+
+#[tokio::test]
+async fn a_rule_that_cannot_be_tried_for_a_failed_login_is_broken() {
+    let project = Flawed::project(Flaw::RefusesTemp)
+        .with_actor("clerk", Actor::new())
+        .with_actor("temp", Actor::new().permit(["*"]));
+    assert_broken(&everything(&project).await, "tools: no credential was issued");
+}
+
 #[tokio::test(start_paused = true)]
 async fn an_error_a_panic_or_silence_breaks_the_rule_of_its_capability() {
     for (call, part) in [

@@ -16,6 +16,8 @@ pub(super) enum Flaw {
     SharesToken,
     EmptyToken,
     DeadToken,
+    RefusesTemp,
+    DeadTokenOfTemp,
     NoId,
     TokenAsId,
     RevokesNothing,
@@ -92,8 +94,13 @@ impl Credentials for Flawed {
     }
 
     async fn issue(&self, site: &Site, lease: &Lease) -> Result<Issued, Fault> {
+        let is_temp = lease.who.name == "temp";
+        if self.0 == Flaw::RefusesTemp && is_temp {
+            return Err(Fault::product("wrong password").without_effect());
+        }
         let secret = self.1.issue(site, lease).await?.secret;
         Ok(match self.0 {
+            Flaw::DeadTokenOfTemp if is_temp => Issued::new(Secret::new("not a token")),
             Flaw::SharesToken => Issued::new(self.1.issued_secrets().remove(0)),
             Flaw::EmptyToken => Issued::new(Secret::new("")),
             Flaw::DeadToken => Issued::new(Secret::new(format!("not {}", secret.expose()))),
