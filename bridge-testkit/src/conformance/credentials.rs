@@ -106,7 +106,8 @@ impl Trial<'_> {
     }
 
     async fn issue(&self, who: &Identity) -> Result<(Lease, Secret), Fault> {
-        let issued = self.probe.issue(who).await?;
+        let whose = |fault: Fault| fault.context(format!("`{}` gets no token", who.name));
+        let issued = self.probe.issue(who).await.map_err(whose)?;
         let issued = issued.and_then(|lease| Some((lease.clone(), lease.secret?)));
         let (lease, secret) = (issued.filter(|(_, secret)| !secret.expose().is_empty()))
             .ok_or_else(|| Fault::product("the token that was issued is empty"))?;

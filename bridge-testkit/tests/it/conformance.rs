@@ -102,7 +102,7 @@ async fn each_flaw_is_named_in_the_users_terms() {
 #[tokio::test]
 async fn the_login_of_every_actor_is_tried() {
     for (flaw, words) in [
-        (Flaw::RefusesTemp, "wrong password (the rule: `temp` is issued a token)"),
+        (Flaw::RefusesTemp, "`temp` gets no token: wrong password"),
         (Flaw::DeadTokenOfTemp, "answers 401 to the token of `temp`"),
     ] {
         everything(&Flawed::project(flaw)).await.assert_conforms();
