@@ -214,8 +214,7 @@ impl<'a> Sighting<'a> {
         let shares: Vec<_> =
             trail.before(road.id()).filter(|old| is_accepted(old, Purpose::Share)).collect();
         let given = *shares.first().filter(|first| first.step.subject == Some(shared))?;
-        let is_look = |old: &&Exchange| old.is(Purpose::View, seen) && old.step.actor == actor;
-        let refusal = trail.before(given.id()).rfind(is_look).filter(|look| look.is_denied())?;
+        let refusal = refusal_among(trail.before(given.id()).rev(), seen, actor)?;
         let mut since = trail.after(given.id()).take_while(|old| old.id() < road.id());
         let has_other_right = since.any(|old| match old.step.purpose {
             _ if !old.is_accepted() || !evidence.writes(old) => false,
@@ -256,11 +255,19 @@ pub(super) fn refusals_around<'a>(
     thing: StepId,
     road: &Exchange,
 ) -> Option<(&'a Exchange, &'a Exchange)> {
-    let is_look =
-        |old: &&Exchange| old.is(Purpose::View, thing) && old.step.actor == road.step.actor;
-    let before = trail.before(road.id()).rfind(is_look).filter(|look| look.is_denied())?;
-    let after = trail.after(road.id()).find(is_look).filter(|look| look.is_denied())?;
+    let before = refusal_among(trail.before(road.id()).rev(), thing, road.step.actor)?;
+    let after = refusal_among(trail.after(road.id()), thing, road.step.actor)?;
     Some((before, after))
+}
+
+/// An actor's first look at a thing among these steps, if it was refused.
+pub(super) fn refusal_among<'a>(
+    mut steps: impl Iterator<Item = &'a Exchange>,
+    thing: StepId,
+    actor: usize,
+) -> Option<&'a Exchange> {
+    let look = steps.find(|look| look.is(Purpose::View, thing) && look.step.actor == actor)?;
+    look.is_denied().then_some(look)
 }
 
 fn is_accepted(exchange: &Exchange, purpose: Purpose) -> bool {

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::access::{is_for_administrators, last_access};
+use super::access::{is_for_administrators, last_access, refusal_among};
 use super::{Evidence, Expectation, Suspicion};
 use crate::explore::api::Verb;
 use crate::explore::json;
@@ -49,8 +49,7 @@ impl<'a> Intrusion<'a> {
         let thing = after.step.subject.filter(is_others)?;
         let mut looks = trail.before(write.id()).filter(|old| old.is(Purpose::View, thing));
         let before = looks.rfind(is_owners).filter(|old| old.is_accepted())?;
-        let is_own = |old: &&Exchange| old.is(Purpose::View, thing) && old.step.actor == actor;
-        let refusal = trail.before(write.id()).rfind(is_own).filter(|look| look.is_denied())?;
+        let refusal = refusal_among(trail.before(write.id()).rev(), thing, actor)?;
         let has_right = last_access(evidence, thing, write).is_some_and(|access| {
             let is_withdrawal =
                 |old: &Exchange| old.step.purpose == Purpose::Unshare && old.id() < refusal.id();
